@@ -1,0 +1,151 @@
+//! A multiset of losses: all that a bound needs to know about the examples.
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+/// `count` examples that have the same `loss`.
+#[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Run {
+    pub loss: f64,
+    pub count: u64,
+}
+
+/// Non-negative losses in ascending order, with equal ones merged. The form is canonical, so
+/// whatever is computed from it depends neither on row order nor on how the work was shared out.
+#[derive(Debug, Clone, Default, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Tally {
+    runs: Vec<Run>,
+}
+
+impl Tally {
+    pub fn from_runs(mut runs: Vec<Run>) -> Self {
+        runs.retain(|run| run.count > 0);
+        runs.sort_unstable_by_key(|run| run.loss.abs().to_bits());
+        Self::from_sorted(runs)
+    }
+
+    fn from_sorted(mut runs: Vec<Run>) -> Self {
+        runs.dedup_by(|next, kept| {
+            let same = next.loss == kept.loss;
+            if same {
+                kept.count += next.count;
+            }
+            same
+        });
+        Self { runs }
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    pub fn merged(&self, other: &Self) -> Self {
+        let mut runs = [self.runs(), other.runs()].concat();
+        // The stable sort finds the two ascending halves and merges them in linear time.
+        runs.sort_by_key(|run| run.loss.abs().to_bits());
+        Self::from_sorted(runs)
+    }
+
+    pub fn count(&self) -> u64 {
+        self.runs.iter().map(|run| run.count).sum()
+    }
+
+    pub fn sum(&self) -> f64 {
+        self.total(|loss| loss)
+    }
+
+    pub fn mean(&self) -> f64 {
+        self.sum() / self.count() as f64
+    }
+
+    /// The sum of squared distances from the mean.
+    pub fn scatter(&self) -> f64 {
+        let mean = self.mean();
+        self.total(|loss| (loss - mean).powi(2))
+    }
+
+    /// A compensated sum, so that a whole-number total is off by a rounding error at most.
+    fn total(&self, term: impl Fn(f64) -> f64) -> f64 {
+        let (mut sum, mut lost) = (0.0, 0.0);
+        for run in &self.runs {
+            let addend = term(run.loss) * run.count as f64;
+            let next = sum + addend;
+            let taken = next - sum;
+            lost += (sum - (next - taken)) + (addend - taken);
+            sum = next;
+        }
+        sum + lost
+    }
+}
+
+impl FromIterator<f64> for Tally {
+    fn from_iter<I: IntoIterator<Item = f64>>(losses: I) -> Self {
+        let mut counter = Counter::default();
+        losses.into_iter().for_each(|loss| counter.add(loss, 1));
+        counter.finish()
+    }
+}
+
+const SLOT_BITS: u32 = 8;
+
+/// Builds a [`Tally`]. Most losses take few values, so a small cache merges nearly all repeats
+/// before anything is sorted.
+pub struct Counter {
+    slots: [Run; 1 << SLOT_BITS],
+    evicted: Vec<Run>,
+}
+
+impl Default for Counter {
+    fn default() -> Self {
+        let empty = Run {
+            loss: 0.0,
+            count: 0,
+        };
+        Self {
+            slots: [empty; 1 << SLOT_BITS],
+            evicted: Vec::new(),
+        }
+    }
+}
+
+impl Counter {
+    #[inline(always)]
+    pub fn add(&mut self, loss: f64, count: u64) {
+        let bits = loss.to_bits();
+        let hash = (bits ^ (bits >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
+        if slot.loss.to_bits() == bits {
+            slot.count += count;
+        } else {
+            if slot.count > 0 {
+                self.evicted.push(*slot);
+            }
+            *slot = Run { loss, count };
+        }
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.evicted
+            .extend(self.slots.iter().filter(|run| run.count > 0));
+        Tally::from_runs(self.evicted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_and_sharding_leave_no_trace() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut losses: Vec<f64> = (0..5000)
+            .map(|_| f64::from(rng.u16(..900)) / 900.0)
+            .collect();
+        let whole: Tally = losses.iter().copied().collect();
+        rng.shuffle(&mut losses);
+        let (left, right) = losses.split_at(1234);
+        let shard = |losses: &[f64]| losses.iter().copied().collect::<Tally>();
+        assert_eq!(shard(left).merged(&shard(right)), whole);
+        assert_eq!(whole.count(), 5000);
+        assert!((whole.sum() - losses.iter().sum::<f64>()).abs() < 1e-9);
+    }
+}
