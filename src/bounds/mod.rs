@@ -1,7 +1,25 @@
 //! Upper confidence bounds on a mean loss, one a file.
 
-use crate::error::Result;
+mod bentkus;
+mod bernstein;
+mod binomial;
+mod by_limit;
+mod by_tail;
+mod clt;
+mod conformal;
+mod gaffke;
+mod hoeffding;
+mod hoeffding_bentkus;
+mod pinelis_utev;
+mod spread;
+mod wsr;
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
 use crate::tally::Tally;
+use by_limit::ByLimit;
+use by_tail::ByTail;
 
 /// The risk to stay under, as a share of the loss's range, and the chance of failing to.
 #[derive(Debug, Clone, Copy)]
@@ -32,3 +50,37 @@ pub trait Bound: Send + Sync {
         self.passes(Losses::Tallied(losses), target)
     }
 }
+
+/// The bound of this name. `cv`, a limit on the coefficient of variation, is for `pinelis-utev`.
+pub fn named(name: &str, cv: Option<f64>) -> Result<Box<dyn Bound>> {
+    Ok(match (name, cv) {
+        ("bentkus", None) => Box::new(ByTail(bentkus::Bentkus)),
+        ("bernstein", None) => Box::new(ByLimit(bernstein::Bernstein)),
+        ("binomial", None) => Box::new(ByTail(binomial::Binomial)),
+        ("clt", None) => Box::new(ByLimit(clt::Clt)),
+        ("conformal", None) => Box::new(ByLimit(conformal::Conformal)),
+        ("gaffke", None) => Box::new(ByTail(gaffke::Gaffke)),
+        ("hoeffding", None) => Box::new(ByLimit(hoeffding::Hoeffding)),
+        ("hoeffding-bentkus", None) => Box::new(ByTail(hoeffding_bentkus::HoeffdingBentkus)),
+        ("pinelis-utev", Some(cv)) => Box::new(ByTail(pinelis_utev::PinelisUtev::new(cv)?)),
+        ("wsr", None) => Box::new(wsr::Wsr),
+        _ => {
+            let cv = if cv.is_some() { "with" } else { "without" };
+            return Err(Error::Invalid(format!(
+                "there is no bound {name:?} {cv} a cv"
+            )));
+        }
+    })
+}
+
+impl<'a> Losses<'a> {
+    fn tally(self) -> Cow<'a, Tally> {
+        match self {
+            Self::Tallied(tally) => Cow::Borrowed(tally),
+            Self::Ordered(_, losses) => Cow::Owned(losses.collect()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,180 @@
+//! The binomial distribution. F(k; n, p) is the chance that Beta(k + 1, n − k) exceeds p, and
+//! whichever side of that beta lies away from its mean is computed directly.
+
+mod fraction;
+mod uniform;
+
+use super::deviance::deviance;
+use super::level::{Search, rounded_up};
+use crate::error::{Error, Result};
+
+/// Up to here a float holds every whole number, `n + 1` included.
+pub const MAX_TRIALS: f64 = ((1_u64 << 53) - 1) as f64;
+
+/// P(Binomial(n, p) ≤ k).
+pub fn cdf(k: f64, n: f64, p: f64) -> Result<f64> {
+    let side = far_side(k, n, p)?;
+    Ok(if side.is_cdf {
+        side.mass()
+    } else {
+        1.0 - side.mass()
+    })
+}
+
+/// The logarithm of [`cdf`], finite wherever the probability is not exactly 0.
+pub fn ln_cdf(k: f64, n: f64, p: f64) -> Result<f64> {
+    let side = far_side(k, n, p)?;
+    Ok(if side.is_cdf {
+        side.factor.ln() - side.exponent
+    } else {
+        (0.0 - side.mass()).ln_1p()
+    })
+}
+
+/// The Clopper–Pearson limit: the smallest p with F(k; n, p) ≤ `delta`, rounded up.
+pub fn upper(k: f64, n: f64, delta: f64) -> Result<f64> {
+    check_counts(k, n)?;
+    if !(delta > 0.0 && delta < 1.0) {
+        return invalid("delta must be strictly between 0 and 1", delta);
+    }
+    if k == n {
+        return Ok(1.0);
+    }
+    Search::around(k / n, k * (n - k) / n, n, delta).run(delta, |p| ln_cdf(k, n, p).map(rounded_up))
+}
+
+/// The logarithm of Bentkus's bound, e · F(⌈total⌉; n, p) or else 1, on the chance that `n` losses
+/// in [0, 1] of true mean `p` add up to `total` or less.
+pub fn ln_bentkus(total: f64, n: f64, p: f64) -> Result<f64> {
+    Ok((1.0 + ln_cdf(whole_if_near(total).ceil().min(n), n, p)?).min(0.0))
+}
+
+/// [`ln_bentkus`] as a probability, from the mean loss.
+pub fn bentkus(mean: f64, n: f64, p: f64) -> Result<f64> {
+    if !(0.0..=1.0).contains(&mean) {
+        return invalid("mean must be between 0 and 1", mean);
+    }
+    ln_bentkus(mean * n, n, p).map(f64::exp)
+}
+
+/// Undoes the rounding error in a total that should be whole, such as 100 · 0.07.
+pub fn whole_if_near(total: f64) -> f64 {
+    let whole = total.round();
+    // The cap matters past 10¹², where the relative slack would swallow real fractions.
+    if (total - whole).abs() <= (16.0 * f64::EPSILON * whole).min(0.004) {
+        whole
+    } else {
+        total
+    }
+}
+
+/// A probability of `factor · exp(−exponent)`: the CDF, or else its complement.
+struct Side {
+    factor: f64,
+    exponent: f64,
+    is_cdf: bool,
+}
+
+impl Side {
+    fn mass(&self) -> f64 {
+        if self.exponent == 0.0 {
+            self.factor
+        } else {
+            self.factor * (-self.exponent).exp()
+        }
+    }
+}
+
+fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
+    check_counts(k, n)?;
+    if !(0.0..=1.0).contains(&p) {
+        return invalid("p must be between 0 and 1", p);
+    }
+    if k == n || p == 0.0 || p == 1.0 {
+        return Ok(Side {
+            factor: 0.0,
+            exponent: 0.0,
+            is_cdf: k < n && p == 1.0,
+        });
+    }
+    let (a, b, q) = (k + 1.0, n - k, 1.0 - p);
+    // One rounding only: at large n, all accuracy rests on this difference.
+    let excess = (a + b).mul_add(p, -a);
+    let exponent = deviance(a, (a + b) * p, excess) + deviance(b, (a + b) * q, -excess);
+    let is_cdf = excess > 0.0;
+    let (a, b, x) = if is_cdf { (b, a, q) } else { (a, b, p) };
+    let (factor, exponent) = if uniform::converges(a, b, exponent) {
+        (uniform::lower_tail(a, b, exponent), 0.0)
+    } else {
+        let factor = fraction::scaled_lower_tail(a, b, x, excess.abs())?;
+        (factor, exponent)
+    };
+    Ok(Side {
+        factor,
+        exponent,
+        is_cdf,
+    })
+}
+
+fn check_counts(k: f64, n: f64) -> Result<()> {
+    let whole_up_to = |x: f64, most: f64| (0.0..=most).contains(&x) && x as i64 as f64 == x;
+    if !whole_up_to(n, MAX_TRIALS) {
+        return invalid("n must be a whole number from 0 to 2**53 - 1", n);
+    }
+    if !whole_up_to(k, n) {
+        return invalid(&format!("k must be a whole number from 0 to n = {n}"), k);
+    }
+    Ok(())
+}
+
+#[cold]
+fn invalid<T>(rule: &str, value: f64) -> Result<T> {
+    Err(Error::Invalid(format!("{rule}, got {value:?}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_pascals_triangle() {
+        for p in [1e-3, 0.125, 0.5, 0.875] {
+            let mut masses = vec![1.0];
+            for n in 1..=400 {
+                masses.push(0.0);
+                for k in (0..=n).rev() {
+                    masses[k] = masses[k] * (1.0 - p) + if k > 0 { masses[k - 1] * p } else { 0.0 };
+                }
+                let mut sum = 0.0;
+                for (k, mass) in masses.iter().enumerate() {
+                    sum += mass;
+                    let found = cdf(k as f64, n as f64, p).unwrap();
+                    assert!((found - sum).abs() <= 1e-12 * sum + 1e-300, "{k} {n} {p}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn holds_up_at_large_n() {
+        assert!((cdf(3e7, 1e8, 0.3).unwrap() - 0.500_049_331_9).abs() < 1e-10);
+        assert!((ln_cdf(0.0, 1e4, 0.1).unwrap() + 1_053.605_157).abs() < 1e-6);
+        assert_eq!(cdf((MAX_TRIALS - 1.0) / 2.0, MAX_TRIALS, 0.5), Ok(0.5));
+        assert!(cdf(0.0, MAX_TRIALS + 1.0, 0.5).is_err());
+    }
+
+    #[test]
+    fn the_limit_without_losses_is_rounded_up() {
+        for n in [1.0, 22.0, 1e6, 1e12] {
+            let exact = -(0.1_f64.ln() / n).exp_m1();
+            assert!((1.0..1.0 + 1e-12).contains(&(upper(0.0, n, 0.1).unwrap() / exact)));
+        }
+    }
+
+    #[test]
+    fn only_rounding_error_escapes_the_ceiling() {
+        assert_eq!(whole_if_near(100.0 * 0.07), 7.0);
+        assert_eq!(whole_if_near(7.0 + 1e-12).ceil(), 8.0);
+        assert_eq!(whole_if_near(1e-300).ceil(), 1.0);
+    }
+}

@@ -1,0 +1,43 @@
+//! The standard normal distribution.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+
+/// 1 / √(2π), the density at 0.
+pub const PEAK: f64 = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+
+/// P(Z > z).
+pub fn tail(z: f64) -> f64 {
+    0.5 * libm::erfc(z * FRAC_1_SQRT_2)
+}
+
+/// The z with P(Z > z) = `delta`, for `delta` in (0, 1). Taking the tail keeps a tiny one exact.
+pub fn upper_quantile(delta: f64) -> f64 {
+    if delta == 0.5 {
+        return 0.0;
+    }
+    if delta > 0.5 {
+        return -upper_quantile(1.0 - delta);
+    }
+    // Hastings's formula is within 0.003, and each Halley step triples the digits.
+    let t = (-2.0 * delta.ln()).sqrt();
+    let mut z = t - (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t));
+    for _ in 0..3 {
+        let newton = (tail(z) - delta) / (PEAK * (-0.5 * z * z).exp());
+        z += newton / (1.0 - 0.5 * z * newton);
+    }
+    z
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quantile_inverts_the_tail() {
+        assert!((upper_quantile(0.025) - 1.959_963_984_540_054).abs() < 1e-15);
+        for delta in [1e-300, 1e-30, 1e-5, 0.1, 0.499_999, 0.5, 0.7, 0.999] {
+            assert!((tail(upper_quantile(delta)) / delta - 1.0).abs() < 1e-12);
+        }
+        assert!((38.0..39.0).contains(&upper_quantile(5e-324)));
+    }
+}
