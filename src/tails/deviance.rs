@@ -12,23 +12,37 @@ const ODD_RECIPROCALS: [f64; 28] = {
 };
 
 /// atanh(v) − v, for |v| ≤ 1/2.
-#[inline]
+#[inline(always)]
 fn odd_powers(v: f64) -> f64 {
-    let square = v * v;
-    let (mut sum, mut power) = (0.0, 1.0);
-    for [first, second] in ODD_RECIPROCALS.as_chunks().0 {
-        sum += power * (first + second * square);
-        power *= square * square;
-        if power < 1e-16 {
-            break;
-        }
+    if v.abs() <= 0.125 {
+        first_odd_powers::<10>(v)
+    } else {
+        first_odd_powers::<28>(v)
     }
-    sum * square * v
+}
+
+#[inline(always)]
+fn first_odd_powers<const TERMS: usize>(v: f64) -> f64 {
+    let square = v * v;
+    let pairs = ODD_RECIPROCALS[..TERMS].as_chunks().0.iter();
+    let pairs = pairs.map(|[first, second]| first + second * square).rev();
+    let sum = pairs.reduce(|sum, pair| sum * (square * square) + pair);
+    sum.unwrap_or_default() * square * v
+}
+
+/// The most that |x| may be in [`log_remainder`].
+pub const SMALL: f64 = 0.22;
+
+/// −ln(1 − x) − x, without a branch, so that loops over it vectorise.
+#[inline(always)]
+pub fn log_remainder(x: f64) -> f64 {
+    let v = x / (2.0 - x);
+    x * v + 2.0 * first_odd_powers::<10>(v)
 }
 
 /// `seen · ln(seen / expected) + expected − seen`, the Poisson deviance (Loader 2000).
 /// The caller gives `shortfall = expected − seen`, which it may know better than `expected`.
-#[inline]
+#[inline(always)]
 pub fn deviance(seen: f64, expected: f64, shortfall: f64) -> f64 {
     let v = shortfall / (2.0 * seen + shortfall);
     if v.abs() < 0.5 {

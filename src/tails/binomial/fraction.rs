@@ -4,7 +4,7 @@
 use crate::error::{Error, Result};
 use crate::tails::normal::PEAK;
 
-/// Where the uniform expansion does not apply, 40 terms are enough.
+/// Ample wherever the uniform expansion does not apply.
 const MAX_TERMS: u32 = 100;
 
 /// exp(deviance) · P(Beta(a, b) ≤ x), where `gap = a − (a + b) x` is not negative.

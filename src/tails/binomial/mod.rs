@@ -13,6 +13,11 @@ pub const MAX_TRIALS: f64 = ((1_u64 << 53) - 1) as f64;
 
 /// P(Binomial(n, p) ≤ k).
 pub fn cdf(k: f64, n: f64, p: f64) -> Result<f64> {
+    check_arguments(k, n, p)?;
+    // Next to 1, the sum's rounding errors could make it fall as k rises.
+    if let Some(sum) = short_sum(k, n, p).filter(|&sum| sum < 1.0 - 1e-6) {
+        return Ok(sum);
+    }
     let side = far_side(k, n, p)?;
     Ok(if side.is_cdf {
         side.mass()
@@ -23,6 +28,10 @@ pub fn cdf(k: f64, n: f64, p: f64) -> Result<f64> {
 
 /// The logarithm of [`cdf`], finite wherever the probability is not exactly 0.
 pub fn ln_cdf(k: f64, n: f64, p: f64) -> Result<f64> {
+    check_arguments(k, n, p)?;
+    if let Some(sum) = short_sum(k, n, p).filter(|&sum| sum < 0.5) {
+        return Ok(sum.ln());
+    }
     let side = far_side(k, n, p)?;
     Ok(if side.is_cdf {
         side.factor.ln() - side.exponent
@@ -77,19 +86,25 @@ struct Side {
 
 impl Side {
     fn mass(&self) -> f64 {
-        if self.exponent == 0.0 {
-            self.factor
-        } else {
-            self.factor * (-self.exponent).exp()
-        }
+        self.factor * (-self.exponent).exp()
     }
 }
 
-fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
-    check_counts(k, n)?;
-    if !(0.0..=1.0).contains(&p) {
-        return invalid("p must be between 0 and 1", p);
+/// The sum that defines the CDF, where it is short and in range. Nothing else is as quick there.
+fn short_sum(k: f64, n: f64, p: f64) -> Option<f64> {
+    if !(k < n.min(48.0) && n * p < 100.0 * (1.0 - p)) {
+        return None;
     }
+    let odds = p / (1.0 - p);
+    let (mut term, mut sum) = (1.0, 1.0);
+    for j in (0..k as u32).map(f64::from) {
+        term *= odds * (n - j) / (j + 1.0);
+        sum += term;
+    }
+    Some(sum * (n * (-p).ln_1p()).exp())
+}
+
+fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
     if k == n || p == 0.0 || p == 1.0 {
         return Ok(Side {
             factor: 0.0,
@@ -103,17 +118,24 @@ fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
     let exponent = deviance(a, (a + b) * p, excess) + deviance(b, (a + b) * q, -excess);
     let is_cdf = excess > 0.0;
     let (a, b, x) = if is_cdf { (b, a, q) } else { (a, b, p) };
-    let (factor, exponent) = if uniform::converges(a, b, exponent) {
-        (uniform::lower_tail(a, b, exponent), 0.0)
+    let factor = if uniform::converges(a, b, exponent) {
+        uniform::scaled_lower_tail(a, b, exponent)
     } else {
-        let factor = fraction::scaled_lower_tail(a, b, x, excess.abs())?;
-        (factor, exponent)
+        fraction::scaled_lower_tail(a, b, x, excess.abs())?
     };
     Ok(Side {
         factor,
         exponent,
         is_cdf,
     })
+}
+
+fn check_arguments(k: f64, n: f64, p: f64) -> Result<()> {
+    check_counts(k, n)?;
+    if !(0.0..=1.0).contains(&p) {
+        return invalid("p must be between 0 and 1", p);
+    }
+    Ok(())
 }
 
 fn check_counts(k: f64, n: f64) -> Result<()> {

@@ -9,12 +9,13 @@ use std::f64::consts::PI;
 use num_complex::Complex64;
 
 use super::exponent::Exponent;
+use super::factor::totals;
 use super::not_converged;
 use super::saddle::Saddle;
 use crate::error::Result;
 
 /// Over ten times the largest relative error of [`rough_density`] that a search could find.
-pub const ROUGH_ERROR: f64 = 0.02;
+pub const ROUGH_ERROR: f64 = 0.01;
 
 pub fn rough_density(saddle: &Saddle) -> Result<f64> {
     Ok(trapezoid(saddle, 1.0, 1e-4)?[0])
@@ -22,10 +23,11 @@ pub fn rough_density(saddle: &Saddle) -> Result<f64> {
 
 /// f(0), to a relative error under 1e-10.
 pub fn density(saddle: &Saddle) -> Result<f64> {
-    for step in [0.25, 0.125, 0.0625, 0.03125] {
+    for step in [0.18, 0.09, 0.045] {
         let [fine, coarse] = trapezoid(saddle, step, 1e-11)?;
-        // Halving the step raises the error to the power 1.6 or more.
-        if (fine - coarse).abs() < 1e-9 * fine {
+        // The finer rule is far closer than this. The first step is small enough even where the
+        // two agree by chance.
+        if (fine - coarse).abs() < 1e-8 * fine {
             return Ok(fine);
         }
     }
@@ -40,7 +42,8 @@ fn trapezoid(saddle: &Saddle, step: f64, tolerance: f64) -> Result<[f64; 2]> {
     for node in 1..=(16.0 / step) as u32 {
         let u = f64::from(node) * step;
         let height = (-0.5 * u * u).exp();
-        point = point.advance(&mut exponent, u, step, tolerance / height)?;
+        let size = height * point.velocity.l1_norm();
+        point = point.advance(&mut exponent, u, step, tolerance / size)?;
         // φ leaves out the tilt, so that its saddle is exactly at 0.
         let tilt = saddle.tilt * point.s;
         let term = height * point.velocity * (1.0 + tilt * (1.0 + 0.5 * tilt));
@@ -67,12 +70,7 @@ struct Point {
 impl Point {
     /// The saddle, from the reversed series of φ = s²/2 + third · s³/3 + fourth · s⁴/4 + ….
     fn start(saddle: &Saddle) -> Self {
-        let (mut third, mut fourth) = (0.0, 0.0);
-        for factor in &saddle.factors {
-            let cube = factor.count * factor.weight.powi(3);
-            third += cube;
-            fourth += cube * factor.weight;
-        }
+        let [third, fourth] = totals(&saddle.factors, |weight| [weight.powi(3), weight.powi(4)]);
         Self {
             s: Complex64::ZERO,
             velocity: Complex64::I,

@@ -2,12 +2,12 @@
 
 use num_complex::Complex64;
 
-use super::saddle::Factor;
+use super::factor::Factor;
 
 /// The highest power in the series. A factor joins it only while |weight · s| ≤ 1/2, and
-/// Σ count · weight² ≤ 1, so the remainder is under |s|² (|s| / 2 radius)²³ · 2/25: some 1e-6
-/// at the edge, where the integrand has all but vanished, and 2e-14 at half of that distance.
-const ORDER: usize = 24;
+/// Σ count · weight² ≤ 1, so the remainder is under |s|² (|s| / 2 radius)²⁴ / 13: some 5e-7
+/// at the edge, where the integrand has all but vanished, and 7e-15 at half of that distance.
+const ORDER: usize = 25;
 
 /// A normal curve has vanished well inside this radius.
 const FIRST_RADIUS: f64 = 10.0;
@@ -28,7 +28,9 @@ pub struct Exponent<'a> {
 
 impl<'a> Exponent<'a> {
     pub fn new(factors: &'a [Factor]) -> Self {
-        Self::within(factors, FIRST_RADIUS)
+        // A few logarithms cost less than the series, and lose nothing while the counts are low.
+        let few = factors.len() <= 12 && factors.iter().all(|factor| factor.count <= 1000.0);
+        Self::within(factors, if few { f64::INFINITY } else { FIRST_RADIUS })
     }
 
     fn within(factors: &'a [Factor], radius: f64) -> Self {
@@ -80,10 +82,12 @@ impl<'a> Exponent<'a> {
 fn series<'a>(factors: impl Iterator<Item = &'a Factor>) -> [f64; ORDER - 1] {
     let mut sums = [0.0; ORDER - 1];
     for factor in factors {
-        let mut term = factor.count * factor.weight;
-        for sum in &mut sums {
-            term *= factor.weight;
-            *sum += term;
+        // Two independent chains of products, for the even and the odd powers.
+        let square = factor.weight * factor.weight;
+        let mut terms = [factor.count, factor.count * factor.weight];
+        for pair in sums.as_chunks_mut::<2>().0 {
+            terms = terms.map(|term| term * square);
+            *pair = [pair[0] + terms[0], pair[1] + terms[1]];
         }
     }
     std::array::from_fn(|i| sums[i] / (i + 2) as f64)

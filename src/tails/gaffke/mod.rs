@@ -8,6 +8,7 @@
 
 mod descent;
 mod exponent;
+mod factor;
 mod saddle;
 
 use super::binomial;

@@ -1,16 +1,10 @@
 //! The saddle of M(z)/z on the real line, and the function as seen from there.
 
+use super::factor::{Factor, totals};
 use super::not_converged;
 use crate::error::Result;
-use crate::tails::deviance::deviance;
+use crate::tails::deviance::{SMALL, log_remainder};
 use crate::tally::{Run, Tally};
-
-/// The factor (1 − weight · s)^−count.
-#[derive(Debug, Clone, Copy)]
-pub struct Factor {
-    pub weight: f64,
-    pub count: f64,
-}
 
 /// M(z)/z at z = t + s/σ is M(t)/t times the product of the factors.
 pub struct Saddle {
@@ -30,57 +24,51 @@ impl Saddle {
             loss: losses.runs().last().map_or(1.0, |run| run.loss.max(1.0)),
             count: 1,
         };
-        let runs = || losses.runs().iter().chain([&extra]);
         let mut factors = Vec::with_capacity(losses.runs().len() + 2);
-        factors.extend(runs().map(|run| Factor {
+        factors.extend(losses.runs().iter().chain([&extra]).map(|run| Factor {
             weight: run.loss - risk,
             count: run.count as i64 as f64,
         }));
         let t = locate(&factors, extra.loss - risk)?;
 
         // At large n the first-order terms are huge and nearly cancel, so those of the factors
-        // near 1 are added up apart, exactly. Weights are in units of 1/t for now.
-        let (mut drift, mut drifting) = (ExactSum::default(), 0.0);
-        let (mut ln_m, mut slope, mut variance) = (0.0, -1.0, 1.0);
-        for (factor, run) in factors.iter_mut().zip(runs()) {
+        // near 1 are added up apart, exactly.
+        let observed = &factors[..losses.runs().len()];
+        let near = observed.partition_point(|factor| t * factor.weight < -SMALL)
+            ..observed.partition_point(|factor| t * factor.weight <= SMALL);
+        let drift = t * exact_excess(&losses.runs()[near.clone()], risk);
+        let [mut ln_m, mut slope] = totals(&factors[near.clone()], |weight| {
+            let x = t * weight;
+            [log_remainder(x), x * x / (1.0 - x)]
+        });
+        for factor in factors[..near.start].iter().chain(&factors[near.end..]) {
             let x = t * factor.weight;
-            factor.weight = x / (1.0 - x);
-            variance += factor.count * factor.weight * factor.weight;
-            if x.abs() < 0.125 {
-                drift.add_product(factor.count, run.loss);
-                drifting += factor.count;
-                ln_m += factor.count * deviance(1.0, 1.0 - x, -x);
-                slope += factor.count * x * factor.weight;
-            } else {
-                ln_m -= factor.count * (1.0 - x).ln();
-                slope += factor.count * factor.weight;
-            }
+            ln_m -= factor.count * (1.0 - x).ln();
+            slope += factor.count * (x / (1.0 - x));
         }
-        drift.add_product(drifting, -risk);
-        let drift = t * drift.value();
 
+        // Weights are in units of 1/t at first, in which that of 1/z is −1.
+        for factor in &mut factors {
+            factor.weight = t * factor.weight / (1.0 - t * factor.weight);
+        }
         factors.push(Factor {
             weight: -1.0,
             count: 1.0,
         });
+        let [variance] = totals(&factors, |weight| [weight * weight]);
         let scale = variance.sqrt().recip();
         factors.iter_mut().for_each(|factor| factor.weight *= scale);
         Ok(Self {
             ln_scale: ln_m + drift + scale.ln(),
             factors,
-            tilt: (slope + drift) * scale,
+            tilt: (slope + drift - 1.0) * scale,
         })
     }
 }
 
 /// Solves Σ count · x/(1 − x) = 1, with x = t · weight, for t between 0 and the pole at 1/`top`.
 fn locate(factors: &[Factor], top: f64) -> Result<f64> {
-    let (mut count, mut first, mut second) = (0.0, 0.0, 0.0);
-    for factor in factors {
-        count += factor.count;
-        first += factor.count * factor.weight;
-        second += factor.count * factor.weight * factor.weight;
-    }
+    let [count, first, second] = totals(factors, |weight| [1.0, weight, weight * weight]);
     // No negative term is under −1, and no positive one over the top's: that brackets the root.
     let edge = 0.5 / (count + 1.0);
     let (mut low, mut high) = (edge / top, (1.0 - edge) / top);
@@ -91,13 +79,11 @@ fn locate(factors: &[Factor], top: f64) -> Result<f64> {
             let odds = |t: f64| t * top / (1.0 - t * top);
             t = 1.0 / (top + top / (odds(low) * odds(high)).sqrt());
         }
-        let (mut slope, mut variance) = (-1.0, 1.0);
-        for factor in factors {
-            let x = t * factor.weight;
-            let weight = x / (1.0 - x);
-            slope += factor.count * weight;
-            variance += factor.count * weight * weight;
-        }
+        let [first, second] = totals(factors, |weight| {
+            let weight = t * weight / (1.0 - t * weight);
+            [weight, weight * weight]
+        });
+        let (slope, variance) = (first - 1.0, second + 1.0);
         if slope < 0.0 {
             low = t;
         } else {
@@ -116,27 +102,21 @@ fn locate(factors: &[Factor], top: f64) -> Result<f64> {
     Err(not_converged("saddle point"))
 }
 
-/// A sum of products with twice a float's digits.
-#[derive(Default)]
-struct ExactSum {
-    sum: f64,
-    lost: f64,
-}
-
-impl ExactSum {
-    #[inline]
-    fn add_product(&mut self, count: f64, value: f64) {
-        let product = count * value;
-        if count > 2.0 {
-            self.lost += count.mul_add(value, -product);
+/// Σ count · (loss − risk), worked with twice a float's digits.
+fn exact_excess(runs: &[Run], risk: f64) -> f64 {
+    let examples: u64 = runs.iter().map(|run| run.count).sum();
+    let terms = runs.iter().map(|run| (run.count, run.loss));
+    let (mut sum, mut lost) = (0.0, 0.0);
+    for (count, value) in terms.chain([(examples, -risk)]) {
+        let times = count as i64 as f64;
+        let product = times * value;
+        if count > 2 {
+            lost += times.mul_add(value, -product);
         }
-        let next = self.sum + product;
-        let taken = next - self.sum;
-        self.lost += (self.sum - (next - taken)) + (product - taken);
-        self.sum = next;
+        let next = sum + product;
+        let taken = next - sum;
+        lost += (sum - (next - taken)) + (product - taken);
+        sum = next;
     }
-
-    fn value(&self) -> f64 {
-        self.sum + self.lost
-    }
+    sum + lost
 }

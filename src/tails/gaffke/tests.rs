@@ -19,7 +19,7 @@ fn recurrence(losses: &Tally, risk: f64) -> f64 {
 /// Losses on many scales, with a risk that is mostly near their mean.
 fn draw(rng: &mut fastrand::Rng, most_examples: f64) -> (Tally, f64) {
     let distinct = 60_f64.powf(rng.f64()) as usize;
-    let most_count = (most_examples / distinct as f64).powf(rng.f64());
+    let most_count = (most_examples / distinct as f64).max(1.0).powf(rng.f64());
     let (shape, scale) = (rng.u8(..5), 1e-9_f64.powf(rng.f64().powi(4)));
     let runs = (0..distinct).map(|_| Run {
         loss: match shape {
