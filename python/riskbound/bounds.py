@@ -136,7 +136,7 @@ BOUNDS: dict[str, type[Bound]] = {
 
 def as_bound(bound: str | Bound) -> Bound:
     """The bound of this name, or the object itself."""
-    if isinstance(bound, tuple(BOUNDS.values())):
+    if isinstance(bound, Bound) and hasattr(bound, "name"):
         return bound
     if not isinstance(bound, str):
         raise InputError(

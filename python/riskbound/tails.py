@@ -48,10 +48,11 @@ def _apply(name: Literal["cdf", "logcdf", "upper", "bentkus"], **arguments: Arra
     except ValueError:
         shapes = ", ".join(f"{a} {x.shape}" for a, x in zip(arguments, arrays, strict=True))
         raise InputError(f"these shapes do not broadcast together: {shapes}") from None
+    layout: Any = ["readonly", "contig", "aligned"]  # NumPy's stubs misspell "contig".
     chunks = np.nditer(
         arrays,
         flags=["external_loop", "buffered", "zerosize_ok"],
-        op_flags=[["readonly", "contig", "aligned"]] * 3,
+        op_flags=[layout] * 3,
         op_dtypes=[np.float64] * 3,
         order="C",
         casting="same_kind",
