@@ -4,5 +4,8 @@
 mod bindings;
 pub mod bounds;
 pub mod error;
+pub mod pool;
+pub mod scan;
 pub mod tails;
 pub mod tally;
+pub mod tasks;

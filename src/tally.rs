@@ -39,10 +39,24 @@ impl Tally {
     }
 
     pub fn merged(&self, other: &Self) -> Self {
-        let mut runs = [self.runs(), other.runs()].concat();
-        // The stable sort finds the two ascending halves and merges them in linear time.
+        Self::union([self, other])
+    }
+
+    pub fn union<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut runs = Vec::<Run>::new();
+        tallies
+            .into_iter()
+            .for_each(|tally| runs.extend(tally.runs()));
+        // The stable sort finds the ascending stretches and only merges them.
         runs.sort_by_key(|run| run.loss.abs().to_bits());
         Self::from_sorted(runs)
+    }
+
+    /// As if each example had been seen so many times.
+    pub fn repeated(&self, times: u64) -> Self {
+        let mut runs = self.runs.clone();
+        runs.iter_mut().for_each(|run| run.count *= times);
+        Self { runs }
     }
 
     pub fn count(&self) -> u64 {
@@ -85,13 +99,14 @@ impl FromIterator<f64> for Tally {
     }
 }
 
-const SLOT_BITS: u32 = 8;
+const SLOT_BITS: u32 = 9;
+const PROBES: usize = 4;
 
-/// Builds a [`Tally`]. Most losses take few values, so a small cache merges nearly all repeats
+/// Builds a [`Tally`]. Most losses take few values, so a small table merges nearly all repeats
 /// before anything is sorted.
 pub struct Counter {
-    slots: [Run; 1 << SLOT_BITS],
-    evicted: Vec<Run>,
+    slots: [Run; (1 << SLOT_BITS) + PROBES],
+    overflow: Vec<Run>,
 }
 
 impl Default for Counter {
@@ -101,8 +116,8 @@ impl Default for Counter {
             count: 0,
         };
         Self {
-            slots: [empty; 1 << SLOT_BITS],
-            evicted: Vec::new(),
+            slots: [empty; (1 << SLOT_BITS) + PROBES],
+            overflow: Vec::new(),
         }
     }
 }
@@ -112,21 +127,24 @@ impl Counter {
     pub fn add(&mut self, loss: f64, count: u64) {
         let bits = loss.to_bits();
         let hash = (bits ^ (bits >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
-        if slot.loss.to_bits() == bits {
-            slot.count += count;
-        } else {
-            if slot.count > 0 {
-                self.evicted.push(*slot);
+        let home = (hash >> (64 - SLOT_BITS)) as usize;
+        for slot in &mut self.slots[home..home + PROBES] {
+            if slot.loss.to_bits() == bits {
+                slot.count += count;
+                return;
             }
-            *slot = Run { loss, count };
+            if slot.count == 0 {
+                *slot = Run { loss, count };
+                return;
+            }
         }
+        self.overflow.push(Run { loss, count });
     }
 
     pub fn finish(mut self) -> Tally {
-        self.evicted
+        self.overflow
             .extend(self.slots.iter().filter(|run| run.count > 0));
-        Tally::from_runs(self.evicted)
+        Tally::from_runs(self.overflow)
     }
 }
 

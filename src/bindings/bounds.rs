@@ -104,6 +104,10 @@ impl Test {
         with_losses(losses, |losses| self.bound.passes(losses, self.target))
     }
 
+    fn passes_all_lower(&self, py: Python, losses: &Tally) -> Result<bool> {
+        py.detach(|| self.bound.passes_all_lower(&losses.0, self.target))
+    }
+
     fn p_value(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<f64> {
         with_losses(losses, |losses| self.bound.p_value(losses, self.target))
     }

@@ -1,0 +1,61 @@
+//! Making, checking and counting sets. Results are flat; Python gives them their shape.
+
+use fearless_simd::Level;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+
+use super::arrays::{Array, Numbers, ensure, filled, flat};
+use crate::scan::sets;
+use crate::with_values;
+
+#[pyfunction]
+pub fn members<'py>(
+    py: Python<'py>,
+    values: Numbers,
+    negate: bool,
+    lam: f64,
+) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    with_values!(values.values()?, values => {
+        filled(py, values.len(), |sets| sets::members(Level::new(), values, negate, lam, sets))
+    })
+}
+
+#[pyfunction]
+pub fn has_nan(py: Python, values: Numbers) -> PyResult<bool> {
+    with_values!(values.values()?, values => Ok(py.detach(|| sets::check_numbers(Level::new(), values)).is_err()))
+}
+
+#[pyfunction]
+pub fn is_mask(py: Python, bytes: Array<u8>, true_byte: u8) -> PyResult<bool> {
+    let bytes = flat(&bytes)?;
+    Ok(py
+        .detach(|| sets::check_mask(Level::new(), bytes, true_byte))
+        .is_ok())
+}
+
+#[pyfunction]
+pub fn pick<'py>(
+    py: Python<'py>,
+    values: Numbers,
+    columns: Array<i64>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let columns = flat(&columns)?;
+    with_values!(values.values()?, values => {
+        ensure(values.len().is_multiple_of(columns.len()))?;
+        Ok(filled(py, columns.len(), |picked| sets::pick(Level::new(), values, columns, picked))?.into_any())
+    })
+}
+
+#[pyfunction]
+pub fn overlap<'py>(
+    py: Python<'py>,
+    first: Array<u8>,
+    second: Array<u8>,
+    rows: usize,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let (first, second) = (flat(&first)?, flat(&second)?);
+    ensure(first.len() == second.len() && first.len().is_multiple_of(rows))?;
+    filled(py, 3 * rows, |counts| {
+        sets::overlap(Level::new(), first, second, counts.as_chunks_mut().0)
+    })
+}

@@ -1,0 +1,87 @@
+//! The worker threads.
+
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Below this many elements, waking the workers costs more than it saves.
+const WORTH_SHARING: usize = 1 << 18;
+
+/// The elements that a worker takes at a time: few enough to stay in its cache.
+pub const TASK: usize = 1 << 15;
+
+static THREADS: AtomicUsize = AtomicUsize::new(1);
+
+pub fn set_threads(threads: usize) {
+    THREADS.store(threads, Ordering::Relaxed);
+}
+
+thread_local! {
+    static ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps this thread's work on this thread, for callers that are workers themselves. Returns
+/// the setting before.
+pub fn set_alone(alone: bool) -> bool {
+    ALONE.replace(alone)
+}
+
+/// Threads do not survive a fork, so a pool belongs to one process id. `None` means that the
+/// caller works alone, which is always correct.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOLS: Mutex<Vec<(u32, usize, &ThreadPool)>> = Mutex::new(Vec::new());
+    let threads = THREADS.load(Ordering::Relaxed);
+    if threads < 2 || ALONE.get() {
+        return None;
+    }
+    // A fork can copy the lock while it is held; waiting for it would then never end.
+    let mut pools = POOLS.try_lock().ok()?;
+    let process = std::process::id();
+    if let Some(found) = pools.iter().find(|p| (p.0, p.1) == (process, threads)) {
+        return Some(found.2);
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
+    let pool = Box::leak(Box::new(pool));
+    pools.push((process, threads, pool));
+    Some(pool)
+}
+
+/// Runs `work` on consecutive batches of `tasks`, in parallel if their `size` in elements is
+/// worth it. The results are in the tasks' order.
+pub fn share<T: Send, R: Send>(
+    tasks: &mut [T],
+    size: usize,
+    work: impl Fn(&mut [T]) -> R + Send + Sync,
+) -> Vec<R> {
+    match (size >= WORTH_SHARING).then(pool).flatten() {
+        Some(pool) if tasks.len() > 1 => {
+            let batch = tasks.len().div_ceil(8 * pool.current_num_threads());
+            pool.install(|| tasks.par_chunks_mut(batch).map(work).collect())
+        }
+        _ => vec![work(tasks)],
+    }
+}
+
+/// Fills `output`, which has `per_row` entries for each row of `width` input elements. `work`
+/// gets a range of rows and their part of the output.
+pub fn fill_rows<T: Send, E: Send>(
+    output: &mut [T],
+    per_row: usize,
+    width: usize,
+    work: impl Fn(std::ops::Range<usize>, &mut [T]) -> Result<(), E> + Send + Sync,
+) -> Result<(), E> {
+    let per_row = per_row.max(1);
+    let size = output.len() / per_row * width;
+    let rows = (TASK / width.max(1)).max(1);
+    let mut tasks: Vec<_> = output.chunks_mut(rows * per_row).enumerate().collect();
+    let results = share(&mut tasks, size, |tasks| {
+        tasks.iter_mut().try_for_each(|(task, part)| {
+            let first = *task * rows;
+            work(first..first + part.len() / per_row, part)
+        })
+    });
+    results.into_iter().collect()
+}
