@@ -7,6 +7,15 @@ from types import ModuleType
 class InputError(ValueError):
     """An argument, an array or a file is not what it must be."""
 
+    def __init__(self, message: str, example: int | None = None) -> None:
+        super().__init__(message)
+        # Kept apart from the text, as it is renumbered on its way out of a chunk of the data.
+        self.example = None if example is None else int(example)
+
+    def __str__(self) -> str:
+        message = super().__str__()
+        return message if self.example is None else f"example {self.example}: {message}"
+
 
 class PluginError(InputError):
     """A loss or a family cannot be found or loaded, or has broken its contract."""

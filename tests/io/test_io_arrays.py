@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+
 from riskbound.errors import InputError
 from riskbound.io import read
 

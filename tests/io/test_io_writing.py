@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
+
 from riskbound.errors import InputError
 from riskbound.io import read, write_masks, write_sets
 

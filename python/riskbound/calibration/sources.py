@@ -1,0 +1,136 @@
+"""Where the scan's steps come from: data that can be read again, or steps kept from a stream."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.arrays import Array
+from riskbound.calibration.blocks import Block, Stepper
+from riskbound.data.examples import CHUNK, Examples, merge_all
+from riskbound.data.pieces import Piece
+
+T = TypeVar("T")
+
+WINDOW_BYTES = 1 << 28
+"""A window that would hold more steps than this is narrowed by a further pass instead."""
+_LONGEST_CALL = 1 << 27
+"""Elements in one call to the core: few enough that Ctrl-C is answered in time."""
+
+
+class Request(NamedTuple):
+    """See `Request` in src/scan/gather.rs."""
+
+    lo: int
+    hi: int
+    stride: int = 1
+    thin: int = 1
+    all_rows: bool = False
+    max_bytes: int = WINDOW_BYTES
+
+    @classmethod
+    def for_all_rows(cls, lo: int, hi: int) -> "Request":
+        return cls(lo, hi, all_rows=True, max_bytes=1 << 62)
+
+    def merge(self, windows: list[_core.Window]) -> _core.Window:
+        return _core.Window.merge(windows, self.max_bytes)
+
+
+class Source(Protocol):
+    """Examples' steps. `free` says that reading a sample costs no more than its share."""
+
+    count: int
+    size: int
+    free: bool
+
+    def window(self, request: Request, then: Callable[[_core.Window], T]) -> T:
+        """Gather a window and call `then` on it, wherever it is."""
+
+
+class Rereadable:
+    """Steps that are made afresh from the data on each pass."""
+
+    def __init__(self, examples: Examples, stepper: Stepper) -> None:
+        self.examples, self.stepper = examples, stepper
+        self.count, self.size = examples.count, examples.size
+        self.free = self.size > CHUNK // 4 and self._reads_in_place()
+        self.chunk = _LONGEST_CALL if self.free else CHUNK
+
+    def _reads_in_place(self) -> bool:
+        examples = self.examples
+        if not examples.in_memory or examples.rows is not None:
+            return False
+        (piece,) = examples.pieces(range(min(2, self.count)))
+        return self.stepper.reads_in_place(piece)
+
+    def window(self, request: Request, then: Callable[[_core.Window], T]) -> T:
+        examples = self.examples
+        if request.stride > 1 and not self.free:
+            examples, request = examples.sample(request.stride), request._replace(stride=1)
+        work = partial(_gather_piece, self.stepper, request)
+        return examples.fold(work, request.merge, then, self.chunk)
+
+
+def _gather_piece(stepper: Stepper, request: Request, piece: Piece) -> _core.Window:
+    return stepper.feed(piece, lambda block: _core.gather([block], request))
+
+
+def compacted(block: Block) -> list[Block]:
+    """Copies of a block's steps, and of nothing else."""
+    blocks, start = [], 0
+    for values, offsets, sizes in _core.compact(block):
+        rows, given = len(offsets) - 1, block.given
+        if given is not None:
+            floors = None if given[1] is None else given[1][start : start + rows].copy()
+            given = sizes, floors, given[2]
+        blocks.append(Block(values, block.flip, rows, offsets, None, given))
+        start += rows
+    return blocks
+
+
+class Kept:
+    """Steps kept from batches that are gone. Its blocks are never changed, so they can be shared."""
+
+    free = True
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
+        self.count = sum(block.rows for block in blocks)
+        self.size = sum(block.values.size for block in blocks)
+
+    def window(self, request: Request, then: Callable[[_core.Window], T]) -> T:
+        calls: list[list[Block]] = [[]]
+        size = 0
+        for block in self.blocks:
+            if size > _LONGEST_CALL:
+                calls.append([])
+                size = 0
+            calls[-1].append(block)
+            size += block.values.size
+        return then(merge_all((_core.gather(blocks, request) for blocks in calls), request.merge))
+
+
+def joined(blocks: list[Block]) -> list[Block]:
+    """Compacted blocks as one, if they are alike; many small ones waste memory and time."""
+    first = blocks[0]
+    if any(_form(block) != _form(first) for block in blocks):
+        return blocks
+    starts = np.cumsum([0, *(block.values.size for block in blocks)])
+    ends = np.concatenate([block.offsets[1:] for block in blocks if block.offsets is not None])
+    ends += np.repeat(starts[:-1], [block.rows for block in blocks])
+    given = first.given
+    if given is not None:
+        sizes, floors, _ = zip(*(block.given for block in blocks if block.given), strict=True)
+        given = (
+            np.concatenate(sizes),
+            None if given[1] is None else np.concatenate(floors),
+            given[2],
+        )
+    values: Array = np.concatenate([block.values for block in blocks])
+    return [Block(values, first.flip, len(ends), np.append(0, ends), None, given)]
+
+
+def _form(block: Block) -> tuple[object, ...]:
+    return block.values.dtype, block.flip, block.given and block.given[1] is None

@@ -1,0 +1,7 @@
+"""The result of a calibration: applying it, describing it, saving and loading it."""
+
+from riskbound.certificate.certificate import Certificate
+from riskbound.certificate.evaluation import Evaluation
+from riskbound.certificate.loading import load
+
+__all__ = ["Certificate", "Evaluation", "load"]

@@ -1,0 +1,20 @@
+"""The built-in set families."""
+
+from riskbound.families.hierarchy import Ancestor
+from riskbound.families.intervals import Interval, ScaledInterval
+from riskbound.families.peaks import LocalPeak
+from riskbound.families.ranked import Aps, Raps, TopK
+from riskbound.families.thresholds import BestClass, CostWeighted, Threshold
+
+__all__ = [
+    "Ancestor",
+    "Aps",
+    "BestClass",
+    "CostWeighted",
+    "Interval",
+    "LocalPeak",
+    "Raps",
+    "ScaledInterval",
+    "Threshold",
+    "TopK",
+]

@@ -1,0 +1,43 @@
+"""Sets that are one node of a class hierarchy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from riskbound import _core, arrays, parameters
+from riskbound.arrays import Array
+from riskbound.contracts import Family
+from riskbound.families.probabilities import reject_distributions
+from riskbound.families.ranked import Aps
+from riskbound.tree import Tree
+
+
+@dataclass(frozen=True)
+class Ancestor(Family):
+    """Keep the classes under the top class's deepest ancestor whose mass exceeds λ."""
+
+    name = "ancestor"
+    task = "multiclass"
+    grid = Aps.grid
+
+    tree: Tree
+
+    def __post_init__(self) -> None:
+        parameters.check_tree(self.tree)
+
+    def check(self, outputs: Array) -> None:
+        self.tree.check_width(outputs)
+
+    def levels(self, outputs: Array) -> Array:
+        outputs = arrays.to_native(outputs, "outputs")
+        self.check(outputs)
+        try:
+            return _core.ancestor_levels(outputs, self.tree.layout).reshape(outputs.shape)
+        except _core.BadData:
+            reject_distributions(self, outputs)
+
+    def rule(self, lam: float) -> str:
+        return f"climb from the top class to the first node whose mass exceeds {lam!r}"
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(Tree.from_paths(["a.x.1", "b", "a.y", "a.x.2", "c.only"]))]

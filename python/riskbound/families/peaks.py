@@ -1,0 +1,59 @@
+"""Segmentation sets in which faint objects enter along with bright ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskbound import arrays, parameters
+from riskbound.arrays import Array
+from riskbound.contracts import Family
+from riskbound.families.probabilities import check_unit_range
+from riskbound.families.thresholds import THRESHOLDS
+
+
+@dataclass(frozen=True)
+class LocalPeak(Family):
+    """Keep the pixels whose probability over their local peak is at least −λ.
+
+    The peak is the highest probability within `radius` pixels along every axis, and at least
+    `floor`, so that noise in the background is not raised to 1.
+    """
+
+    name = "local-peak"
+    task = "segmentation"
+    grid = THRESHOLDS
+
+    radius: int = 8
+    floor: float = 0.25
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "radius", parameters.whole(self.radius, "radius", at_least=0))
+        object.__setattr__(self, "floor", parameters.number(self.floor, "floor", at_least=1e-30))
+
+    def scores(self, outputs: Array) -> Array:
+        outputs = arrays.to_floats(outputs, "outputs")
+        outputs = outputs.astype(np.promote_types(outputs.dtype, np.float32), copy=False)
+        check_unit_range(self, outputs)
+        peaks = np.maximum(outputs, self.floor)
+        for axis in range(1, outputs.ndim):
+            peaks = _running_maximum(peaks, min(self.radius, outputs.shape[axis]), axis)
+        return np.asarray(outputs / peaks)
+
+    def rule(self, lam: float) -> str:
+        return f"keep the pixels that score at least {0.0 - lam!r} of their local peak"
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(), cls(radius=1)]
+
+
+def _running_maximum(values: Array, radius: int, axis: int) -> Array:
+    """The maximum within `radius` along an axis, of positive values, in log(radius) passes."""
+    before = (slice(None),) * axis
+    values = np.pad(values, [(radius, radius) if a == axis else (0, 0) for a in range(values.ndim)])
+    reach = 1
+    while shift := min(reach, 2 * radius + 1 - reach):
+        values = np.maximum(values[*before, shift:], values[*before, :-shift])
+        reach += shift
+    return values

@@ -1,0 +1,102 @@
+"""Families that keep what scores above a threshold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskbound import _core, arrays, parameters
+from riskbound.arrays import Array
+from riskbound.contracts import CLASS_TASKS, MASK_TASKS, Family
+from riskbound.errors import InputError
+from riskbound.families.probabilities import check_unit_range
+
+THRESHOLDS = -np.arange(1000, -1, -1) / 1000
+"""The λ of 1,001 thresholds from 1 down to 0."""
+THRESHOLDS.setflags(write=False)
+
+
+def _raise_best(scores: Array) -> Array:
+    scores = arrays.to_floats(scores, "outputs")
+    return _core.raise_best(scores, scores.shape[-1]).reshape(scores.shape)
+
+
+@dataclass(frozen=True)
+class Threshold(Family):
+    """Keep what scores at least −λ. `nonempty` always keeps the best class, ties included."""
+
+    name = "threshold"
+    task = (*MASK_TASKS, *CLASS_TASKS, "distogram")
+    grid = THRESHOLDS
+
+    nonempty: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.nonempty, bool | np.bool_):
+            raise InputError(f"nonempty must be true or false, got {self.nonempty!r}")
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return ("multilabel", *CLASS_TASKS, "distogram") if self.nonempty else super().tasks
+
+    def scores(self, outputs: Array) -> Array:
+        return _raise_best(outputs) if self.nonempty else outputs
+
+    def rule(self, lam: float) -> str:
+        best = ", and always the best class" if self.nonempty else ""
+        return f"keep what scores at least {0.0 - lam!r}{best}"
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(), cls(nonempty=True)]
+
+
+@dataclass(frozen=True)
+class BestClass(Family):
+    """Answer with the best class if it scores at least −λ, and otherwise with the empty set."""
+
+    name = "best-class"
+    task = "multiclass"
+    grid = THRESHOLDS
+
+    def scores(self, outputs: Array) -> Array:
+        outputs = arrays.to_floats(outputs, "outputs")
+        best = outputs.argmax(axis=-1, keepdims=True)
+        scores = np.full_like(outputs, -np.inf)
+        np.put_along_axis(scores, best, np.take_along_axis(outputs, best, axis=-1), axis=-1)
+        return scores
+
+    def rule(self, lam: float) -> str:
+        return f"answer with the best class if it scores at least {0.0 - lam!r}"
+
+
+@dataclass(frozen=True)
+class CostWeighted(Family):
+    """Keep the classes whose cost × probability is at least −λ."""
+
+    name = "cost-weighted"
+    task = ("multiclass", "multilabel")
+
+    costs: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "costs", parameters.numbers(self.costs, "costs", at_least=0))
+
+    @property
+    def grid(self) -> Array:  # type: ignore[override]
+        return THRESHOLDS * float(max(self.costs))
+
+    def check(self, outputs: Array) -> None:
+        parameters.check_one_per_class(self.costs, "costs", outputs)
+
+    def scores(self, outputs: Array) -> Array:
+        outputs = arrays.to_floats(outputs, "outputs")
+        check_unit_range(self, outputs)
+        return np.multiply(outputs, self.costs, dtype=np.float64)
+
+    def rule(self, lam: float) -> str:
+        return f"keep the classes whose cost × score is at least {0.0 - lam!r}"
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls((1.0, 0.0, 2.5, 10.0))]

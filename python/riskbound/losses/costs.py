@@ -1,0 +1,51 @@
+"""Misses that cost more for some classes than for others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riskbound import parameters
+from riskbound.arrays import Array, Floats
+from riskbound.contracts import Loss
+from riskbound.errors import InputError
+from riskbound.losses.rates import covered
+
+
+@dataclass(frozen=True)
+class ClassCost(Loss):
+    """The true class's cost, if the set misses it."""
+
+    name = "class-cost"
+    task = "multiclass"
+    reaches_zero = True
+    per_class = True
+
+    costs: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "costs", parameters.numbers(self.costs, "costs", at_least=0))
+        if not self.upper:
+            raise InputError("at least one of the costs must be above 0")
+
+    @cached_property
+    def upper(self) -> float:  # type: ignore[override]
+        return float(max(self.costs))
+
+    @cached_property
+    def _costs(self) -> Floats:
+        return np.array(self.costs)
+
+    def check(self, outputs: Array) -> None:
+        parameters.check_one_per_class(self.costs, "costs", outputs)
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        return np.asarray(self.weights(labels) * ~covered(labels, sets))
+
+    def weights(self, labels: Array) -> Array:
+        return self._costs.take(labels)
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls((1.0, 0.0, 2.5, 10.0))]

@@ -1,0 +1,111 @@
+"""Losses that measure how far a set is from the truth."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riskbound import _core, arrays, parameters
+from riskbound.arrays import Array, Floats, Mask
+from riskbound.contracts import Loss, Steps
+from riskbound.errors import InputError
+from riskbound.losses.rates import any_known, known, share
+from riskbound.tree import Tree
+
+
+@dataclass(frozen=True)
+class TreeDistance(Loss):
+    """The edges from the set's covering node up to one above the truth, over the tree's depth."""
+
+    name = "tree-distance"
+    task = "multiclass"
+    reaches_zero = True
+
+    tree: Tree
+
+    def __post_init__(self) -> None:
+        parameters.check_tree(self.tree)
+
+    def check(self, outputs: Array) -> None:
+        self.tree.check_width(outputs)
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        tree, nodes = self.tree, self.tree.cover(sets)
+        present = np.where(nodes < 0, labels, nodes)
+        edges = tree.depths[present] - tree.depths[tree.common_ancestor(present, labels)]
+        return np.where(nodes < 0, 1.0, edges / tree.depth)
+
+    def steps(self, labels: Array, levels: Array) -> Steps:
+        depth, labels = self.tree.depth, arrays.contiguous(labels, np.int64)
+        pairs = _core.tree_steps(
+            arrays.to_native(levels, "levels"), labels, self.tree.layout, depth
+        )
+        pairs = pairs.reshape(len(labels), depth + 1, 2)
+        return Steps(pairs[..., 0], pairs[..., 1] / depth)
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(Tree.from_paths(["a.x.1", "b", "a.y", "a.x.2", "c.only"]))]
+
+
+@dataclass(frozen=True)
+class BinDistance(Loss):
+    """The mean distance from the truth to the nearest kept bin, in the bins' unit.
+
+    `bins` are ascending centres, and the truth is clipped to their range. No pair counts for more
+    than `cap`, by default that range; a lower cap tightens the bound.
+    """
+
+    name = "bin-distance"
+    task = "distogram"
+
+    bins: Any
+    cap: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bins", parameters.numbers(self.bins, "bins"))
+        if len(self.bins) < 2 or (np.diff(self.bins) <= 0).any():
+            raise InputError("bins must be two or more centres in ascending order")
+        if self.cap is not None:
+            parameters.number(self.cap, "cap", above=0)
+
+    @property
+    def upper(self) -> float:  # type: ignore[override]
+        return float(min(self.bins[-1] - self.bins[0], self.cap or np.inf))
+
+    @cached_property
+    def _bins(self) -> Floats:
+        return np.array(self.bins)
+
+    def check(self, outputs: Array) -> None:
+        parameters.check_one_per_class(self.bins, "bins", outputs)
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        truths = np.clip(labels, self.bins[0], self.bins[-1])
+        gaps = np.abs(truths[..., None] - self._bins)
+        nearest = np.where(sets, gaps, self.upper).min(axis=-1, initial=self.upper)
+        resolved = arrays.per_example(known(labels))
+        return share(arrays.per_example(nearest).sum(axis=1, where=resolved), resolved.sum(axis=1))
+
+    def applies(self, labels: Array) -> Mask:
+        return any_known(labels)
+
+    def steps(self, labels: Array, levels: Array) -> Steps:
+        truths = arrays.per_example(arrays.contiguous(labels, np.float64))
+        levels = arrays.to_native(levels, "levels")
+        staircases = _core.bin_steps(levels, truths, truths.shape[1], self._bins, self.upper)
+        entries, sizes, floors = zip(*staircases, strict=True)
+        offsets = np.cumsum([0, *map(len, sizes)])
+        return Steps(np.concatenate(entries), np.concatenate(sizes), np.array(floors), offsets)
+
+    def kept_range(self, sets: Any) -> Floats:
+        """Each pair's lowest and highest kept bin, on a last axis of 2; NaN if none is kept."""
+        kept = arrays.to_array(sets, "sets").astype(np.bool_, copy=False)
+        self.check(kept)
+        ends = np.stack([kept.argmax(axis=-1), -1 - kept[..., ::-1].argmax(axis=-1)], axis=-1)
+        return np.where(kept.any(axis=-1, keepdims=True), self._bins[ends], np.nan)
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls((2.0, 4.0, 5.0, 9.0)), cls((2.0, 4.0, 5.0, 9.0), cap=1.5)]

@@ -1,0 +1,43 @@
+"""Losses on what a set asserts. They are not monotone, so Learn-then-Test chooses λ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskbound import arrays
+from riskbound.arrays import Array, Mask
+from riskbound.contracts import MASK_TASKS, Loss
+from riskbound.losses.rates import covered, share
+
+
+@dataclass(frozen=True)
+class Fdr(Loss):
+    """The false share of the set; for a binary classifier, of the examples that it selects."""
+
+    name = "fdr"
+    task = MASK_TASKS
+    direction = "neither"
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        if sets.ndim == 1:
+            return np.asarray(sets & ~labels)
+        _, included, found = arrays.overlap(labels, sets)
+        return share(included - found, included)
+
+    def selected(self, sets: Array) -> Mask | None:
+        return sets if sets.ndim == 1 else None
+
+
+@dataclass(frozen=True)
+class SelectiveError(Loss):
+    """The error among answers, where a set of one class is an answer and any other abstains."""
+
+    name = "selective-error"
+    task = "multiclass"
+    direction = "neither"
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        return ~covered(labels, sets)
+
+    def selected(self, sets: Array) -> Mask:
+        return np.asarray(arrays.overlap(sets, sets)[0] == 1)

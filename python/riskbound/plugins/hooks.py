@@ -1,0 +1,20 @@
+"""The hooks through which a package offers its losses and families."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from riskbound.contracts import Family, Loss
+
+hookspec = pluggy.HookspecMarker("riskbound")
+hookimpl = pluggy.HookimplMarker("riskbound")
+
+
+@hookspec
+def riskbound_losses() -> Iterable[type[Loss] | Loss] | None:
+    """Return loss classes, or instances that are ready for use."""
+
+
+@hookspec
+def riskbound_families() -> Iterable[type[Family] | Family] | None:
+    """Return family classes, or instances that are ready for use."""

@@ -1,0 +1,174 @@
+"""A hierarchy of classes."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riskbound import arrays
+from riskbound.arrays import Array, Indices
+from riskbound.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Tree:
+    """A rooted tree whose first nodes are its leaves: the classes, in the order of the scores."""
+
+    parents: tuple[int, ...]
+    """Each node's parent, and -1 for the root."""
+    names: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        count = len(self.parents)
+        if len(self.names) != count:
+            raise InputError(f"the tree has {count} nodes but {len(self.names)} names")
+        for name, parent in zip(self.names, self.parents, strict=True):
+            if not -1 <= parent < count:
+                raise InputError(f"node {name!r} has the parent {parent}, which is not a node")
+        roots = [name for name, parent in zip(self.names, self.parents, strict=True) if parent < 0]
+        if len(roots) > 1:
+            raise InputError(
+                f"the tree has {len(roots)} roots, among them {roots[0]!r} and {roots[1]!r}; "
+                "give them a common parent"
+            )
+        if len(self._preorder) < count:
+            raise InputError(f"the tree has a cycle through node {self._node_on_a_cycle()!r}")
+        if count < 2:
+            raise InputError("a tree needs a root and at least one class")
+        inner = min(parent for parent in self.parents if parent >= 0)
+        if inner < self.classes:
+            raise InputError(
+                f"the classes are the leaves and must come first, but node {self.names[inner]!r} "
+                "has children"
+            )
+
+    @classmethod
+    def from_parents(cls, parents: Any, names: Iterable[Any] | None = None) -> "Tree":
+        """From each node's parent index: -1 for the root, and the classes first."""
+        indices = arrays.to_numeric(arrays.to_array(parents, "parents"), "parents")
+        if indices.ndim != 1 or not np.isfinite(indices).all() or (indices % 1).any():
+            raise InputError("parents must be a flat list of node indices")
+        labels = range(len(indices)) if names is None else names
+        return cls(tuple(map(int, indices)), tuple(map(str, labels)))
+
+    @classmethod
+    def from_pairs(
+        cls, pairs: Iterable[Sequence[Hashable]], classes: Iterable[Hashable] | None = None
+    ) -> "Tree":
+        """From (child, parent) pairs. `classes` orders the leaves; by default, as they appear."""
+        parent_of: dict[Hashable, Hashable] = {}
+        for child, parent in pairs:
+            if parent_of.setdefault(child, parent) != parent:
+                raise InputError(
+                    f"{str(child)!r} has two parents: {str(parent_of[child])!r} and {str(parent)!r}"
+                )
+        inner = dict.fromkeys(parent_of.values())
+        leaves = [node for node in parent_of if node not in inner]
+        if classes is not None:
+            classes = list(classes)
+            odd = (Counter(classes) - Counter(leaves)) + (Counter(leaves) - Counter(classes))
+            if odd:
+                raise InputError(
+                    f"classes must list each leaf of the tree once, which {str(next(iter(odd)))!r} "
+                    "does not fit"
+                )
+            leaves = classes
+        index = {node: number for number, node in enumerate([*leaves, *inner])}
+        parents = [index[parent_of[node]] if node in parent_of else -1 for node in index]
+        return cls.from_parents(parents, index)
+
+    @classmethod
+    def from_paths(cls, paths: Iterable[str], separator: str = ".") -> "Tree":
+        """From one path for each class, such as "comp.sys.mac", under a node named "root"."""
+        classes = [tuple(str(path).split(separator)) for path in paths]
+        pairs = [(path[: end + 1], path[:end]) for path in classes for end in range(len(path))]
+
+        def node(path: tuple[str, ...]) -> str:
+            return separator.join(path)
+
+        tree = cls.from_pairs([(node(a), node(b)) for a, b in pairs], map(node, classes))
+        return cls(tree.parents, tuple(name or "root" for name in tree.names))
+
+    def __repr__(self) -> str:
+        return f"Tree({self.classes} classes, depth {self.depth})"
+
+    @cached_property
+    def classes(self) -> int:
+        """The number of leaves."""
+        return len(self.parents) - len(set(self.parents) - {-1})
+
+    @cached_property
+    def depths(self) -> Indices:
+        """Each node's edges up to the root."""
+        depths = np.zeros(len(self.parents), np.int64)
+        for node in self._preorder[1:]:
+            depths[node] = depths[self.parents[node]] + 1
+        return depths
+
+    @cached_property
+    def depth(self) -> int:
+        """The edges from the deepest class up to the root."""
+        return int(self.depths.max())
+
+    @cached_property
+    def layout(self) -> tuple[Indices, Indices, Indices]:
+        """The parents, each node's range of the classes in depth-first order, and that order."""
+        order = [node for node in self._preorder if node < self.classes]
+        spans = [[self.classes, 0] for _ in self.parents]
+        for position, leaf in enumerate(order):
+            spans[leaf] = [position, position + 1]
+        for node in reversed(self._preorder[1:]):
+            span, outer = spans[node], spans[self.parents[node]]
+            outer[:] = min(outer[0], span[0]), max(outer[1], span[1])
+        parents, ranges, leaves = (np.array(x, np.int64) for x in (self.parents, spans, order))
+        return parents, ranges, leaves
+
+    def cover(self, sets: Any) -> Indices:
+        """The lowest node that covers each set of classes, and -1 for an empty set."""
+        sets = np.atleast_2d(arrays.to_array(sets, "sets"))
+        self.check_width(sets)
+        order = self.layout[2]
+        arranged = np.take(sets.astype(np.bool_, copy=False), order, axis=1)
+        first, last = arranged.argmax(axis=1), -1 - arranged[:, ::-1].argmax(axis=1)
+        nodes = self.common_ancestor(order[first], order[last])
+        return np.where(arranged.any(axis=1), nodes, -1)
+
+    def node_names(self, sets: Any) -> list[str | None]:
+        """The name of each set's covering node, and None for an empty set."""
+        return [self.names[node] if node >= 0 else None for node in self.cover(sets)]
+
+    def common_ancestor(self, nodes: Indices, leaves: Indices) -> Indices:
+        """The lowest ancestor-or-self of each node that has the matching class under it."""
+        parents, spans, _ = self.layout
+        position = spans[leaves, 0]
+        while (outside := (position < spans[nodes, 0]) | (position >= spans[nodes, 1])).any():
+            nodes = np.where(outside, parents[nodes], nodes)
+        return nodes
+
+    def check_width(self, outputs: Array) -> None:
+        """Refuse an array whose last axis is not this tree's classes."""
+        if outputs.shape[-1] != self.classes:
+            raise InputError(
+                f"the tree has {self.classes} classes, but there are {outputs.shape[-1]} columns"
+            )
+
+    @cached_property
+    def _preorder(self) -> list[int]:
+        """The nodes that hang from the root, each before its children."""
+        children: dict[int, list[int]] = {}
+        for node, parent in enumerate(self.parents):
+            children.setdefault(parent, []).append(node)
+        order, waiting = [], children.get(-1, [])
+        while waiting:
+            order.append(waiting.pop())
+            waiting.extend(reversed(children.get(order[-1], ())))
+        return order
+
+    def _node_on_a_cycle(self) -> str:
+        node = min(set(range(len(self.parents))) - set(self._preorder))
+        for _ in self.parents:
+            node = self.parents[node]
+        return self.names[node]

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_path():
+    """The path of a real data set, by name."""
+    folder = os.environ.get("RISKBOUND_DATA")
+    if not folder:
+        pytest.skip("set RISKBOUND_DATA to the folder of real model outputs to run this")
+    return lambda name: Path(folder) / f"{name}.npz"
+
+
+@pytest.fixture(scope="session")
+def real(real_path):
+    """The arrays of a real data set, by name."""
+
+    def load(name):
+        with np.load(real_path(name)) as archive:
+            return dict(archive)
+
+    return load

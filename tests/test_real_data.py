@@ -1,0 +1,112 @@
+"""Answers on real model outputs, from a separate NumPy and SciPy computation."""
+
+import numpy as np
+import pytest
+
+import riskbound as rb
+
+EXACT = [
+    ("coco", "fnr", 0.1, 0.1, "gaffke", -0.739410936832428),
+    ("coco", "fnr", 0.1, 0.1, "bentkus", -0.7259777784347534),
+    ("coco", "fnr", 0.1, 0.1, "hoeffding-bentkus", -0.7259777784347534),
+    ("coco", "fnr", 0.1, 0.1, "hoeffding", -0.7006882429122925),
+    ("coco", "fnr", 0.1, 0.1, "bernstein", -0.7272014021873474),
+    ("coco", "fnr", 0.1, 0.1, "clt", -0.7398437261581421),
+    ("coco", "fnr", 0.1, 0.1, "conformal", -0.7498713731765747),
+    ("goemotions", "fnr", 0.1, 0.1, "gaffke", -0.027959812432527542),
+    ("cifar10", "miscoverage", 0.02, 0.1, "gaffke", -0.01444012951105833),
+    ("imdb", "fnr", 0.05, 0.01, "gaffke", -0.16460980474948883),
+    ("nuclei", "fnr", 0.1, 0.1, "gaffke", -0.5126953125),
+    ("nuclei", "component-fnr", 0.1, 0.1, "gaffke", -0.411376953125),
+]
+
+
+def check_counted_risk(cert, data):
+    measured = cert.evaluate(data["scores"], data["labels"])
+    assert measured.risk == pytest.approx(cert.empirical_risk, rel=1e-12)
+    assert measured.n == cert.n
+
+
+@pytest.mark.parametrize(("name", "loss", "max_risk", "delta", "bound", "lam"), EXACT)
+def test_thresholds(real, name, loss, max_risk, delta, bound, lam):
+    data = real(name)
+    cert = rb.calibrate(
+        data["scores"], data["labels"], loss=loss, max_risk=max_risk, delta=delta, bound=bound
+    )
+    assert cert.lam == lam
+    assert cert.n == {"imdb": 12_500, "nuclei": 496}.get(name, len(data["labels"]))
+    check_counted_risk(cert, data)
+
+
+def test_coco_risk_and_size(real):
+    data = real("coco")
+    cert = rb.calibrate(data["scores"], data["labels"], loss="fnr", max_risk=0.1)
+    measured = cert.evaluate(data["scores"], data["labels"])
+    assert (round(measured.risk, 6), round(measured.mean_size, 4)) == (0.09664, 2.9548)
+
+
+def test_hierarchy(real):
+    data = real("newsgroups")
+    for tree in rb.Tree.from_parents(data["parents"]), rb.Tree.from_paths(data["class_names"]):
+        plugins = {"family": rb.families.Ancestor(tree), "loss": rb.losses.TreeDistance(tree)}
+        cert = rb.calibrate(data["scores"], data["labels"], max_risk=0.02, **plugins)
+        assert cert.lam == pytest.approx(0.4054465, abs=1e-7)
+        check_counted_risk(cert, data)
+
+
+def test_proteins(real):
+    data = real("proteins")
+    family, loss = rb.families.Threshold(nonempty=True), rb.losses.BinDistance(data["bins"])
+    cert = rb.calibrate(data["scores"], data["labels"], family=family, loss=loss, max_risk=2)
+    assert cert.lam == -0.0450439453125
+    check_counted_risk(cert, data)
+
+
+@pytest.mark.parametrize(("bound", "lam"), [("gaffke", 8.375717), ("conformal", 7.521297)])
+def test_intervals(real, bound, lam):
+    data = real("bike")
+    plugins = {"family": "interval", "loss": "miscoverage"}
+    cert = rb.calibrate(data["scores"], data["labels"], max_risk=0.1, bound=bound, **plugins)
+    assert cert.lam == pytest.approx(lam, abs=1e-5)
+    check_counted_risk(cert, data)
+
+
+def held_out(data, tmp_path, **arguments):
+    """Calibrate on half of the rows, save, reload, and measure on the other half."""
+    first, second = np.array_split(np.random.default_rng(0).permutation(len(data["labels"])), 2)
+    cert = rb.calibrate(data["scores"][first], data["labels"][first], seed=1, **arguments)
+    cert.save(tmp_path / "cert.json")
+    loaded = rb.load(tmp_path / "cert.json")
+    assert loaded == cert
+    return loaded, data["scores"][second], data["labels"][second]
+
+
+def assert_holds(losses, max_risk):
+    """Held-out rows measure the risk with noise of their own: allow two standard errors."""
+    assert losses.mean() <= max_risk + 2 * losses.std() / np.sqrt(len(losses))
+
+
+def test_precision_on_imdb(real, tmp_path):
+    cert, scores, labels = held_out(real("imdb"), tmp_path, loss="fdr", max_risk=0.05)
+    selected = cert.predict(scores)
+    assert_holds(1 - labels[selected], 0.05)
+    assert labels[selected].mean() < 0.965
+    assert cert.evaluate(scores, labels).risk == pytest.approx(1 - labels[selected].mean())
+
+
+def test_per_class_coverage_on_cifar10(real, tmp_path):
+    arguments = {"loss": "miscoverage", "max_risk": 0.1, "groups": "class"}
+    cert, scores, labels = held_out(real("cifar10"), tmp_path, **arguments)
+    covered = cert.predict(scores)[np.arange(len(labels)), labels]
+    for column in range(10):
+        assert_holds(~covered[labels == column], 0.1)
+    assert covered.mean() < 0.95
+
+
+def test_recall_with_precision_on_coco(real, tmp_path):
+    cert, scores, labels = held_out(
+        real("coco"), tmp_path, loss=["fnr", "fdr"], max_risk=[0.15, 0.2]
+    )
+    sets, true = cert.predict(scores), labels == 1
+    assert_holds((true & ~sets).sum(1) / true.sum(1), 0.15)
+    assert_holds((sets & ~true).sum(1) / np.maximum(sets.sum(1), 1), 0.2)
