@@ -6,7 +6,9 @@ window, pass an `ax` that pyplot made.
 
 import io
 import os
+from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -26,6 +28,7 @@ FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 # From Okabe and Ito's palette. They differ in lightness too, so they survive printing in grey.
 _BLUE, _RED, _YELLOW, _INK = "#0072B2", "#D55E00", "#F0E442", "#333333"
+_SERIES = (_BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9")
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LARGEST = 1e100
 """Beyond this a value is drawn as infinite, as matplotlib's arithmetic would overflow."""
@@ -85,12 +88,15 @@ def curve(
         top = min(3 * certificate.max_risk, 1.05 * np.max(curve.upper_bound, initial=0))
         top = max(top, 1.05 * certificate.max_risk)
         # With a neighbour on each side, the lines run off the top instead of stopping short.
-        shown = finite & np.convolve(curve.risk <= top, [True] * 3)[1:-1]
+        near = np.pad(curve.risk <= top, 1)
+        shown = finite & (near[:-2] | near[1:-1] | near[2:])
         marked = [certificate.lam] if abs(certificate.lam) <= _LARGEST else []
         ax.set_ylim(top=top)
     _spread_out(ax, np.append(lambdas[shown], marked))
-    lines = (curve.upper_bound, _RED, f"upper bound ({curve.bound_name})")
-    for values, colour, label in (lines, (curve.risk, _BLUE, "empirical risk")):
+    for values, colour, label in (
+        (curve.upper_bound, _RED, f"upper bound ({curve.bound_name})"),
+        (curve.risk, _BLUE, "empirical risk"),
+    ):
         ax.step(lambdas[shown], values[shown], where="post", color=colour, label=label)
         if np.count_nonzero(shown) == 1:
             ax.plot(lambdas[shown], values[shown], "o", color=colour)
@@ -129,7 +135,7 @@ def audit(audit: _Audit) -> "Figure":
     )
     left.axvline(gamma, color=_INK, ls="--", lw=1, label=f"γ = {gamma:.4g}")
     _label(left, f"risk ({audit.loss_name})", "calibrations")
-    _legend(left)
+    _legend(left, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     sizes = audit.sizes[np.abs(audit.sizes) <= _LARGEST]
     right.hist(sizes, _edges(sizes, sizes[0]) if len(sizes) else 1, color=_BLUE)
     unbounded = len(audit.sizes) - len(sizes)
@@ -164,14 +170,14 @@ def segmentation(
     if sets.dtype != np.bool_:
         raise InputError(f"sets must be boolean, as predict returns them, got {sets.dtype}")
     true_value = 255 if ignore != 255 and (mask == 255).any() else 1
-    true, ignored = (None if m is None else m[0] for m in as_mask(mask[None], true_value, ignore))
-    assert true is not None
+    marked, ignored = as_mask(mask[None], true_value, ignore)
+    true, counted = marked[0], True if ignored is None else ~ignored[0]
     figure, ax = _axes(ax, 4.6, 4.8)
     colors, patches = (require(f"matplotlib.{m}", extra="plots") for m in ("colors", "patches"))
     kinds = {
         "true and found": (true & sets, _BLUE),
         "missed": (true & ~sets, _RED),
-        "added": (sets & ~true & (True if ignored is None else ~ignored), _YELLOW),
+        "added": (sets & ~true & counted, _YELLOW),
     }
     picture = _brightness(image)
     for pixels, colour in kinds.values():
@@ -181,6 +187,39 @@ def segmentation(
     if legend:
         handles = [patches.Patch(color=colour, label=name) for name, (_, colour) in kinds.items()]
         _legend(ax, handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
+    return figure
+
+
+def monitor(
+    examples: Any,
+    evidence: Any,
+    *,
+    threshold: float,
+    alarm_at: int | None,
+    names: Sequence[str],
+    ax: "Axes | None" = None,
+) -> "Figure":
+    """A monitor's evidence, (len(examples), len(names)), against the examples seen; NaN is a gap."""
+    figure, ax = _axes(ax, 6.4, 4.0)
+    examples, top = np.asarray(examples), 1e3 * threshold
+    # Far above the alarm level there is nothing more to see, and the quiet part would be flattened.
+    evidence = np.clip(np.reshape(evidence, (len(examples), len(names))), 1 / _LARGEST, 1e3 * top)
+    lines = []
+    for column, colour in zip(evidence.T, cycle(_SERIES)):
+        known = ~np.isnan(column)
+        marker = "o" if np.count_nonzero(known) == 1 else ""
+        lines += ax.plot(examples[known], column[known], color=colour, marker=marker)
+    labels = [*names, "alarm level"]
+    lines.append(ax.axhline(threshold, color=_INK, ls="--", lw=1))
+    if alarm_at is not None:
+        lines.append(ax.axvline(alarm_at, color=_RED, ls=":"))
+        labels.append(f"alarm at example {alarm_at:,}")
+    ax.set_yscale("log")
+    low, high = np.nanmin(evidence, initial=1.0), np.nanmax(evidence, initial=threshold)
+    ax.set_ylim(low / 2, min(2 * high, top))
+    ax.set_xlim(0, 1.02 * max(examples.max(initial=1), alarm_at or 0))
+    _label(ax, "examples seen", "evidence that the risk is above γ")
+    _legend(ax, handles=lines, labels=labels)
     return figure
 
 
@@ -230,7 +269,9 @@ def _label(ax: "Axes", x: str, y: str) -> None:
 
 
 def _legend(ax: "Axes", **place: Any) -> None:
-    for text in ax.legend(edgecolor="none", **place).get_texts():
+    for text in ax.legend(
+        edgecolor="none", handlelength=1.4, columnspacing=1.2, **place
+    ).get_texts():
         text.set(**_AS_TEXT)
 
 
