@@ -1,0 +1,28 @@
+"""The commands under one name."""
+
+from typing import Annotated
+
+import typer
+
+from riskbound import __version__
+from riskbound.cli import console
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        console.say(f"riskbound {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def riskbound(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Prediction sets whose risk is at most γ, with probability 1 − δ."""

@@ -1,0 +1,105 @@
+"""From an exception to a message on stderr and an exit code."""
+
+import functools
+import os
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import Path
+from typing import NoReturn, ParamSpec
+
+import typer
+
+from riskbound.cli import console
+from riskbound.errors import InputError, MissingExtra, NotCertifiable
+
+P = ParamSpec("P")
+
+
+class ExitCode(IntEnum):
+    FAILED_CHECK = 1
+    BAD_INPUT = 2
+    NOT_CERTIFIABLE = 3
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+    TERMINATED = 143
+
+
+_OPTIONS = {
+    "classes=": "--classes",
+    "class_axis=": "--class-axis",
+    "groups=": "--group-column or --per-class",
+    "ignore=": "--ignore",
+    "lambdas=": "--lambdas",
+    "max_risk": "--max-risk",
+    "n_calibration": "--n-calibration",
+}
+"""What the library's messages call the options."""
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, raised so that unfinished output is removed."""
+
+
+def terminate(*_: object) -> NoReturn:
+    raise _Terminated
+
+
+def reported(command: Callable[P, None]) -> Callable[P, None]:
+    """The command, with stdout kept for its results and no traceback if it fails."""
+
+    @functools.wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            with console.stdout_reserved(), warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_, **__: console.note(f"warning: {text}")
+                command(*args, **kwargs)
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except BaseException as error:
+            if os.environ.get("RISKBOUND_TRACEBACK"):
+                console.note(traceback.format_exc())
+            raise typer.Exit(int(_report(error))) from None
+
+    return run
+
+
+def _report(error: BaseException) -> ExitCode:
+    if isinstance(error, KeyboardInterrupt):
+        console.note("interrupted")
+        return ExitCode.TERMINATED if isinstance(error, _Terminated) else ExitCode.INTERRUPTED
+    if isinstance(error, BrokenPipeError):
+        # Otherwise Python complains when it flushes stdout on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitCode.BROKEN_PIPE
+    if isinstance(error, NotCertifiable):
+        console.note(f"not certifiable: {describe(error)}")
+        return ExitCode.NOT_CERTIFIABLE
+    console.note(f"error: {describe(error)}")
+    return ExitCode.BAD_INPUT
+
+
+def describe(error: BaseException) -> str:
+    """What went wrong. An exception that is not ours, such as a plugin's, also says where."""
+    if isinstance(error, InputError | NotCertifiable | MissingExtra):
+        named = [
+            f"{argument} is {option}"
+            for argument, option in _OPTIONS.items()
+            if re.search(rf"\b{argument}", str(error))
+        ]
+        return f"{error}\n(On the command line, {', and '.join(named)}.)" if named else str(error)
+    if isinstance(error, OSError):
+        # A second name is the target of a rename, which is the one that the user knows.
+        name = error.filename2 or error.filename
+        return f"{name}: {error.strerror}" if name else error.strerror or str(error)
+    if isinstance(error, MemoryError):
+        return f"out of memory. {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    place = "".join(
+        f" (in {frame.name}, {Path(frame.filename).name}, line {frame.lineno})"
+        for frame in frames[-1:]
+    )
+    return f"{type(error).__name__}: {error}{place}\nRISKBOUND_TRACEBACK=1 shows the calls."

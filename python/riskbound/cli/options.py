@@ -1,0 +1,50 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _about_input(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Input", **settings)
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Saved = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from calibrate --out.")]
+
+Data = Annotated[
+    Path | None,
+    typer.Argument(metavar="DATA", help="An .npz, .npy, .csv, .tsv or .parquet file, or a folder."),
+]
+Scores = Annotated[Path | None, _about_input(help="A file or folder of scores, in place of DATA.")]
+Labels = Annotated[Path | None, _about_input(help="A file or folder of labels.")]
+LabelColumn = Annotated[
+    str | None, _about_input(metavar="NAME", help="The column or array of labels.")
+]
+IdColumn = Annotated[str | None, _about_input(metavar="NAME", help="The column or array of ids.")]
+GroupColumn = Annotated[
+    str | None, _about_input(metavar="NAME", help="The column or array of groups, each with its λ.")
+]
+ScoreColumns = Annotated[
+    list[str] | None,
+    _about_input("--score-column", metavar="NAME", help="A column of scores. Repeat it for each."),
+]
+Classes = Annotated[
+    str | None, _about_input(metavar="NAMES", help="The score columns' classes: a,b,c or @FILE.")
+]
+Ignore = Annotated[
+    str | None, _about_input(metavar="LABEL", help="A label that marks what to leave out.")
+]
+ClassAxis = Annotated[
+    int | None, _about_input(metavar="AXIS", help="The scores' class axis, if it is not the last.")
+]
+
+Delta = Annotated[float, typer.Option(help="δ, the chance that the guarantee fails.")]
+Family = Annotated[str, typer.Option(metavar="NAME", help="How sets are made.")]
+Bound = Annotated[str, typer.Option(metavar="NAME", help="The confidence bound.")]
+Lambdas = Annotated[
+    str | None,
+    typer.Option(metavar="GRID", help="Choose λ from START:STOP:COUNT, from a,b,c or from @FILE."),
+]
+Seed = Annotated[int | None, typer.Option(help="For shuffles and splits. By default it is fresh.")]

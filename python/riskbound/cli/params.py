@@ -1,0 +1,138 @@
+"""`--param NAME=VALUE`: making losses, families and bounds with the parameters that were typed."""
+
+import dataclasses
+import types
+import typing
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import typer
+
+from riskbound.cli import values
+from riskbound.cli.trees import as_tree
+from riskbound.contracts import Plugin
+from riskbound.errors import InputError
+from riskbound.io import Dataset
+from riskbound.tree import Tree
+
+Params = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param",
+        metavar="NAME=VALUE",
+        help="A parameter of the loss, family or bound: 0.5, true, 1,2,3, @ARRAY or @FILE.",
+    ),
+]
+
+_SCALARS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class Recipe(NamedTuple):
+    """A plugin or a bound, as a class or a ready object, with the text of its parameters."""
+
+    maker: Any
+    texts: dict[str, str]
+
+    @property
+    def kind(self) -> str:
+        return getattr(self.maker, "kind", "bound")
+
+    @property
+    def fields(self) -> dict[str, dataclasses.Field[Any]]:
+        if not (isinstance(self.maker, type) and dataclasses.is_dataclass(self.maker)):
+            return {}
+        return {field.name: field for field in dataclasses.fields(self.maker) if field.init}
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.maker.name!r}"
+
+    def make(self, data: Dataset | None = None) -> Any:
+        """The object. A parameter that has no default may come from the input's arrays."""
+        if not isinstance(self.maker, type):
+            return self.maker
+        arguments = {}
+        for name, field in self.fields.items():
+            kinds, text = _kinds(self.maker, name), self.texts.get(name)
+            if text is None and field.default is field.default_factory is dataclasses.MISSING:
+                text = self._from_input("parents" if Tree in kinds else name, name, data)
+            if text is not None:
+                try:
+                    arguments[name] = _converted(text, kinds, data)
+                except InputError as error:
+                    raise InputError(f"--param {name}: {error}") from None
+        try:
+            return self.maker(**arguments)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"cannot make {self}: {error}") from error
+
+    def _from_input(self, array: str, name: str, data: Dataset | None) -> str:
+        if data is not None and array in data.arrays:
+            return f"@{array}"
+        other = f", or an array {array!r} in the .npz" if data is not None and data.arrays else ""
+        raise InputError(f"{self} needs --param {name}=VALUE{other}")
+
+
+def assign(makers: Sequence[Any], params: Sequence[str] | None) -> list[Recipe]:
+    """Give each `[OWNER.]NAME=VALUE` to the plugin or bound that has such a field."""
+    recipes = [Recipe(maker, {}) for maker in makers]
+    for param in params or ():
+        key, equals, text = param.partition("=")
+        if not equals:
+            raise InputError(f"--param takes NAME=VALUE, got {param!r}")
+        owner, _, name = key.strip().rpartition(".")
+        name = name.replace("-", "_")
+        takers = [r for r in recipes if name in r.fields and owner in ("", r.kind, r.maker.name)]
+        if not takers:
+            offered = "; ".join(f"{r} takes {', '.join(r.fields) or 'none'}" for r in recipes)
+            raise InputError(f"there is no parameter {key!r}: {offered}")
+        # Plugins that work together must agree on a tree, so they share it.
+        is_shared = all(Tree in _kinds(r.maker, name) for r in takers)
+        if not (owner or is_shared) and len({r.maker for r in takers}) > 1:
+            names = " and ".join(f"{r.maker.name}.{name}" for r in takers)
+            raise InputError(f"--param {name} is ambiguous: write {names}")
+        for recipe in takers:
+            if name in recipe.texts:
+                raise InputError(f"--param gives {name!r} to {recipe} twice")
+            recipe.texts[name] = text
+    return recipes
+
+
+def configured(plugin: type[Plugin] | Plugin, params: Sequence[str] | None) -> Any:
+    """One plugin with these parameters, where there is no input."""
+    return assign([plugin], params)[0].make()
+
+
+def _kinds(maker: type, name: str) -> set[Any]:
+    """The types that a field is declared to take, without their arguments."""
+    try:
+        hint = typing.get_type_hints(maker)[name]
+    except (NameError, TypeError):  # Its types are imported for the type checker alone.
+        return {Any}
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    options = typing.get_args(hint) if is_union else [hint]
+    return {typing.get_origin(option) or option for option in options}
+
+
+def _converted(text: str, kinds: set[Any], data: Dataset | None) -> Any:
+    if types.NoneType in kinds and values.scalar(text) is None:
+        return None
+    kinds = kinds - {types.NoneType}
+    if kinds == {str}:
+        return text
+    value = values.value(text, data)
+    if Tree in kinds:
+        return as_tree(value, data)
+    if kinds <= _SCALARS.keys():
+        if type(value) in kinds:
+            return value
+        if type(value) is int and float in kinds:
+            return float(value)
+        wanted = " or ".join(words for kind, words in _SCALARS.items() if kind in kinds)
+        raise InputError(f"expected {wanted}, got {text!r:.60}")
+    if kinds == {np.ndarray}:
+        return np.atleast_1d(value)
+    if kinds <= {tuple, list, Sequence}:
+        items = value if isinstance(value, list) else np.atleast_1d(value).tolist()
+        return items if list in kinds else tuple(items)
+    return value
