@@ -4,6 +4,7 @@
 mod bindings;
 pub mod bounds;
 pub mod error;
+pub mod monitor;
 pub mod pool;
 pub mod scan;
 pub mod tails;

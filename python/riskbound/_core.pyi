@@ -116,3 +116,14 @@ def interval_ends(
 def interval_levels(
     outputs: NDArray[Any], width: int, min_width: float, truths: NDArray[np.float64]
 ) -> NDArray[np.float64]: ...
+
+# The monitor
+
+ACCOUNT: int
+
+def wager(
+    losses: NDArray[np.float64],
+    groups: NDArray[np.int64],
+    max_risk: float,
+    accounts: NDArray[np.float64],
+) -> NDArray[np.float64]: ...

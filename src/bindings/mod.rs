@@ -2,6 +2,7 @@
 
 mod arrays;
 mod bounds;
+mod monitor;
 mod scan;
 mod sets;
 mod tails;
@@ -46,6 +47,8 @@ mod _core {
     #[pymodule_export]
     use super::bounds::{Tally, Test};
     #[pymodule_export]
+    use super::monitor::wager;
+    #[pymodule_export]
     use super::scan::{Stairs, Window, compact, gather, key, value};
     #[pymodule_export]
     use super::sets::{has_nan, is_mask, members, overlap, pick};
@@ -58,6 +61,9 @@ mod _core {
     };
     #[pymodule_export]
     use super::{cores, set_alone, set_threads};
+
+    #[pymodule_export]
+    const ACCOUNT: usize = crate::monitor::ACCOUNT;
 
     #[pymodule_export]
     const SUM_TOLERANCE: f64 = crate::tasks::SUM_TOLERANCE;
