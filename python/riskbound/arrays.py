@@ -22,7 +22,8 @@ def to_array(data: Any, name: str) -> Array:
         return data
     if type(data).__name__ == "MaskedArray" and np.ma.is_masked(data):
         raise InputError(f"{name} has masked entries; fill them, or leave those examples out")
-    if hasattr(data, "detach"):  # A torch tensor, recognised without importing torch.
+    # A torch tensor, recognised without importing torch. A data frame's columns are attributes.
+    if callable(getattr(data, "detach", None)):
         data = data.detach().cpu()
         data = (data.float() if "bfloat16" in str(data.dtype) else data).numpy()
     try:

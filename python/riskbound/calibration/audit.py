@@ -1,6 +1,5 @@
 """Seeing the guarantee at work: many calibrations, each judged against a known risk."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,14 +99,12 @@ def audit(
     that would make a valid bound look broken. The other arguments are those of `calibrate`.
     """
     threads.configure()
-    losses: Sequence[Any] = as_losses(loss)
+    losses = as_losses(loss)
     if len(losses) > 1:
         raise InputError("an audit takes one loss at a time")
     plugin, trials = as_family(family), parameters.whole(trials, "trials", at_least=1)
-    examples, size = (
-        Examples(outputs, labels),
-        parameters.whole(n_calibration, "n_calibration", at_least=1),
-    )
+    examples = Examples(outputs, labels)
+    size = parameters.whole(n_calibration, "n_calibration", at_least=1)
     if size >= examples.count:
         raise InputError(
             f"n_calibration must be below the {examples.count:,} examples, got {size:,}"
@@ -117,7 +114,9 @@ def audit(
     )
     examples.read_as(layout)
     seed = seed_for(seed, needed=True) or 0
-    rng, measured, rows = np.random.default_rng(seed), {}, []
+    rng = np.random.default_rng(seed)
+    measured: dict[float, evaluation.Evaluation] = {}
+    rows: list[tuple[float, float, float]] = []
     for trial in range(trials):
         problem = Problem.of(losses, plugin, max_risk, delta, bound, lambdas, rng.integers(1 << 48))
         try:

@@ -58,13 +58,8 @@ class _Bracket:
     def __init__(
         self, examples: Examples, loss: Loss, family: Family, goal: Goal, seed: int | None
     ):
-        self.examples, self.loss, self.family, self.goal, self.seed = (
-            examples,
-            loss,
-            family,
-            goal,
-            seed,
-        )
+        self.examples, self.loss, self.family = examples, loss, family
+        self.goal, self.seed = goal, seed
         self.axis = Axis(loss.direction == "rises")
         # From a cluster, the sets would have to travel.
         budget = min(_WITNESSED, examples.size // 4096) if examples.on_dask else _WITNESSED
@@ -87,10 +82,12 @@ class _Bracket:
         for passed, end in self.ends.items():
             self.check_order(*((cut, probe), end) if passed else (end, (cut, probe)))
         losses = arranged(probe.losses, self.goal.bound, self.seed)
+        test = self.goal.test
         if isinstance(losses, _core.Tally):
             losses = losses.merged(self.settled)
-        test = self.goal.test
-        passed = test.passes_all_lower(losses) if clearing else test.passes(losses)  # type: ignore[arg-type]
+            passed = test.passes_all_lower(losses) if clearing else test.passes(losses)
+        else:
+            passed = test.passes(losses)
         self.ends[passed], self.losses[passed] = (cut, probe), losses
         if len(self.ends) == 2 and not self.goal.bound.ordered:
             self.drop_settled()

@@ -235,6 +235,7 @@ class Stepper(NamedTuple):
 
 def _countable(labels: Array, ignored: Array | None, rises: bool) -> Array | None:
     """The elements that a rate counts, or None for all."""
+    counts: Array | None
     if labels.dtype == np.bool_:
         counts = ~labels if rises else labels
     elif labels.dtype.kind == "f":

@@ -17,8 +17,8 @@ from riskbound.plugins.lookup import FamilyLike, LossLike
 
 
 def as_losses(loss: LossLike | Sequence[LossLike]) -> list[Loss]:
-    if not isinstance(loss, list | tuple):
-        return [as_loss(loss)]  # type: ignore[arg-type]
+    if isinstance(loss, str) or not isinstance(loss, Sequence):
+        return [as_loss(loss)]
     if not loss:
         raise InputError("loss is an empty list; name at least one")
     return list(map(as_loss, loss))

@@ -2,11 +2,12 @@
 
 import threading
 from functools import partial
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound import _core, threads
+from riskbound import _core, parameters, threads
 from riskbound.arrays import Floats
 from riskbound.bounds import Bound
 from riskbound.calibration import scan
@@ -19,7 +20,6 @@ from riskbound.calibration.selection import Selector, Trial, sets_along
 from riskbound.calibration.sources import Kept, Request, Rereadable, compacted, joined
 from riskbound.calibration.tables import against_direction, find_in_table
 from riskbound.certificate import Certificate
-from riskbound.certificate.contents import Record
 from riskbound.contracts import Family, Loss, is_monotone
 from riskbound.data.examples import CHUNK, Examples, unchanged
 from riskbound.data.layout import Layout, Reading
@@ -122,7 +122,7 @@ class Calibrator:
         for mine, theirs in ((self.loss, other.loss), (self.family, other.family)):
             if not _same_plugin(mine, theirs):
                 raise InputError(f"cannot merge calibrators that differ in their {mine.kind}")
-        if not np.array_equal(self._grid, other._grid):  # type: ignore[arg-type]
+        if not _same_value(self._grid, other._grid):
             raise InputError("cannot merge calibrators that differ in their lambdas")
         state = other._state
         if state.layout is not None:
@@ -138,12 +138,9 @@ class Calibrator:
                 raise InputError(
                     "some masks hold 1 and others 255; if 255 is to be ignored, pass ignore=255"
                 )
-            if (
-                len(parts) == 1
-                and isinstance(parts[0], Block)
-                and parts[0].values.size < _SMALL_BLOCK
-            ):
-                small, parts = (*small, parts[0]), []
+            lone = parts[0] if len(parts) == 1 else None
+            if isinstance(lone, Block) and lone.values.size < _SMALL_BLOCK:
+                small, parts = (*small, lone), []
             if parts or len(small) >= _JOINED_AT_ONCE:
                 settled, small = _Chain((joined(list(small)) if small else []) + parts, settled), ()
             self._state = _State(layout, mine or true_value, examples + count, settled, small)
@@ -243,5 +240,19 @@ def _concatenated(lists: list[list[Any]]) -> list[Any]:
 def _same_plugin(mine: Any, theirs: Any) -> bool:
     if mine is theirs:
         return True
-    ours, others = Record.of(mine), Record.of(theirs)
-    return type(mine) is type(theirs) and ours[:2] == others[:2]
+    if type(mine) is not type(theirs):
+        return False
+    try:
+        return parameters.of(mine) == parameters.of(theirs)
+    except TypeError:
+        ours, others = vars(mine), vars(theirs)
+        return all(_same_value(ours[name], others[name]) for name in ours.keys() & others.keys())
+
+
+def _same_value(mine: Any, theirs: Any) -> bool:
+    """Equality that survives pickling, for arrays and for functions that were sent by value."""
+    if isinstance(mine, FunctionType) and isinstance(theirs, FunctionType):
+        return mine.__code__ == theirs.__code__
+    if type(mine) is type(theirs) and mine.__eq__(theirs) is NotImplemented:
+        return True  # Such as a fitted model, whose copy is never equal to it.
+    return np.array_equal(mine, theirs)

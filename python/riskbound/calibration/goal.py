@@ -94,17 +94,17 @@ class Goal(NamedTuple):
             message += f". This target needs at least {needed} examples"
         return NotCertifiable(message)
 
+    def is_reachable(self, count: int, risk: float = 0.0) -> bool:
+        """Whether so many examples pass if their losses are 0 or the largest, averaging `risk`."""
+        share = risk / self.scale
+        if self.bound.ordered:
+            return self.test.passes(np.diff(np.ceil(np.arange(count + 1) * share)))
+        ones = math.ceil(count * share * (1 - 2**-50))
+        return self.test.passes(_core.Tally.of_counts([0.0, 1.0], [count - ones, ones]))
+
     def examples_needed(self, risk: float) -> int | None:
-        """How many examples pass if their losses are 0 or the largest, and average `risk`."""
-
-        def passes(count: int) -> bool:
-            share = risk / self.scale
-            if self.bound.ordered:
-                return self.test.passes(np.diff(np.ceil(np.arange(count + 1) * share)))
-            ones = math.ceil(count * share * (1 - 2**-50))
-            return self.test.passes(_core.Tally.of_counts([0.0, 1.0], [count - ones, ones]))
-
-        count = 1
+        """The fewest examples with which the goal is reachable."""
+        passes, count = partial(self.is_reachable, risk=risk), 1
         while not passes(count):
             if count > (_MOST_ORDERED if self.bound.ordered else _MOST_TALLIED) // 2:
                 return None

@@ -9,6 +9,7 @@ import numpy as np
 
 from riskbound import arrays
 from riskbound.calibration import scan
+from riskbound.calibration.axis import Found
 from riskbound.calibration.blocks import Stepper
 from riskbound.calibration.problem import Problem
 from riskbound.calibration.sources import Rereadable
@@ -36,10 +37,7 @@ def calibrate_groups(
     if stepper and problem.grid is None and len(problem.losses) == 1:
         source = Rereadable(examples, stepper)
         found = scan.find_in_groups(source, shared.axis, shared.goals[0], len(names))
-        solvers = (
-            lambda each=each: (shared.result([each], may_fall_back=True), shared.method)  # type: ignore[misc]
-            for each in found
-        )
+        solvers = (partial(_conclude, shared, each) for each in found)
     else:
         solvers = (partial(shared.solve, group, may_fall_back=True) for group in members)
     results: dict[Name | None, Result] = {}
@@ -52,6 +50,10 @@ def calibrate_groups(
     return problem.certificate(
         layout, examples.total, method, results, "class" if by_class else "group"
     )
+
+
+def _conclude(problem: Problem, found: Found) -> tuple[Result, str]:
+    return problem.result([found], may_fall_back=True), problem.method
 
 
 def _groups(examples: Examples, groups: Any) -> tuple[list[Name], Iterator[Examples]]:

@@ -99,8 +99,8 @@ def learn_then_test(
         is_safe = np.isin(np.arange(width), safe)
     if not is_safe.any():
         raise NotCertifiable(
-            f"no candidate is safe at max_risk={max_risk} with delta={delta:g} by {method}: the most "
-            f"promising, {candidates[p_values.argmin()]!r}, has the mean loss "
+            f"no candidate is safe at max_risk={max_risk} with delta={delta:g} by {method}: "
+            f"the most promising, {candidates[p_values.argmin()]!r}, has the mean loss "
             f"{risks[p_values.argmin()].round(4).tolist()} and p = {p_values.min():.3g}"
         )
     safe_ones = np.flatnonzero(is_safe)

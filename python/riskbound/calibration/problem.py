@@ -107,7 +107,10 @@ class Problem:
         index, losses = failed or 0, found[failed or 0].losses
         # A loss that is seen to miss 0 at λ = ∞ has a family whose safe end is not the full set.
         refuted = self.grid is None and not self.axis.rises and mean_of(losses) > 0
-        if may_fall_back and not refuted and all(loss.reaches_zero for loss in self.losses):
+        # Where a group is large enough, it is the grid that falls short.
+        too_small = self.grid is None or not self.goals[index].is_reachable(count_of(losses))
+        reaches_zero = all(loss.reaches_zero for loss in self.losses)
+        if may_fall_back and too_small and reaches_zero and not refuted:
             lam = -math.inf if self.axis.rises else math.inf
             return Result(lam, count, (Evidence(0.0, 0.0),) * len(found), certified=False)
         error = self.goals[index].refusal(losses, self.losses[index].name)

@@ -64,7 +64,7 @@ def _find_exactly(source: Source, axis: Axis, test: _core.Test) -> tuple[int | N
         elif outcome == "below":
             floor, cleared = floor if floor < lo else axis.bottom, lo
         else:
-            floor, errors = lo, iter(())
+            floor, cleared, errors = lo, hi, iter(())
 
 
 def guess(

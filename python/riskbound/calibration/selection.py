@@ -1,5 +1,6 @@
 """Choosing λ by Learn-then-Test, for losses that are not monotone or that pull both ways."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -57,7 +58,8 @@ def _merge(parts: list[list[Trial]]) -> list[Trial]:
     def union(losses: Sequence[Any]) -> Any:
         if isinstance(losses[0], np.ndarray):
             return np.concatenate(losses)
-        return losses[0] if len(losses) == 1 else losses[0].merged(union(losses[1:]))
+        half = len(losses) // 2
+        return union(losses[:half]).merged(union(losses[half:])) if half else losses[0]
 
     return [
         Trial(
@@ -69,13 +71,19 @@ def _merge(parts: list[list[Trial]]) -> list[Trial]:
 
 
 def _some_levels(family: Family, stride: int, piece: Piece) -> Floats:
+    """Every `stride`-th level of the whole data set, so the same however it is cut into pieces."""
     outputs = piece.batch(family).outputs
     arrays.check_no_nan(outputs, "outputs")
     values, negate = signed_levels(family, outputs)
     if stride > 1:
-        values = values.take(
-            np.random.default_rng(0).integers(values.size, size=values.size // stride + 1)
-        )
+        values = arrays.per_example(values)
+        count, width = values.shape
+        while math.gcd(stride, width) > 1:  # Or some columns would never be seen.
+            stride += 1
+        firsts = -piece.numbers(np.arange(count)) * width % stride
+        columns = firsts[:, None] + np.arange(0, width, stride)
+        inside = columns < width
+        values = values[np.nonzero(inside)[0], columns[inside]]
     return values.ravel().astype(np.float64) * (-1.0 if negate else 1.0) + 0.0
 
 
@@ -150,7 +158,8 @@ class Selector:
         doubtful = front[p_values[front] < 0.99] if p_values.min() < 0.99 else front
         turning = doubtful[max(np.count_nonzero(p_values[doubtful] < 1e-3) - 1, 0) :]
         ends = lams[[max(turning.min() - 1, 0), min(turning.max() + 1, len(lams) - 1)]]
-        ranks = np.linspace(*levels.searchsorted(ends), _FINE).astype(int)
+        first, last = levels.searchsorted(ends)
+        ranks = np.linspace(first, last, _FINE).astype(int)
         if len(closer := np.setdiff1d(levels[ranks], lams)):
             more = self.trials(examples, closer)
             lams, trials = np.append(lams, closer), trials + more

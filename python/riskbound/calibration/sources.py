@@ -91,7 +91,7 @@ def compacted(block: Block) -> list[Block]:
 
 
 class Kept:
-    """Steps kept from batches that are gone. Its blocks are never changed, so they can be shared."""
+    """Steps kept from batches that are gone. Blocks never change, so they can be shared."""
 
     free = True
 

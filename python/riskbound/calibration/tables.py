@@ -54,8 +54,8 @@ def calibrate_table(
     axis, seed = Axis(bool(means[0] + 1e-12 < means[1])), seed_for(seed, needed=goal.bound.ordered)
     if (wrong := against_direction(table, grid, axis)) is not None:
         raise InputError(
-            f"row {wrong[0]} of losses is not monotone like the others: {wrong[1]}. For losses that "
-            "are not monotone in λ, use Learn-then-Test: rb.learn_then_test"
+            f"row {wrong[0]} of losses is not monotone like the others: {wrong[1]}. For losses "
+            "that are not monotone in λ, use Learn-then-Test: rb.learn_then_test"
         )
     if goal.is_conformal:
         safest = table[:, grid.argmin() if axis.rises else grid.argmax()] * goal.scale
@@ -68,7 +68,7 @@ def calibrate_table(
     result = Result(found.lam, len(table), (goal.evidence(found.losses),))
     method = f"search of {len(grid):,} values of λ"
     facts = (goal.max_risk,), goal.delta, goal.bound, method, seed, len(table)
-    return Certificate(Contents(None, (), None, *facts, None, {None: result}))
+    return Certificate(Contents(None, (), None, *facts, None, {None: result}, upper=goal.upper))
 
 
 def against_direction(table: Floats, grid: Floats, axis: Axis) -> tuple[int, str] | None:

@@ -111,7 +111,7 @@ class Certificate:
     @property
     def classes(self) -> tuple[Name, ...] | None:
         """The names of the score columns, if they were given."""
-        return self.contents.layout and self.contents.layout.classes
+        return self.contents.layout.classes if self.contents.layout else None
 
     @cached_property
     def rule(self) -> Rule:

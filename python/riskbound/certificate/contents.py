@@ -29,6 +29,7 @@ class Record(NamedTuple):
     def of(cls, plugin: Plugin) -> "Record":
         entries = registry().entries.get((plugin.kind, plugin.name), [])
         entry = next((entry for entry in entries if entry.made(plugin)), None)
+        values: dict[str, Any] | None
         try:
             values = parameters.of(plugin)
         except TypeError:
@@ -73,7 +74,7 @@ class Reference(Generic[P]):
                 plugin = make(plugin, {key: parameters.decode(values[key]) for key in values})
             elif Record.of(plugin).parameters != values:
                 raise PluginError("the one registered has other parameters.")
-        except (ValueError, TypeError, OverflowError) as error:
+        except Exception as error:  # A plugin's constructor may raise anything.
             raise CertificateError(f"{needs}: {error} Install it, or {fix}") from None
         if distribution not in (None, "riskbound") and entry.version not in (None, version):
             warnings.warn(f"{needs}, but version {entry.version} is installed", stacklevel=2)
@@ -119,3 +120,7 @@ class Contents:
     grouping: Literal["group", "class"] | None
     results: dict[Name | None, Result]
     version: str = _core.VERSION
+    columns: tuple[str, ...] | None = None
+    """The headers of the outputs, if they came from a table in a file."""
+    upper: float | None = None
+    """The largest possible loss, where there is no loss to ask: for a table of losses."""

@@ -1,6 +1,7 @@
 """Opening a saved certificate. Nothing is unpickled, and nothing that a file names is imported."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,31 +31,38 @@ def load(
     with Path(path).open("rb") as file:
         data = file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
     try:
-        contents = document.read(_parse(data))
+        contents = document.read(parse(data))
         if family is not None:
             contents = replace(contents, family=_supplied(contents.family, as_family(family)))
         if loss is not None:
-            given = list(loss) if isinstance(loss, list | tuple) else [loss]
+            given = [loss] if isinstance(loss, str) or not isinstance(loss, Sequence) else loss
             if len(given) != len(contents.losses):
                 raise CertificateError(f"it has {len(contents.losses)} losses, not {len(given)}")
-            losses = map(_supplied, contents.losses, map(as_loss, given))  # type: ignore[arg-type]
+            losses = map(_supplied, contents.losses, map(as_loss, given))
             contents = replace(contents, losses=tuple(losses))
         certificate = Certificate(contents)
         if contents.family is not None:
-            _ = certificate.rule
+            certificate.rule.check_fit()
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise CertificateError(f"cannot load {path}: {error}") from None
     return certificate
 
 
-def _parse(data: bytes) -> Any:
+def parse(data: bytes) -> Any:
+    """Strict JSON, in which every number is finite."""
+
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not JSON")
+
+    def finite(text: str) -> float:
+        if math.isinf(value := float(text)):
+            raise ValueError(f"{text:.30} is too large a number")
+        return value
 
     if len(data) > MAX_BYTES:
         raise CertificateError(f"it is larger than {MAX_BYTES >> 20} MiB, as no certificate is")
     try:
-        return json.loads(data, parse_constant=refuse)
+        return json.loads(data, parse_constant=refuse, parse_float=finite)
     except ValueError as error:
         raise CertificateError(f"it is truncated, damaged or not JSON ({error})") from None
 

@@ -9,13 +9,13 @@ import numpy as np
 from riskbound import arrays, threads
 from riskbound.arrays import Array
 from riskbound.certificate.contents import Contents
-from riskbound.contracts import Family, offers
+from riskbound.contracts import Family, check_declarations, offers, signed_levels
 from riskbound.data.columns import Column, is_dask
 from riskbound.data.examples import CHUNK
 from riskbound.data.labels import distinct, positions
 from riskbound.data.layout import Layout
 from riskbound.data.pieces import numbered, outputs_for, read_only
-from riskbound.errors import InputError
+from riskbound.errors import InputError, PluginError
 from riskbound.scoring import sets_of
 
 _LONGEST_CALL = 1 << 31
@@ -36,8 +36,16 @@ class Rule:
         self.grouping = contents.grouping
         self.names: list[Any] = list(contents.results)
         self.lams = [result.lam for result in contents.results.values()]
-        # At λ = −∞ a family may still keep something, but the safe end of a rising loss is empty.
-        self._empty = [not r.certified and r.lam < 0 for r in contents.results.values()]
+        # The safe end is imposed, as a family's sets at λ = ±∞ need not be full or empty.
+        self._at_safe_end = np.array([not r.certified for r in contents.results.values()])
+
+    def check_fit(self) -> None:
+        """Refuse a family that cannot take the outputs that the layout describes."""
+        check_declarations(self.family)
+        if self.layout.task not in self.family.tasks:
+            raise InputError(f"{self.family} does not take the task {self.layout.task!r}")
+        if self.layout.task != "segmentation":  # Whose examples have no set shape.
+            self.family.check(self.layout.outputs(self.layout.no_examples()))
 
     def codes(self, groups: Any, count: int) -> Array | None:
         """Each example's position among the calibrated groups."""
@@ -75,19 +83,32 @@ class Rule:
 
     def _sets_in_group(self, outputs: Array, group: int) -> Array:
         sets = sets_of(self.family, outputs, self.lams[group], self.layout.task)
-        return np.zeros_like(sets) if self._empty[group] and sets.dtype == np.bool_ else sets
+        if not self._at_safe_end[group]:
+            return sets
+        full = self.lams[group] > 0
+        if sets.dtype == np.bool_:
+            return np.full_like(sets, full)
+        return np.full_like(sets, (-np.inf, np.inf) if full else (np.inf, -np.inf))
 
     def _sets_by_class(self, outputs: Array) -> Array:
         if not offers(self.family, "levels"):
             columns = range(len(self.lams))
             return np.stack([self._sets_in_group(outputs, k)[:, k] for k in columns], axis=1)
         arrays.check_no_nan(outputs, "outputs")
-        return np.asarray(self.family.levels(outputs) <= np.array(self.lams))
+        values, negate = signed_levels(self.family, outputs)
+        if values is not outputs:
+            arrays.check_no_nan(values, f"the levels array of {self.family}", PluginError)
+        lams = np.array(self.lams)
+        sets: Array = values >= -lams if negate else values <= lams
+        sets[:, self._at_safe_end] = lams[self._at_safe_end] > 0
+        return sets
 
     def predict(self, outputs: Any, groups: Any = None) -> Any:
         """The sets of outputs in any form that users may give."""
         if type(outputs) is not np.ndarray:
             return self._predict_other(outputs, groups)
+        if outputs.shape == (0,):  # An empty list has no other axes to show.
+            outputs = self.layout.no_examples()
         if outputs.ndim == self.layout.ndim - 1:
             return self.predict(outputs[None], groups)[0]
         if not outputs.ndim:

@@ -44,11 +44,11 @@ class Column:
         """Some rows, in ascending order, of a column that is not a list."""
         if isinstance(rows, range):
             return arrays.to_array(self.data[rows.start : rows.stop], self.name)
-        if self.in_memory:
-            # `take` is the quicker, but copies all of an array that is not contiguous.
-            whole: Array = self.data
-            return whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows]
-        return self.take(range(rows[0], rows[-1] + 1))[rows - rows[0]]
+        whole: Array = self.data
+        if not self.in_memory:
+            whole, rows = self.take(range(rows[0], rows[-1] + 1)), rows - rows[0]
+        # `take` is the quicker, but copies all of an array that is not contiguous.
+        return whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows]
 
 
 def _is_stored(data: Any) -> bool:

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -105,9 +106,7 @@ class Examples:
             return [numbers[start : start + length] for start in range(0, self.count, length)]
         edges = self._stored_edges()
         if self.rows is None:
-            return [
-                range(*edge) for edge in zip(edges, edges[1:], strict=False) if edge[0] < edge[1]
-            ]
+            return [range(start, stop) for start, stop in pairwise(edges) if start < stop]
         return [rows for rows in np.split(self.rows, self.rows.searchsorted(edges)) if len(rows)]
 
     def _stored_edges(self) -> list[int]:

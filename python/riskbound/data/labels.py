@@ -43,7 +43,8 @@ def distinct(values: Array, argument: str) -> tuple[list[Name], Indices]:
             # Counting is many times quicker than the sort in `np.unique`.
             shifted = np.subtract(values, low, dtype=np.int64)
             present = np.bincount(shifted.ravel()) > 0
-            return (np.flatnonzero(present) + low).tolist(), (present.cumsum() - 1).take(shifted)
+            names: list[Name] = [*(np.flatnonzero(present) + low).tolist()]
+            return names, (present.cumsum() - 1).take(shifted)
     if values.dtype.kind in "biuf":
         found, codes = np.unique(values, return_inverse=True)
         return [as_name(value, argument) for value in found], codes.reshape(values.shape)
@@ -89,7 +90,7 @@ def as_indices(
     labels: Array, width: int, classes: Sequence[Name] | None, ignore: Name | None
 ) -> Indices:
     """Indices from 0 to `width - 1`, and -1 where the label is ignored."""
-    if classes is not None and (labels.dtype.kind not in "biuf" or _are_numbers(classes)):
+    if classes is not None and (labels.dtype.kind not in "biuf" or are_numbers(classes)):
         found, codes = distinct(labels, "labels")
         lookup = positions(found, classes)
         ignored = positions(found, [] if ignore is None else [ignore]) == 0
@@ -134,7 +135,7 @@ def as_reals(labels: Array, ignore: Name | None, *, may_be_unknown: bool) -> Flo
     return reals if ignore is None else np.where(labels == ignore, np.nan, reals)
 
 
-def _are_numbers(classes: Sequence[Name]) -> bool:
+def are_numbers(classes: Sequence[Name]) -> bool:
     """Whether a number among the labels is a class's name, rather than its index."""
     return all(not isinstance(name, str) or name.lstrip("-").isdecimal() for name in classes)
 

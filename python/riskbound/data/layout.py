@@ -85,6 +85,13 @@ class Layout:
                 raise InputError(f"ignore={ignore!r} is one of a mask's own two values")
         return cls(task, len(shape), width, classes, ignore, class_axis)
 
+    def no_examples(self) -> Array:
+        """An empty batch of outputs, as a user would give it."""
+        shape = [0] + [1] * (self.ndim - 1)
+        if self.width:
+            shape[self.class_axis or -1] = self.width
+        return np.empty(shape, np.float32)
+
     def outputs(self, outputs: Array) -> Array:
         """The outputs in this layout, as the core reads them."""
         given = outputs.shape

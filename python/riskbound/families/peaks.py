@@ -8,6 +8,7 @@ import numpy as np
 from riskbound import arrays, parameters
 from riskbound.arrays import Array
 from riskbound.contracts import Family
+from riskbound.errors import InputError
 from riskbound.families.probabilities import check_unit_range
 from riskbound.families.thresholds import THRESHOLDS
 
@@ -30,6 +31,8 @@ class LocalPeak(Family):
     def __post_init__(self) -> None:
         object.__setattr__(self, "radius", parameters.whole(self.radius, "radius", at_least=0))
         object.__setattr__(self, "floor", parameters.number(self.floor, "floor", at_least=1e-30))
+        if self.floor > 1:
+            raise InputError(f"floor is a probability, so at most 1; got {self.floor}")
 
     def scores(self, outputs: Array) -> Array:
         outputs = arrays.to_floats(outputs, "outputs")

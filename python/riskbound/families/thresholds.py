@@ -92,7 +92,7 @@ class CostWeighted(Family):
     def scores(self, outputs: Array) -> Array:
         outputs = arrays.to_floats(outputs, "outputs")
         check_unit_range(self, outputs)
-        return np.multiply(outputs, self.costs, dtype=np.float64)
+        return np.asarray(np.multiply(outputs, self.costs, dtype=np.float64))
 
     def rule(self, lam: float) -> str:
         return f"keep the classes whose cost × score is at least {0.0 - lam!r}"
