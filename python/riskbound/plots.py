@@ -173,20 +173,20 @@ def segmentation(
     marked, ignored = as_mask(mask[None], true_value, ignore)
     true, counted = marked[0], True if ignored is None else ~ignored[0]
     figure, ax = _axes(ax, 4.6, 4.8)
-    colors, patches = (require(f"matplotlib.{m}", extra="plots") for m in ("colors", "patches"))
+    colors = require("matplotlib.colors", extra="plots")
     kinds = {
         "true and found": (true & sets, _BLUE),
         "missed": (true & ~sets, _RED),
         "added": (sets & ~true & counted, _YELLOW),
     }
     picture = _brightness(image)
-    for pixels, colour in kinds.values():
+    for name, (pixels, colour) in kinds.items():
+        ax.fill([], [], color=colour, label=name)  # Nothing to see, but a legend finds it.
         picture[pixels] = 0.15 * picture[pixels] + 0.85 * np.array(colors.to_rgb(colour))
     ax.imshow(picture)
     ax.set_axis_off()
     if legend:
-        handles = [patches.Patch(color=colour, label=name) for name, (_, colour) in kinds.items()]
-        _legend(ax, handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
+        _legend(ax, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
     return figure
 
 
@@ -199,7 +199,7 @@ def monitor(
     names: Sequence[str],
     ax: "Axes | None" = None,
 ) -> "Figure":
-    """A monitor's evidence, (len(examples), len(names)), against the examples seen; NaN is a gap."""
+    """A monitor's evidence against the examples seen: a column for each name, NaN for a gap."""
     figure, ax = _axes(ax, 6.4, 4.0)
     examples, top = np.asarray(examples), 1e3 * threshold
     # Far above the alarm level there is nothing more to see, and the quiet part would be flattened.
@@ -214,9 +214,8 @@ def monitor(
     if alarm_at is not None:
         lines.append(ax.axvline(alarm_at, color=_RED, ls=":"))
         labels.append(f"alarm at example {alarm_at:,}")
-    ax.set_yscale("log")
     low, high = np.nanmin(evidence, initial=1.0), np.nanmax(evidence, initial=threshold)
-    ax.set_ylim(low / 2, min(2 * high, top))
+    ax.set(ylim=(low / 2, min(2 * high, top)), yscale="log")
     ax.set_xlim(0, 1.02 * max(examples.max(initial=1), alarm_at or 0))
     _label(ax, "examples seen", "evidence that the risk is above γ")
     _legend(ax, handles=lines, labels=labels)
@@ -280,8 +279,9 @@ def _spread_out(ax: "Axes", lambdas: Floats) -> None:
     sizes = np.abs(lambdas[lambdas != 0])
     if len(sizes) > 2 and np.median(sizes) < 0.02 * sizes.max():
         linear = max(np.quantile(sizes, 0.1), 1e-30 * sizes.max(), 1 / _LARGEST)
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(linear)))
-        ax.locator_params(axis="x", numticks=9)
+        linear, room = 10 ** np.floor(np.log10(linear)), max(1, np.log10(sizes.max() / linear) / 6)
+        ax.set_xscale("symlog", linthresh=linear, linscale=room)
+        ax.locator_params(axis="x", numticks=7)
 
 
 def _edges(values: Floats, through: float) -> Floats:
