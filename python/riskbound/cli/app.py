@@ -6,8 +6,16 @@ import typer
 
 from riskbound import __version__
 from riskbound.cli import console
+from riskbound.cli.audit import audit
+from riskbound.cli.calibrate import calibrate, show
+from riskbound.cli.demo import demo
+from riskbound.cli.evaluate import evaluate
+from riskbound.cli.failures import reported
+from riskbound.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (calibrate, predict, evaluate, show, audit, demo):
+    app.command()(reported(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -9,14 +9,12 @@ import warnings
 from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
-from typing import NoReturn, ParamSpec
+from typing import NoReturn
 
 import typer
 
 from riskbound.cli import console
 from riskbound.errors import InputError, MissingExtra, NotCertifiable
-
-P = ParamSpec("P")
 
 
 class ExitCode(IntEnum):
@@ -48,11 +46,11 @@ def terminate(*_: object) -> NoReturn:
     raise _Terminated
 
 
-def reported(command: Callable[P, None]) -> Callable[P, None]:
+def reported(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with stdout kept for its results and no traceback if it fails."""
 
     @functools.wraps(command)
-    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+    def run(*args: object, **kwargs: object) -> None:
         try:
             with console.stdout_reserved(), warnings.catch_warnings():
                 warnings.showwarning = lambda text, *_, **__: console.note(f"warning: {text}")

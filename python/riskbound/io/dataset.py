@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 LabelKind: TypeAlias = Literal["one-class", "classes", "number"]
 
+TABLES = (".csv", ".tsv", ".parquet")
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -37,6 +39,8 @@ class Request:
     classes: tuple[str, ...] | None = None
     with_labels: bool = True
     label_kind: LabelKind | None = None
+    binary_classes: tuple[str, ...] | None = None
+    ignore: str | None = None
 
     @property
     def label_names(self) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,24 @@ def looks_numeric(sheet: Sheet, column: int, names: Sequence[str]) -> bool:
         return not values <= {0, 1}
     # Indices that start at 1 are a mistake to report, and no reason to switch to regression.
     return not values <= {*range(len(names) + 1), *map(as_number, names)}
+
+
+def without_label(sheet: Sheet, column: int, label: str) -> tuple[Sheet, Array]:
+    """The rows that have this label; and the sheet with another row's label in their cells."""
+    cells = sheet.table.column(column)
+    if _is_list(cells):
+        return sheet, np.zeros(len(cells), bool)
+    distinct, number = sheet.text(column).dictionary_encode(), as_number(label)
+    matches = [
+        word.strip() == label.strip() or (number is not None and as_number(word) == number)
+        for word in distinct.dictionary.to_pylist()
+    ]
+    rows = np.array(matches)[distinct.indices.to_numpy()]
+    if rows.all():
+        raise sheet.error(0, column, f"every label is {label!r}, the one to ignore")
+    others = cells.take(np.where(rows, rows.argmin(), np.arange(len(rows))))
+    table = sheet.table.set_column(column, sheet.table.field(column), others)
+    return replace(sheet, table=table), rows
 
 
 def binary_labels(sheet: Sheet, column: int, name: str) -> Array:

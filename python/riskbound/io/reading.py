@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from riskbound.errors import InputError, require
-from riskbound.io.dataset import Array, Dataset, LabelKind, Request
+from riskbound.io.dataset import TABLES, Array, Dataset, LabelKind, Request
 from riskbound.io.folders import read_folders
 from riskbound.io.numpy_files import Archive, match_classes, read_npy, read_npz
 
-_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".parquet")
+_SUFFIXES = (".npy", ".npz", *TABLES)
 
 
 def read(
@@ -26,12 +26,16 @@ def read(
     classes: Sequence[str] | None = None,
     with_labels: bool = True,
     label_kind: LabelKind | None = None,
+    binary_classes: Sequence[str] | None = None,
+    ignore: str | None = None,
 ) -> Dataset:
     """Read examples from `data`, or from `scores` and `labels` kept apart.
 
     `classes` are the names that a certificate expects; the scores come back in that order.
     `label_kind` says what a table's labels are: exactly one class a row, any number of classes,
-    or a real number. Without it, they are judged by their values.
+    or a real number. Without it, they are judged by their values. `binary_classes` are the words
+    for false and true beside one column of scores. Where a table's label is `ignore`, the labels
+    come back masked (`np.ma`).
     """
     source = data if data is not None else scores
     if source is None or (data is not None and scores is not None):
@@ -46,6 +50,8 @@ def read(
         None if classes is None else tuple(map(str, classes)),
         with_labels and labels is None,
         label_kind,
+        None if binary_classes is None else tuple(map(str, binary_classes)),
+        ignore,
     )
     try:
         return _read(source, labels, request)

@@ -22,25 +22,25 @@ def write_table(
     first: Array,
     rest: Iterable[Array],
     columns: Sequence[str] | None,
+    names: Sequence[str] | None,
     ids: Sequence[str] | Array | None,
     id_column: str,
 ) -> None:
     suffix = path.suffix.lower()
     as_text = suffix != ".parquet"
-    headers = [*([] if ids is None else [id_column]), *_headers(path, first, columns)]
+    own = _headers(path, first, columns) if names is None else columns or ["set"]
+    headers = [*([] if ids is None else [id_column]), *own]
+    words = None if names is None else pa.array(names, pa.string())
     if (twice := repeated(headers)) is not None:
         raise InputError(f"cannot write {path}: two columns would be called {twice!r}")
     if as_text:
         headers = _defused(pa.array(headers)).to_pylist()
 
     def table(chunk: Array, start: int) -> Any:
-        if as_text:
-            # Widened floats print with the digits that any reader needs to get the same value.
-            chunk = chunk.astype({"b": np.uint8, "f": np.float64}.get(chunk.dtype.kind, np.int64))
-        arrays = [pa.array(column) for column in np.ascontiguousarray(np.atleast_2d(chunk.T))]
+        arrays = _plain(chunk, as_text) if words is None else [_named(chunk, words, as_text)]
         if ids is not None:
-            names = pa.array(ids[start : start + len(chunk)]).cast(pa.string())
-            arrays.insert(0, _defused(names) if as_text else names)
+            cells = pa.array(ids[start : start + len(chunk)]).cast(pa.string())
+            arrays.insert(0, _defused(cells) if as_text else cells)
         return pa.table(arrays, names=headers)
 
     schema = table(first[:0], 0).schema
@@ -54,6 +54,24 @@ def write_table(
         for chunk in chain([first], rest):
             writer.write_table(table(chunk, start))
             start += len(chunk)
+
+
+def _plain(sets: Array, as_text: bool) -> list[Any]:
+    if as_text:
+        # Widened floats print with the digits that any reader needs to get the same value.
+        sets = sets.astype({"b": np.uint8, "f": np.float64}.get(sets.dtype.kind, np.int64))
+    return [pa.array(column) for column in np.ascontiguousarray(np.atleast_2d(sets.T))]
+
+
+def _named(sets: Array, words: Any, as_text: bool) -> Any:
+    if sets.ndim == 1:
+        cells = words.take(pa.array(sets, mask=sets < 0))
+    else:
+        offsets = np.append(0, np.count_nonzero(sets, axis=1).cumsum())
+        cells = pa.ListArray.from_arrays(offsets, words.take(np.nonzero(sets)[1]))
+        cells = pc.binary_join(cells, ";") if as_text else cells
+    # Empty text is written in quotation marks, so a row with no other cell is not a blank line.
+    return _defused(cells.fill_null("")) if as_text else cells
 
 
 def _headers(path: Path, sets: Array, columns: Sequence[str] | None) -> Sequence[str]:

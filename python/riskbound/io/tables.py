@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from riskbound.errors import InputError
 from riskbound.io import score_columns
-from riskbound.io.dataset import Array, Dataset, LabelKind, Request
+from riskbound.io.dataset import Array, Dataset, Request
 from riskbound.io.delimited import DelimitedFile
-from riskbound.io.label_column import binary_labels, class_labels, looks_numeric
+from riskbound.io.label_column import binary_labels, class_labels, looks_numeric, without_label
 from riskbound.io.names import Names, fold, listing, repeated
 from riskbound.io.parquet import ParquetFile
 from riskbound.io.sheet import Sheet, side_by_side
@@ -94,7 +94,8 @@ def read_table(path: Path, request: Request) -> Dataset:
     if label is not None:
         if kind is None and request.classes is None and looks_numeric(sheet, label, names):
             kind = "number"
-        labels = _labels(sheet, label, names, kind, in_order=list(columns) == sorted(columns))
+        in_order = list(columns) == sorted(columns)
+        labels = _labels(sheet, label, names, replace(request, label_kind=kind), in_order=in_order)
     if kind == "number" and not table.named_scores and score_columns.is_upper_first(headers):
         columns, headers = dict(reversed(columns.items())), headers[::-1]
     scores = side_by_side(list(columns.values()))
@@ -114,7 +115,14 @@ def read_table(path: Path, request: Request) -> Dataset:
 def read_label_table(path: Path, request: Request, scores: Dataset) -> Array:
     """Labels kept apart from their scores: one label column, or a 0/1 column for each class."""
     names = scores.classes or scores.score_columns
-    request = Request(request.label_column, classes=names, label_kind=request.label_kind)
+    request = replace(
+        request,
+        id_column=None,
+        group_column=None,
+        score_columns=(),
+        classes=names,
+        with_labels=True,
+    )
     table = _Table(path, replace(request, classes=None))
     candidates = [at for at in table.others if score_columns.is_score_name(table.headers[at])]
     if table.label is None and request.label_column is None and len(candidates) != 1:
@@ -132,7 +140,7 @@ def read_label_table(path: Path, request: Request, scores: Dataset) -> Array:
         names = names or tuple(map(str, range(width)))
         if kind is None and looks_numeric(sheet, label, names):
             kind = "number"
-        labels = _labels(sheet, label, names, kind, in_order=True)
+        labels = _labels(sheet, label, names, replace(request, label_kind=kind), in_order=True)
     column = None if scores.id_column is None else table.names.find(scores.id_column)
     if scores.ids is not None and column is not None and len(labels) == len(scores.ids):
         differs = sheet.text(column).to_numpy(zero_copy_only=False) != scores.ids
@@ -144,10 +152,18 @@ def read_label_table(path: Path, request: Request, scores: Dataset) -> Array:
 
 
 def _labels(
-    sheet: Sheet, column: int, names: Sequence[str], kind: LabelKind | None, *, in_order: bool
+    sheet: Sheet, column: int, names: Sequence[str], request: Request, *, in_order: bool
 ) -> Array:
+    kind = request.label_kind
+    if request.ignore is not None:
+        sheet, ignored = without_label(sheet, column, request.ignore)
+        labels = _labels(sheet, column, names, replace(request, ignore=None), in_order=in_order)
+        return np.ma.masked_array(labels, np.broadcast_to(ignored, labels.T.shape).T)
     if kind == "number":
         return side_by_side([sheet.numbers(column)])[:, 0]
+    if len(names) == 1 and request.binary_classes:
+        indices = class_labels(sheet, column, request.binary_classes, "one-class", in_order=True)
+        return indices.astype(bool)
     if len(names) == 1:
         return binary_labels(sheet, column, names[0])
     return class_labels(sheet, column, names, kind, in_order=in_order)

@@ -11,9 +11,9 @@ import numpy as np
 
 from riskbound.atomic import replacing
 from riskbound.errors import InputError, require
-from riskbound.io.dataset import Array
+from riskbound.io.dataset import TABLES, Array
 
-_SUFFIXES = (".npy", ".csv", ".tsv", ".parquet")
+_SUFFIXES = (".npy", *TABLES)
 
 
 def check_output(path: Path, *, folder: bool = False) -> None:
@@ -38,10 +38,15 @@ def write_sets(
     *,
     count: int,
     columns: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
     ids: Sequence[str] | Array | None = None,
     id_column: str | None = None,
 ) -> None:
-    """Write `count` examples in the format that the suffix names. A .npy holds the sets alone."""
+    """Write `count` examples in the format that the suffix names. A .npy holds the sets alone.
+
+    With `names`, a table has one column for the sets: the names where a row is true, or the name
+    at an index (none for -1).
+    """
     path = Path(path)
     check_output(path)
     if ids is not None and len(ids) != count:
@@ -54,7 +59,7 @@ def write_sets(
         else:
             from riskbound.io.table_output import write_table
 
-            write_table(file, path, first, checked, columns, ids, id_column or "id")
+            write_table(file, path, first, checked, columns, names, ids, id_column or "id")
 
 
 def _checked(chunks: Iterable[Array], count: int, path: Path) -> Iterator[Array]:

@@ -1,0 +1,114 @@
+"""`riskbound calibrate` and `riskbound show`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import riskbound as rb
+from riskbound.calibration.blocks import Stepper
+from riskbound.cli import console, options
+from riskbound.cli.inputs import Input, Source
+from riskbound.cli.method import Method
+from riskbound.cli.outputs import check_files
+from riskbound.cli.params import Params
+from riskbound.errors import InputError
+
+_CURVE_POINTS = 41
+
+
+def calibrate(
+    data: options.Data = None,
+    *,
+    loss: Annotated[
+        list[str], typer.Option(metavar="NAME", help="The loss. Repeat it for several risks.")
+    ],
+    max_risk: Annotated[list[float], typer.Option(help="γ, once for each --loss.")],
+    delta: options.Delta = 0.1,
+    family: options.Family = "threshold",
+    bound: options.Bound = "gaffke",
+    param: Params = None,
+    lambdas: options.Lambdas = None,
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
+    ] = False,
+    seed: options.Seed = None,
+    out: Annotated[Path | None, typer.Option(help="Save the certificate here.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the risk against λ here.")] = None,
+    as_json: options.Json = False,
+    scores: options.Scores = None,
+    labels: options.Labels = None,
+    label_column: options.LabelColumn = None,
+    score_columns: options.ScoreColumns = None,
+    id_column: options.IdColumn = None,
+    group_column: options.GroupColumn = None,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    class_axis: options.ClassAxis = None,
+) -> None:
+    """Find the smallest sets whose risk is at most γ, and certify them."""
+    if len(loss) != len(max_risk):
+        raise InputError(
+            f"give one --max-risk for each --loss, got {len(max_risk)} for {len(loss)}"
+        )
+    if per_class and group_column:
+        raise InputError("give --per-class or --group-column, and not both")
+    if plot and (per_class or group_column or len(loss) > 1):
+        raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
+    source = Source(data, scores, labels, label_column, id_column, group_column, score_columns)
+    method = Method(loss, family, bound, param, lambdas, classes, ignore, class_axis)
+    check_files([*source.paths, *method.paths], out=out, plot=plot)
+    examples, arguments = method.read(source)
+    with examples.naming_examples(), console.progress("Calibrating"):
+        certificate = rb.calibrate(
+            examples.data.scores,
+            examples.data.labels,
+            max_risk=max_risk,
+            delta=delta,
+            groups="class" if per_class else examples.data.groups,
+            seed=seed,
+            **arguments,
+        )
+        if plot:
+            from riskbound import plots
+
+            plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
+    if (columns := examples.data.score_columns) not in (None, examples.data.classes):
+        certificate = rb.Certificate(replace(certificate.contents, columns=columns))
+    if out:
+        certificate.save(out)
+    _say(certificate, as_json)
+    if out and not as_json:
+        console.say(f"Saved:      {out}")
+
+
+def show(certificate: options.Saved, as_json: options.Json = False) -> None:
+    """Print a saved certificate."""
+    _say(rb.load(certificate), as_json)
+
+
+def _say(certificate: rb.Certificate, as_json: bool) -> None:
+    if as_json:
+        console.say_json(summary(certificate))
+    else:
+        console.say(certificate)
+
+
+def summary(certificate: rb.Certificate) -> dict[str, Any]:
+    """The saved form, after the attributes that scripts ask for most."""
+    names = ("lam", "lams", "n", "max_risk", "empirical_risk", "upper_bound")
+    attributes = {name: getattr(certificate, name, None) for name in names}
+    return attributes | certificate.to_dict()
+
+
+def _curve(certificate: rb.Certificate, examples: Input, arguments: dict[str, Any]) -> rb.Curve:
+    arguments = dict(arguments)
+    bound, task = arguments.pop("bound"), certificate.rule.layout.task
+    if arguments["lambdas"] is None and not Stepper.of(certificate.loss, certificate.family, task):
+        # With no steps to take λ from, each point costs a pass over the data.
+        lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
+        arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)
+    calibrator = rb.Calibrator(**arguments).update(examples.data.scores, examples.data.labels)
+    return calibrator.curve(delta=certificate.delta, bound=bound, seed=certificate.seed)
