@@ -1,0 +1,113 @@
+"""What a family must do."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from riskbound import arrays
+from riskbound.arrays import Array, Mask
+from riskbound.contracts import MASK_TASKS, Family
+from riskbound.errors import PluginError
+from riskbound.losses.rates import covered, known
+from riskbound.testing.strategies import INTERVAL_TASKS
+from riskbound.testing.trials import Trial
+from riskbound.testing.wording import Broken
+
+
+def _sticks_out(inner: Array, outer: Array) -> Mask:
+    """For each example, whether the first set has something that the second lacks."""
+    if inner.dtype != np.bool_:
+        inner, outer = inner * [-1.0, 1.0], outer * [-1.0, 1.0]
+    return np.asarray(arrays.per_example(inner > outer).any(axis=1))
+
+
+def nested(trial: Trial[Family]) -> None:
+    chain = [(lam, trial.sets(lam)) for lam in trial.lams]
+    if trial.task in INTERVAL_TASKS and chain[0][1].dtype == np.bool_:
+        raise Broken("Its sets are masks; for this task, define a predict that returns intervals.")
+    for (low, small), (high, large) in pairwise(chain):
+        shrunk = _sticks_out(small, large)
+        if shrunk.any() and large.dtype != np.bool_:
+            shrunk &= _sticks_out(small, large + trial.rounding(high) * np.array([-1.0, 1.0]))
+        if shrunk.any():
+            row = shrunk.argmax()
+            raise Broken(
+                f"The set of example {row} loses something as λ grows from {low} to {high}.",
+                set_before=small[row],
+                set_after=large[row],
+            )
+
+
+def independent_of_batch(trial: Trial[Family]) -> None:
+    together = [(lam, trial.sets(lam)) for lam in trial.lams[::2]]
+    for row in range(len(trial.outputs)):
+        single = trial.of_rows(slice(row, row + 1))
+        for lam, sets in together:
+            alone = single.sets(lam)[0]
+            if np.array_equal(alone, sets[row]):
+                continue
+            least, most = (trial.sets_near(lam, side)[[row]] for side in (-1, 1))
+            if _sticks_out(least, alone[None]) or _sticks_out(alone[None], most):
+                raise Broken(
+                    f"At λ = {lam}, example {row} has one set alone and another in its batch.",
+                    set_alone=alone,
+                    set_in_the_batch=sets[row],
+                )
+
+
+def levels_agree(trial: Trial[Family]) -> None:
+    levels = _checked("levels", trial.family.levels(trial.outputs), trial.outputs)
+    _compare(trial, "levels", levels, lambda sets: sets)
+
+
+def scores_agree(trial: Trial[Family]) -> None:
+    scores = _checked("scores", trial.family.scores(trial.outputs), trial.outputs)
+    _compare(trial, "scores", -scores, lambda sets: sets)
+
+
+def label_levels_agree(trial: Trial[Family]) -> None:
+    labels = trial.filled_labels
+    levels = trial.family.label_levels(trial.outputs, labels)
+    levels = _checked("label_levels", levels, labels)
+    wanted = True if trial.task in MASK_TASKS else known(trial.labels)
+    _compare(trial, "label_levels", levels, lambda sets: covered(labels, sets), wanted)
+
+
+def _checked(method: str, result: Array, like: Array) -> Array:
+    name = f"the result of {method}"
+    values = arrays.to_floats(result, name)
+    if values.shape != like.shape:
+        raise Broken(f"{method} must return the shape {like.shape}, not {values.shape}.")
+    arrays.check_no_nan(values, name, PluginError)
+    return values.astype(np.float64)
+
+
+def _compare(
+    trial: Trial[Family],
+    method: str,
+    levels: Array,
+    inside: Callable[[Array], Mask],
+    wanted: Mask | bool = True,
+) -> None:
+    """An element must be `inside` the set exactly when its level is at most λ."""
+    edges = np.unique(levels[np.isfinite(levels)])[:8].tolist()
+    # Just below a level too, or one that is too high would pass.
+    below = [edge - 4 * trial.rounding(edge) for edge in edges]
+    for lam in sorted({*trial.lams, *edges, *below}):
+        claimed, sets = levels <= lam, trial.sets(lam)
+        wrong = (claimed != inside(sets)) & wanted
+        if not wrong.any():
+            continue
+        least, most = (inside(trial.sets_near(lam, side)) for side in (-1, 1))
+        wrong &= np.where(claimed, ~most, least) | ((levels == lam) & trial.is_exact(lam))
+        if wrong.any():
+            row, *index = map(int, np.unravel_index(wrong.argmax(), wrong.shape))
+            what = f"element {index}" if index else "the label"
+            does = "leaves it out" if claimed[row, *index] else "includes it"
+            raise Broken(
+                f"By {method}, {what} of example {row} enters at λ = {levels[row, *index] + 0.0}, "
+                f"but at λ = {lam + 0.0} predict {does}.",
+                set=sets[row],
+                **({"labels": trial.labels} if method == "label_levels" else {}),
+            )

@@ -1,0 +1,120 @@
+"""The one list of laws, in the order in which they are checked."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from riskbound.contracts import Loss, Plugin, is_monotone, offers
+from riskbound.plugins import registry
+from riskbound.testing import family_laws, loss_laws, shared_laws, trials
+from riskbound.testing.subjects import is_function
+
+
+class Law(NamedTuple):
+    """Something that must hold for a plugin. Its tests raise where it does not."""
+
+    name: str
+    kinds: tuple[str, ...]
+    statement: str
+    on_data: Callable[[Any], None] | None
+    """Given a `Trial`."""
+    concerns: Callable[[Any, str], bool] = lambda plugin, task: True
+    """Whether it says anything about this plugin on this task."""
+    on_plugin: Callable[[Any], object] | None = None
+
+
+def _is_scanned(loss: Loss, shortcut: str) -> bool:
+    return offers(loss, shortcut) and is_monotone(loss) and loss.upper != math.inf
+
+
+def _is_saved_by_parameters(plugin: Plugin, task: str) -> bool:
+    """Functions and registered objects are not made again when a certificate is loaded."""
+    entries = registry().entries.get((plugin.kind, plugin.name), [])
+    return not is_function(plugin) and all(entry.plugin is not plugin for entry in entries)
+
+
+_LOSS, _FAMILY, _BOTH = ("loss",), ("family",), ("loss", "family")
+
+LAWS = (
+    Law(
+        "declarations", _BOTH, "its attributes are valid", None, on_plugin=shared_laws.declarations
+    ),
+    Law("inputs-unchanged", _BOTH, "calls leave their inputs alone", shared_laws.inputs_unchanged),
+    Law("repeatable", _BOTH, "the same call gives the same result", shared_laws.repeatable),
+    Law("range", _LOSS, "each example has one loss, from 0 to upper", loss_laws.in_range),
+    Law(
+        "monotone",
+        _LOSS,
+        "the loss moves only in its declared direction",
+        loss_laws.monotone,
+        lambda loss, task: is_monotone(loss),
+    ),
+    Law("nested", _FAMILY, "sets only grow with λ", family_laws.nested),
+    Law("batch", _LOSS, "a loss does not depend on its batch", loss_laws.independent_of_batch),
+    Law("batch", _FAMILY, "a set does not depend on its batch", family_laws.independent_of_batch),
+    Law(
+        "scores",
+        _FAMILY,
+        "scores agrees with predict",
+        family_laws.scores_agree,
+        lambda family, task: offers(family, "scores"),
+    ),
+    Law(
+        "levels",
+        _FAMILY,
+        "levels agrees with predict",
+        family_laws.levels_agree,
+        lambda family, task: offers(family, "levels"),
+    ),
+    Law(
+        "label-levels",
+        _FAMILY,
+        "label_levels agrees with predict",
+        family_laws.label_levels_agree,
+        trials.uses_label_levels,
+    ),
+    Law(
+        "rate-on",
+        _LOSS,
+        "on the tasks in rate_on, __call__ is that rate",
+        partial(loss_laws.scan_agrees, "rate"),
+        lambda loss, task: _is_scanned(loss, "rate_on") and task in loss.rate_on,
+    ),
+    Law(
+        "weights",
+        _LOSS,
+        "weights agrees with __call__",
+        partial(loss_laws.scan_agrees, "weights"),
+        lambda loss, task: _is_scanned(loss, "weights") and trials.uses_weights(task),
+    ),
+    Law(
+        "steps",
+        _LOSS,
+        "steps agrees with __call__",
+        partial(loss_laws.scan_agrees, "steps"),
+        lambda loss, task: _is_scanned(loss, "steps") and trials.uses_steps(loss, task),
+    ),
+    Law(
+        "per-class",
+        _LOSS,
+        "only whether the true class is in the set matters",
+        loss_laws.per_class,
+        lambda loss, task: loss.per_class and task == "multiclass",
+    ),
+    Law(
+        "reaches-zero",
+        _LOSS,
+        "the loss is 0 at the safe end",
+        loss_laws.reaches_zero,
+        lambda loss, task: loss.reaches_zero,
+    ),
+    Law(
+        "round-trip",
+        _BOTH,
+        "its parameters survive save and load",
+        shared_laws.round_trip,
+        _is_saved_by_parameters,
+        shared_laws.reloaded,
+    ),
+)

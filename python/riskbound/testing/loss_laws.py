@@ -1,0 +1,118 @@
+"""What a loss must do."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.arrays import Floats, Mask
+from riskbound.calibration.axis import Axis
+from riskbound.calibration.blocks import Route, Stepper
+from riskbound.calibration.sources import Request
+from riskbound.contracts import Loss
+from riskbound.scoring import ROUNDING, scale_of
+from riskbound.testing.strategies import INTERVAL_TASKS
+from riskbound.testing.trials import Trial
+from riskbound.testing.wording import Broken
+
+
+def _differ(first: Floats, second: Floats, loss: Loss) -> Mask:
+    """Where two losses differ by more than rounding. NaN, for not counted, equals only NaN."""
+    gap = np.abs(first - second) > 2 * ROUNDING * np.fmax(scale_of(loss.upper), first)
+    return np.asarray(gap | (np.isnan(first) != np.isnan(second)))
+
+
+def _said(loss: float) -> str:
+    return "not counted" if math.isnan(loss) else f"{loss:.7g}"
+
+
+def in_range(trial: Trial[Loss]) -> None:
+    for lam in trial.lams:
+        trial.losses(trial.sets(lam))  # The engine's own check raises.
+
+
+def monotone(trial: Trial[Loss]) -> None:
+    loss = trial.plugin
+    chain = [(sets, trial.losses(sets)) for sets in map(trial.sets, trial.lams)]
+    sign = -1 if loss.direction == "rises" else 1
+    for (small, before), (large, after) in pairwise(chain):
+        # The engine's own allowance: what passes here must not stop a calibration.
+        wrong = sign * (after - before) > ROUNDING * scale_of(loss.upper)
+        if wrong.any():
+            row = wrong.argmax()
+            crossed = " (An interval whose ends cross is empty.)" * (trial.task in INTERVAL_TASKS)
+            raise Broken(
+                f"It is declared as one that {loss.direction}, but goes from {_said(before[row])} "
+                f"to {_said(after[row])} as the set of example {row} grows.{crossed}",
+                smaller_set=small[row],
+                larger_set=large[row],
+            )
+
+
+def independent_of_batch(trial: Trial[Loss]) -> None:
+    singles = [trial.of_rows(slice(row, row + 1)) for row in range(len(trial.labels))]
+    for sets in map(trial.sets, trial.lams[::2]):
+        together = trial.losses(sets)
+        alone = np.concatenate([one.losses(sets[[row]]) for row, one in enumerate(singles)])
+        if (wrong := _differ(together, alone, trial.plugin)).any():
+            row = wrong.argmax()
+            raise Broken(
+                f"The loss of example {row} is {_said(alone[row])} alone, "
+                f"but {_said(together[row])} in its batch.",
+                sets=sets,
+            )
+
+
+def reaches_zero(trial: Trial[Loss]) -> None:
+    rises = trial.plugin.direction == "rises"
+    sets = trial.sets(-math.inf if rises else math.inf)
+    sets = np.full_like(sets, not rises) if sets.dtype == np.bool_ else sets
+    losses = trial.losses(sets)
+    if (wrong := losses > ROUNDING * scale_of(trial.plugin.upper)).any():
+        row = wrong.argmax()
+        raise Broken(
+            f"With the {'empty' if rises else 'full'} set, the loss of example {row} is "
+            f"{_said(losses[row])}, not 0."
+        )
+
+
+def per_class(trial: Trial[Loss]) -> None:
+    true_class = trial.labels[:, None] == np.arange(trial.outputs.shape[-1])
+    for sets in map(trial.sets, trial.lams):
+        whole, bare = trial.losses(sets), trial.losses(sets & true_class)
+        if (wrong := _differ(whole, bare, trial.plugin)).any():
+            row = wrong.argmax()
+            raise Broken(
+                f"For the true class {trial.labels[row]}, the loss is {_said(whole[row])}, but "
+                f"{_said(bare[row])} once the other classes are taken out of the set.",
+                set=sets[row],
+            )
+
+
+def scan_agrees(route: Route, trial: Trial[Loss]) -> None:
+    """The losses that the core's scan finds by this route are those of `__call__`."""
+    loss, axis = trial.plugin, Axis(trial.plugin.direction == "rises")
+    method = "rate_on" if route == "rate" else route
+    request = Request.for_all_rows(axis.bottom, axis.top)
+    stepper = Stepper(loss, trial.family, route)
+    window = stepper.feed(trial.piece, lambda block: _core.gather([block], request))
+    rows = trial.counted.take(np.arange(len(trial.labels)))
+    if window.open_rows != len(rows):
+        raise Broken(
+            f"By {method}, {window.open_rows} of these examples count, but {len(rows)} by "
+            "applies. A rate leaves out exactly the examples that have nothing to count."
+        )
+    stairs = window.stairs(np.arange(len(rows)))
+    for lam in trial.lams:
+        sets = trial.sets(lam)
+        called, scanned = trial.losses(sets)[rows], stairs.losses_at(axis.cut(lam)) * loss.upper
+        if (wrong := _differ(called, scanned, loss)).any():
+            first = wrong.argmax()
+            levels = {"levels": trial.family.levels(trial.outputs)} if route == "steps" else {}
+            raise Broken(
+                f"At λ = {lam + 0.0}, the loss of example {rows[first]} is "
+                f"{_said(scanned[first])} by {method}, but {_said(called[first])} by __call__.",
+                set=sets[rows[first]],
+                **levels,
+            )
