@@ -52,7 +52,7 @@ def is_native(array: Array) -> bool:
 
 
 def to_native(data: Any, name: str) -> Array:
-    """`data` in a form that the core reads. The copy, if one is needed, loses no float."""
+    """`data` in a form that the core reads. A copy is exact as far as float64 can be."""
     array = to_array(data, name)
     if is_native(array):
         return array
@@ -71,9 +71,9 @@ def to_floats(data: Any, name: str) -> Array:
 
 def contiguous(array: Array, dtype: Any = None) -> Array:
     """C-ordered and aligned, which `np.ascontiguousarray` does not promise."""
-    if array.flags.c_contiguous and array.flags.aligned and dtype in (None, array.dtype):
-        return array
-    return array.astype(array.dtype if dtype is None else dtype, order="C")
+    if dtype is not None and array.dtype != dtype:
+        return array.astype(dtype, order="C")
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 
 def mask_bytes(mask: Array) -> NDArray[np.uint8]:

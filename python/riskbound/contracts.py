@@ -9,7 +9,7 @@ import numpy as np
 
 from riskbound import _core, arrays
 from riskbound.arrays import Array, Mask
-from riskbound.errors import PluginError
+from riskbound.errors import InputError, PluginError
 
 MASK_TASKS = ("binary", "multilabel", "segmentation")
 """Labels are a boolean mask of the outputs' shape."""
@@ -223,7 +223,11 @@ def signed_levels(family: Family, outputs: Array) -> tuple[Array, bool]:
     if scores is outputs:
         return outputs, True
     arrays.check_no_nan(outputs, "outputs")
-    values = arrays.to_native(scores if negate else family.levels(outputs), "a family's levels")
+    levels = scores if negate else family.levels(outputs)
+    try:
+        values = arrays.to_native(levels, "levels")
+    except InputError as error:
+        raise PluginError(f"{family} did not return an array of numbers: {error}") from None
     if values.shape != outputs.shape:
         raise PluginError(
             f"{family} returned levels of shape {values.shape} for outputs of shape {outputs.shape}"

@@ -60,7 +60,10 @@ class Tree:
     ) -> "Tree":
         """From (child, parent) pairs. `classes` orders the leaves; by default, as they appear."""
         parent_of: dict[Hashable, Hashable] = {}
-        for child, parent in pairs:
+        for pair in pairs:
+            if len(pair) != 2:
+                raise InputError(f"each pair must be (child, parent), got {pair!r}")
+            child, parent = pair
             if parent_of.setdefault(child, parent) != parent:
                 raise InputError(
                     f"{str(child)!r} has two parents: {str(parent_of[child])!r} and {str(parent)!r}"
@@ -85,10 +88,11 @@ class Tree:
         """From one path for each class, such as "comp.sys.mac", under a node named "root"."""
         classes = [tuple(str(path).split(separator)) for path in paths]
         pairs = [(path[: end + 1], path[:end]) for path in classes for end in range(len(path))]
-
-        def node(path: tuple[str, ...]) -> str:
-            return separator.join(path)
-
+        node, inner = separator.join, {parent for _, parent in pairs}
+        for path, count in Counter(classes).items():
+            if count > 1 or path in inner:
+                fault = "listed twice" if count > 1 else "both a class and the parent of one"
+                raise InputError(f"{node(path)!r} is {fault}; each class must be a leaf of its own")
         tree = cls.from_pairs([(node(a), node(b)) for a, b in pairs], map(node, classes))
         return cls(tree.parents, tuple(name or "root" for name in tree.names))
 

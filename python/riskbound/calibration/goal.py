@@ -75,8 +75,7 @@ class Goal(NamedTuple):
     def evidence(self, losses: Losses) -> Evidence:
         """What to record about losses that have passed."""
         bound = partial(_passed_bound, self.test, losses, self.scale, self.max_risk)
-        keep = isinstance(losses, _core.Tally)  # A tally is small enough to hold on to.
-        return Evidence(mean_of(losses) * self.scale, bound if keep else bound())
+        return Evidence(mean_of(losses) * self.scale, bound)
 
     def refusal(self, losses: Losses, subject: str) -> NotCertifiable:
         """Why even these losses, those of the safest λ, do not pass."""

@@ -81,11 +81,14 @@ def compacted(block: Block) -> list[Block]:
     """Copies of a block's steps, and of nothing else."""
     blocks, start = [], 0
     for values, offsets, sizes in _core.compact(block):
-        rows, given = len(offsets) - 1, block.given
+        # No offsets stand for one step in each row.
+        rows, given = len(offsets) - 1 if len(offsets) else len(values), block.given
         if given is not None:
             floors = None if given[1] is None else given[1][start : start + rows].copy()
             given = sizes, floors, given[2]
-        blocks.append(Block(values, block.flip, rows, offsets, None, given))
+        blocks.append(
+            Block(values, block.flip, rows, offsets if len(offsets) else None, None, given)
+        )
         start += rows
     return blocks
 
@@ -117,9 +120,10 @@ def joined(blocks: list[Block]) -> list[Block]:
     first = blocks[0]
     if any(_form(block) != _form(first) for block in blocks):
         return blocks
-    starts = np.cumsum([0, *(block.values.size for block in blocks)])
-    ends = np.concatenate([block.offsets[1:] for block in blocks if block.offsets is not None])
-    ends += np.repeat(starts[:-1], [block.rows for block in blocks])
+    rows, offsets = [block.rows for block in blocks], None
+    if any(block.offsets is not None for block in blocks):
+        starts = np.cumsum([0, *(block.values.size for block in blocks[:-1])])
+        offsets = np.append(0, np.concatenate(list(map(_ends, blocks))) + np.repeat(starts, rows))
     given = first.given
     if given is not None:
         sizes, floors, _ = zip(*(block.given for block in blocks if block.given), strict=True)
@@ -129,7 +133,11 @@ def joined(blocks: list[Block]) -> list[Block]:
             given[2],
         )
     values: Array = np.concatenate([block.values for block in blocks])
-    return [Block(values, first.flip, len(ends), np.append(0, ends), None, given)]
+    return [Block(values, first.flip, sum(rows), offsets, None, given)]
+
+
+def _ends(block: Block) -> Array:
+    return np.arange(1, block.rows + 1) if block.offsets is None else block.offsets[1:]
 
 
 def _form(block: Block) -> tuple[object, ...]:

@@ -87,6 +87,11 @@ class Certificate:
         return self.contents.bound
 
     @property
+    def method(self) -> str:
+        """How λ̂ was found, in a few words."""
+        return self.contents.method
+
+    @property
     def seed(self) -> int | None:
         """The seed of the shuffle or split, if the method has one."""
         return self.contents.seed

@@ -1,6 +1,7 @@
 """A certificate in plain words."""
 
 from riskbound.certificate.contents import Contents, Result
+from riskbound.data.layout import Layout
 
 _GROUPS_SHOWN = 20
 
@@ -47,16 +48,30 @@ def summary(contents: Contents) -> str:
         f"Guarantee:  {guarantee(contents)}.",
         f"Method:     {contents.method}, {contents.bound.name} bound{seed}, on {counted}.",
     ]
+    if contents.layout:
+        lines.insert(2, f"Data:       {_data(contents.layout)}.")
     if not contents.grouping:
         return "\n".join([*lines, f"Evidence:   {_evidence(contents.results[None])}."])
     for group, result in list(contents.results.items())[:_GROUPS_SHOWN]:
-        lines.append(f"  {group!r}: {_rule_at(contents, result.lam)}; {_evidence(result)}.")
+        safe_end = "the full set" if result.lam > 0 else "the empty set"
+        sets = _rule_at(contents, result.lam) if result.certified else safe_end
+        lines.append(f"  {group!r}: {sets}; {_evidence(result)}.")
     if len(contents.results) > _GROUPS_SHOWN:
         lines.append(f"  … and {len(contents.results) - _GROUPS_SHOWN:,} more.")
     if small := [group for group, result in contents.results.items() if not result.certified]:
         shown = ", ".join(map(repr, small[:_GROUPS_SHOWN])) + ", …" * (len(small) > _GROUPS_SHOWN)
         lines.append(f"Too small to certify, so given the safe end, where the loss is 0: {shown}.")
     return "\n".join(lines)
+
+
+def _data(layout: Layout) -> str:
+    """How the arrays were read, which their shapes decided."""
+    if layout.width is None:
+        return layout.task
+    described = f"{layout.task}, {layout.width:,} columns"
+    if layout.width == 2 and layout.task in ("multiclass", "multilabel"):
+        described += " that both count (for the positive class alone, pass only its column)"
+    return described
 
 
 def _evidence(result: Result) -> str:

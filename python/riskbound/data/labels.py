@@ -13,6 +13,8 @@ from riskbound.errors import InputError
 Name: TypeAlias = str | int | float | bool
 """What a class, a group or the label to ignore may be called."""
 
+_FOR_REALS = "For labels that are real numbers, pass family='interval'"
+
 
 def as_name(value: Any, argument: str) -> Name:
     """A plain Python value that JSON can hold."""
@@ -80,7 +82,7 @@ def as_mask(labels: Array, true_value: int, ignore: Name | None) -> tuple[Mask, 
         stray = ~mask & (labels != 0) & (True if ignored is None else ~ignored)
         why = (
             f"a mask holds 0 and 1, or 0 and 255, but these hold {_listed(values.tolist())}. "
-            "If one value marks elements to leave out, name it with ignore="
+            f"If one value marks elements to leave out, name it with ignore=. {_FOR_REALS}"
         )
         arrays.reject(stray, labels, "labels", why)
     return mask, ignored if set_aside else None
@@ -109,7 +111,8 @@ def as_indices(
     if not (valid | ignored).all():
         why = (
             f"with {width} classes, an index is a whole number from 0 to {width - 1}. "
-            "Pass classes= if the labels are numbered otherwise, or ignore= to leave one out"
+            "Pass classes= if the labels are numbered otherwise, or ignore= to leave one out. "
+            + _FOR_REALS
         )
         arrays.reject(~(valid | ignored), labels, "labels", why)
     indices = np.where(ignored, 0, labels).astype(np.int64, order="C")
