@@ -11,10 +11,11 @@ from riskbound.cli.calibrate import calibrate, show
 from riskbound.cli.demo import demo
 from riskbound.cli.evaluate import evaluate
 from riskbound.cli.failures import reported
+from riskbound.cli.plugins import check, plugins
 from riskbound.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (calibrate, predict, evaluate, show, audit, demo):
+for command in (calibrate, predict, evaluate, show, audit, plugins, check, demo):
     app.command()(reported(command))
 
 

@@ -19,7 +19,7 @@ def audit(
     data: options.Data = None,
     *,
     loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
-    max_risk: Annotated[list[float], typer.Option(help="γ, the risk to certify.")],
+    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, the risk to certify.")],
     n_calibration: Annotated[
         int | None, typer.Option(help="The examples in each calibration. By default, half.")
     ] = None,

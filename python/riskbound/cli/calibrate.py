@@ -25,7 +25,7 @@ def calibrate(
     loss: Annotated[
         list[str], typer.Option(metavar="NAME", help="The loss. Repeat it for several risks.")
     ],
-    max_risk: Annotated[list[float], typer.Option(help="γ, once for each --loss.")],
+    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
     delta: options.Delta = 0.1,
     family: options.Family = "threshold",
     bound: options.Bound = "gaffke",

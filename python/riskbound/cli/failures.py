@@ -32,7 +32,6 @@ _OPTIONS = {
     "groups=": "--group-column or --per-class",
     "ignore=": "--ignore",
     "lambdas=": "--lambdas",
-    "max_risk": "--max-risk",
     "n_calibration": "--n-calibration",
 }
 """What the library's messages call the options."""

@@ -6,15 +6,17 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from riskbound.data.labels import are_numbers
 from riskbound.errors import InputError
 from riskbound.io.dataset import Array, Dataset, Request
-from riskbound.io.names import Names, listing, repeated
+from riskbound.io.names import Names, as_number, listing, repeated
 
 # A small member is read through zipfile, which verifies its checksum.
 _MAP_FROM_BYTES = 1 << 20
@@ -147,26 +149,39 @@ def read_npz(path: Path, request: Request) -> Dataset:
     )
 
 
-def match_classes(
-    path: Path, scores: Array, labels: Array | None, have: tuple[str, ...], want: tuple[str, ...]
-) -> tuple[Array, Array | None]:
-    """Scores and labels whose classes are `have`, rearranged for the classes `want`."""
+def match_classes(path: Path, dataset: Dataset, request: Request, *, from_table: bool) -> Dataset:
+    """The dataset, rearranged for the classes that are asked for."""
+    have, want = dataset.classes or (), request.classes or ()
     order = Names(have).find_all(want, what="class", where=path)
     if order == list(range(len(have))):
-        return scores, labels
+        return replace(dataset, classes=want)
+    scores = np.asarray(dataset.scores)
     if scores.ndim < 2 or scores.shape[-1] != len(have):
         raise InputError(
             f"{path}: {len(have)} class names do not fit the last axis of scores {scores.shape}"
         )
+    labels = None if dataset.labels is None else np.asanyarray(dataset.labels)
     if labels is not None and labels.shape == scores.shape:
         labels = labels[..., order]
-    elif labels is not None and labels.dtype.kind not in "US":
-        if (unknown := ~np.isin(labels, order)).any():
-            raise InputError(
-                f"{path}: the label {labels[unknown][0]} of example {np.argwhere(unknown)[0, 0]} "
-                f"is not the index of an expected class ({listing(want)})"
-            )
-        renumbered = np.zeros(len(have), np.int64)
-        renumbered[order] = np.arange(len(order))
-        labels = renumbered[labels.astype(np.intp)]
-    return scores[..., order], labels
+    # Where the classes are numbers, so are their names, which no order changes.
+    elif (
+        labels is not None
+        and labels.dtype.kind not in "US"
+        and (from_table or not are_numbers(have))
+    ):
+        labels = _renumbered(path, labels, order, request)
+    return replace(dataset, scores=scores[..., order], labels=labels, classes=want)
+
+
+def _renumbered(path: Path, labels: Array, order: list[int], request: Request) -> Array:
+    known = np.isin(labels, order)
+    if (unknown := ~known & (np.asarray(labels) != as_number(request.ignore or ""))).any():
+        raise InputError(
+            f"{path}: the label {labels[unknown][0]} of example {np.argwhere(unknown)[0, 0]} "
+            f"is not the index of an expected class ({listing(request.classes or ())})"
+        )
+    positions = np.zeros(max(order) + 1, np.int64)
+    positions[order] = np.arange(len(order))
+    renumbered = labels.astype(np.int64)
+    np.asarray(renumbered)[known] = positions[renumbered[known]]  # Past any mask, which stays.
+    return renumbered

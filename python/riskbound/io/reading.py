@@ -90,10 +90,8 @@ def _read(source: Path, labels: Path | None, request: Request) -> Dataset:
                 f"but {source} has scores for {count:,}"
             )
     if kind == ".npz" and request.classes and dataset.classes not in (None, request.classes):
-        truth = None if dataset.labels is None else np.asarray(dataset.labels)
-        have = dataset.classes or ()
-        matched = match_classes(source, np.asarray(dataset.scores), truth, have, request.classes)
-        dataset = replace(dataset, scores=matched[0], labels=matched[1], classes=request.classes)
+        from_table = labels is not None and _format(labels) in TABLES
+        return match_classes(source, dataset, request, from_table=from_table)
     return dataset
 
 
