@@ -7,8 +7,8 @@
 use crate::error::{Error, Result};
 
 const STAKES: usize = 8;
-/// Half of the purse is paid out over this many examples, and the rest ever more slowly.
-const HALF_SPENT_AT: f64 = 1000.0;
+/// The purse is paid out about evenly over this many examples, and then ever more slowly.
+const EVEN_SPELL: f64 = 1000.0;
 /// The smallest stake suits a rise of this share of γ (or of 1 − γ, if that is less).
 const SMALLEST_RISE: f64 = 0.03;
 const LARGEST_STAKE: f64 = 0.5;
@@ -37,8 +37,8 @@ pub fn wager(
         }
         let [count, total, evidence, wealth @ ..] =
             accounts.get_mut(group as usize).ok_or(Error::BadData)?;
-        let unspent = HALF_SPENT_AT / (HALF_SPENT_AT + *count + 1.0);
-        let payout = unspent / (HALF_SPENT_AT + *count) / STAKES as f64;
+        let unspent = purse(*count + 1.0);
+        let payout = (purse(*count) - unspent) / STAKES as f64;
         let gain = loss / max_risk - 1.0;
         for (wealth, stake) in wealth.iter_mut().zip(stakes) {
             *wealth = ((*wealth + payout) * (1.0 + stake * gain)).min(RICHEST);
@@ -49,6 +49,12 @@ pub fn wager(
         *after = *evidence;
     }
     Ok(())
+}
+
+/// What is left after so many examples. The heavy tail keeps a late rise almost as quick to
+/// flag as an early one.
+fn purse(count: f64) -> f64 {
+    (EVEN_SPELL / (EVEN_SPELL + count)).sqrt().sqrt()
 }
 
 /// The shares of the wealth that a loss of 0 forfeits, in geometric steps.
@@ -78,7 +84,7 @@ mod tests {
     fn the_recurrence_is_the_mixture_over_starts_and_stakes() {
         let mut random = fastrand::Rng::with_seed(1);
         let losses: Vec<f64> = (0..300).map(|_| random.f64().powi(2)).collect();
-        let unspent = |count: usize| 1000.0 / (1000.0 + count as f64);
+        let unspent = |count: usize| (1.0 + count as f64 / 1000.0).powf(-0.25);
         let mut expected = unspent(losses.len());
         for start in 0..losses.len() {
             for stake in stakes(0.25) {
