@@ -1,0 +1,259 @@
+"""The monitor as users meet it."""
+
+import json
+import math
+import os
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from riskbound import arrays
+from riskbound.arrays import Array, Floats
+from riskbound.calibration.goal import check_delta
+from riskbound.certificate import Certificate, evaluation
+from riskbound.certificate.loading import MAX_BYTES, parse
+from riskbound.certificate.rule import Rule
+from riskbound.errors import CertificateError, InputError
+from riskbound.monitor import document
+from riskbound.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
+from riskbound.scoring import in_range
+
+_ALARMS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Where one risk stands in one group."""
+
+    loss: str
+    group: Any
+    """The group or class, or None if the certificate has none."""
+    max_risk: float
+    n: int
+    """The examples that have counted toward it."""
+    risk: float
+    """Their mean loss, or NaN if there are none."""
+    evidence: float
+    alarm_at: int | None
+    """The examples that the monitor had seen, in all groups, when this alarm fired."""
+
+
+class Monitor:
+    """Raises an alarm when the risk of a deployed certificate is above its `max_risk`.
+
+    While every risk stays within its limit, the chance that the alarm ever fires is at most
+    `delta`, however long the stream and however often you look. It can be pickled, and updated
+    from threads.
+    """
+
+    def __init__(self, cert: Certificate, *, delta: float = 0.1) -> None:
+        if not isinstance(cert, Certificate):
+            raise TypeError(f"cert must come from rb.calibrate or rb.load, got {cert!r:.60}")
+        self._certificate, self._delta = cert, check_delta(delta)
+        self._uppers = _uppers(cert)
+        self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
+        self._lock = threading.Lock()
+
+    def update(self, outputs: Any, labels: Any, groups: Any = None) -> "Monitor":
+        """Add labelled examples in their order of arrival. A bad batch changes nothing."""
+        if self._certificate.contents.family is None:
+            raise InputError(
+                "this certificate was made from a table of losses, so it cannot score outputs; "
+                "pass each example's loss at its .lam to update_losses()"
+            )
+        if _is_empty(outputs) and _is_empty(labels):
+            return self
+        rule = self._certificate.rule
+        examples = evaluation.labelled(rule, outputs, labels, groups)
+        return self._add(*evaluation.example_losses(rule, self._certificate.losses, examples))
+
+    def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
+        """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
+
+        In a masked array, masked entries are skipped. `groups` holds each one's group or class.
+        """
+        skipped = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
+        values = arrays.to_array(losses if skipped is None else losses.filled(0), "losses")
+        values, risks = np.atleast_1d(arrays.to_numeric(values, "losses")), len(self._uppers)
+        if values.shape == (0,):
+            return self
+        if values.shape[1:] != (risks,) and (values.ndim, risks) != (1, 1):
+            form = "(examples,)" if risks == 1 else f"(examples, {risks}), a column for each risk"
+            raise InputError(f"losses must have the shape {form}; got {values.shape}")
+        columns = zip(values.reshape(-1, risks).T, self._uppers, strict=True)
+        table = np.stack([in_range(column, upper, "losses") for column, upper in columns], axis=1)
+        if skipped is not None:
+            table[skipped.reshape(table.shape)] = np.nan
+        return self._add(table, self._codes(groups, len(table)))
+
+    def _codes(self, groups: Any, count: int) -> Array:
+        contents = self._certificate.contents
+        if contents.grouping:  # With no labels to show the classes, they are given as groups.
+            return np.asarray(Rule(replace(contents, grouping="group")).codes(groups, count))
+        if groups is not None:
+            raise InputError("this certificate was not calibrated on groups; leave out groups=")
+        return np.zeros(count, np.int64)
+
+    def _add(self, losses: Floats, groups: Array) -> "Monitor":
+        max_risks = np.divide(self._certificate.contents.max_risks, self._uppers).tolist()
+        with self._lock:
+            self._ledger = self._ledger.after(
+                losses / self._uppers, groups, max_risks, self.threshold
+            )
+        return self
+
+    @property
+    def certificate(self) -> Certificate:
+        """The certificate that is watched."""
+        return self._certificate
+
+    @property
+    def delta(self) -> float:
+        """The most that the chance of any false alarm can be."""
+        return self._delta
+
+    @property
+    def examples(self) -> int:
+        """The examples seen, skipped ones included."""
+        return self._ledger.examples
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the evidence has ever reached the threshold."""
+        return bool(self._ledger.alarms.any())
+
+    @property
+    def alarm_at(self) -> int | None:
+        """The examples seen when the first alarm fired."""
+        alarms = self._ledger.alarms
+        return int(alarms[alarms > 0].min()) if alarms.any() else None
+
+    @property
+    def evidence(self) -> float:
+        """The current evidence that a risk is above its limit; of several, the highest."""
+        return float(self._ledger.accounts[..., EVIDENCE].max())
+
+    @property
+    def threshold(self) -> float:
+        """The evidence that fires the alarm: 1/δ, with δ shared among the risks and groups."""
+        return self._ledger.alarms.size / self._delta
+
+    @property
+    def watches(self) -> tuple[Watch, ...]:
+        """Where each risk stands in each group."""
+        ledger, contents = self._ledger, self._certificate.contents
+        names, groups = self._loss_names(), list(contents.results)
+
+        def watch(risk: int, group: int) -> Watch:
+            account = ledger.accounts[risk, group].tolist()
+            count = int(account[COUNT])
+            mean = account[TOTAL] / count * self._uppers[risk] if count else math.nan
+            subject = names[risk], groups[group], contents.max_risks[risk]
+            fired = int(ledger.alarms[risk, group]) or None
+            return Watch(*subject, count, mean, account[EVIDENCE], fired)
+
+        return tuple(watch(*place) for place in np.ndindex(ledger.alarms.shape))
+
+    @property
+    def alarms(self) -> tuple[Watch, ...]:
+        """The watches that have fired, the earliest first."""
+        fired = (watch for watch in self.watches if watch.alarm_at)
+        return tuple(sorted(fired, key=lambda watch: watch.alarm_at or 0))
+
+    def _loss_names(self) -> list[str]:
+        return [loss.record.name for loss in self._certificate.contents.losses] or ["loss"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the evidence over time: a line for each risk, at its highest over the groups."""
+        from riskbound import plots
+
+        ledger = self._ledger
+        marks: dict[str, Any] = {"threshold": self.threshold, "alarm_at": self.alarm_at}
+        ends = stretch_ends(ledger.examples)
+        return plots.monitor(ends, ledger.peaks, **marks, names=self._loss_names(), ax=ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
+        from riskbound.atomic import replacing
+
+        saved = document.Saved(self._certificate, self._delta, self._uppers, self._ledger)
+        text = json.dumps(document.write(saved), allow_nan=False)
+        with replacing(path) as file:
+            file.write(f"{text}\n".encode())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], cert: Certificate | None = None) -> "Monitor":
+        """Carry on from a saved state. Pass `cert` if its plugins are not registered."""
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        try:
+            saved = document.read(parse(data))
+            if cert is None:
+                cert = _with_plugins(saved.certificate)
+            elif cert != saved.certificate:
+                raise CertificateError("it watches another certificate than the one given")
+            monitor = cls(cert, delta=saved.delta)
+            if monitor._uppers != saved.uppers:
+                raise CertificateError("the range of a loss has changed since it was saved")
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise CertificateError(f"cannot load {path}: {error}") from None
+        monitor._ledger = saved.ledger
+        return monitor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lock": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _lock=threading.Lock())
+
+    def __str__(self) -> str:
+        alarms, grouping = self.alarms, self._certificate.contents.grouping
+        lines = [
+            f"{'Alarm' if alarms else 'No alarm'} after {self.examples:,} examples: the evidence "
+            f"is now {self.evidence:.3g}, and the threshold {self.threshold:.6g}."
+        ]
+        for watch in alarms[:_ALARMS_SHOWN]:
+            where = f" in {grouping} {watch.group!r}" if grouping else ""
+            lines.append(
+                f"  At example {watch.alarm_at:,}: the expected {watch.loss}{where} "
+                f"has been above {watch.max_risk:.12g}."
+            )
+        if len(alarms) > _ALARMS_SHOWN:
+            lines.append(f"  … and {len(alarms) - _ALARMS_SHOWN:,} more.")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Monitor alarm={self.alarm}, evidence={self.evidence:.3g}, n={self.examples}>"
+
+
+def _uppers(certificate: Certificate) -> tuple[float, ...]:
+    """The largest value of each loss, by which the bets are sized."""
+    uppers = [loss.upper for loss in certificate.losses] or [certificate.contents.upper or 1.0]
+    if math.inf in uppers:
+        raise InputError(
+            "an unbounded loss cannot be monitored, as the bets are sized by its range; "
+            "cap the loss, give it a finite `upper` and calibrate again"
+        )
+    pairs = zip(uppers, certificate.contents.max_risks, strict=True)
+    if any(upper <= max_risk for upper, max_risk in pairs):
+        raise InputError("a loss's `upper` is no longer above its max_risk; calibrate again")
+    return tuple(map(float, uppers))
+
+
+def _is_empty(data: Any) -> bool:
+    return not data if isinstance(data, list | tuple) else getattr(data, "shape", ())[:1] == (0,)
+
+
+def _with_plugins(certificate: Certificate) -> Certificate:
+    """Look the plugins up now, rather than fail at the first update."""
+    try:
+        if certificate.losses:
+            certificate.rule.check_fit()
+    except CertificateError as error:
+        raise CertificateError(
+            f"{error}, and pass that certificate to Monitor.load(path, cert)"
+        ) from None
+    return certificate
