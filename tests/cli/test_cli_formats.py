@@ -184,6 +184,16 @@ def test_columns_that_a_certificate_does_not_know_are_not_guessed(shell, quantil
         assert np.array_equal(np.load("s.npy"), expected)
 
 
+@pytest.mark.filterwarnings("default")
+def test_slips_in_a_table_do_not_pass_in_silence(shell, pets):
+    frame = pd.DataFrame(pets[0], columns=PETS)
+    save_table("t.csv", frame.assign(label=pets[1], site=["South"] + ["south"] * 599))
+    warned = shell.run(f"calibrate t.csv {MISSES} --group-column site").stderr
+    assert "'South', 'south' look alike" in warned
+    save_table("t.csv", frame.assign(label=""))
+    assert "no row names a class" in shell.error(f"calibrate t.csv {MISSES}")
+
+
 def test_errors_name_the_file_of_a_folder(shell):
     scores, masks = simulate.tumors(80, size=12)
     shell.run(f"calibrate {save('npz', scores, masks)} {FNR} --out c.json")

@@ -100,6 +100,8 @@ def class_labels(
     rows, found = rows[found != _NO_CLASS], found[found != _NO_CLASS]
     sizes = np.bincount(rows, minlength=count)
 
+    if not len(found) and count > 1:
+        raise sheet.error(0, column, "no row names a class, so the labels seem to be missing")
     if by_index and len(found) and not in_order:
         problem = "the score columns are in another order than the classes, so an index is unclear"
         raise sheet.error(int(rows[0]), column, f"{problem}. Use class names as labels")

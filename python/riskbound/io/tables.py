@@ -1,5 +1,6 @@
 """Tables: which column is what."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -187,5 +188,12 @@ def _groups(sheet: Sheet, column: int) -> Array:
     if (row := pc.index(cells, "").as_py()) >= 0:
         raise sheet.error(row, column, "the cell is empty, and every example needs a group")
     distinct = cells.dictionary_encode()
-    groups: Array = np.array(distinct.dictionary.to_pylist())[distinct.indices.to_numpy()]
+    names = distinct.dictionary.to_pylist()
+    spellings = [fold(name).rstrip(".") for name in names]
+    if (twice := repeated(spellings)) is not None:
+        alike = listing(name for name, s in zip(names, spellings, strict=True) if s == twice)
+        warnings.warn(
+            f"{sheet.path}: {alike} look alike, but count as separate groups", stacklevel=2
+        )
+    groups: Array = np.array(names)[distinct.indices.to_numpy()]
     return groups
