@@ -42,7 +42,7 @@ def nested(trial: Trial[Family]) -> None:
 def independent_of_batch(trial: Trial[Family]) -> None:
     together = [(lam, trial.sets(lam)) for lam in trial.lams[::2]]
     for row in range(len(trial.outputs)):
-        single = trial.of_rows(slice(row, row + 1))
+        single = trial.of_rows([row])
         for lam, sets in together:
             alone = single.sets(lam)[0]
             if np.array_equal(alone, sets[row]):

@@ -51,7 +51,7 @@ def monotone(trial: Trial[Loss]) -> None:
 
 
 def independent_of_batch(trial: Trial[Loss]) -> None:
-    singles = [trial.of_rows(slice(row, row + 1)) for row in range(len(trial.labels))]
+    singles = [trial.of_rows([row]) for row in range(len(trial.labels))]
     for sets in map(trial.sets, trial.lams[::2]):
         together = trial.losses(sets)
         alone = np.concatenate([one.losses(sets[[row]]) for row, one in enumerate(singles)])

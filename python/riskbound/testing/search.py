@@ -122,6 +122,10 @@ class Search:
 
         # The same seed leads to the same batch, from which hypothesis shrinks.
         self._run(breaks)
+        # It can leave examples that play no part.
+        for row in reversed(range(len(trial.piece.outputs))):
+            if others := [other for other in range(len(trial.piece.outputs)) if other != row]:
+                breaks(trial.of_rows(others))
         is_loss = isinstance(self.plugin, Loss)
         data = ("labels", trial.piece.labels) if is_loss else ("outputs", trial.piece.outputs)
         guessed = is_function(self.plugin) and len(self.plugin.tasks) > 1

@@ -69,7 +69,7 @@ class Trial(Generic[P]):
     def counted(self: "Trial[Loss]") -> Counted:
         return Counted.of(self.plugin, self.batch)
 
-    def of_rows(self, rows: slice) -> "Trial[P]":
+    def of_rows(self, rows: list[int]) -> "Trial[P]":
         return replace(self, drawn=(self.piece.outputs[rows], self.piece.labels[rows]))
 
     @cached_property
