@@ -1,5 +1,6 @@
 """The command line. Each command imports what is slow to import only when it needs it."""
 
+import gc
 import io
 import signal
 import sys
@@ -15,4 +16,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every encoding has a λ.
     signal.signal(signal.SIGTERM, terminate)
-    app(prog_name="riskbound")
+    # Searching the imported modules for garbage, also at exit, would slow a short run.
+    gc.freeze()
+    try:
+        app(prog_name="riskbound")
+    finally:
+        gc.freeze()
