@@ -87,6 +87,7 @@ def test_an_array_from_each_place(shell, pets, value):
 def test_a_name_that_two_plugins_have_must_be_qualified(shell, pets):
     line = "calibrate pets.npz --loss class-cost --family cost-weighted --max-risk 0.3"
     assert "needs --param costs=" in shell.error(line)
+    assert "put @ before" in shell.error(f"{line} --param loss.costs=costs.npy")
     assert "class-cost.costs and cost-weighted.costs" in shell.error(f"{line} --param costs=1,2,4")
     shell.run(f"{line} --param loss.costs=1,2,4 --param cost-weighted.costs=3,2,1 --out c.json")
     certificate = rb.load("c.json")

@@ -104,6 +104,8 @@ class Source:
             raise InputError("this certificate has a λ for each group: give --group-column")
         if contents.grouping != "group" and self.group_column is not None:
             raise InputError("this certificate has no groups: leave out --group-column")
+        if self.is_table and layout.ndim > 2:
+            raise InputError(f"the certificate's task is {layout.task}, which does not fit a table")
         names = None if layout.classes is None else tuple(map(str, layout.classes))
         is_binary = layout.task == "binary"
         source = self

@@ -64,7 +64,9 @@ class Recipe(NamedTuple):
         try:
             return self.maker(**arguments)
         except (ValueError, TypeError) as error:
-            raise InputError(f"cannot make {self}: {error}") from error
+            has_text = any(isinstance(value, str) for value in arguments.values())
+            hint = ". To read an array or a file, put @ before its name" * has_text
+            raise InputError(f"cannot make {self}: {error}{hint}") from error
 
     def _from_input(self, array: str, name: str, data: Dataset | None) -> str:
         if data is not None and array in data.arrays:
