@@ -10,3 +10,4 @@ pub mod scan;
 pub mod tails;
 pub mod tally;
 pub mod tasks;
+pub mod transpose;

@@ -93,41 +93,67 @@ impl Tally {
 
 impl FromIterator<f64> for Tally {
     fn from_iter<I: IntoIterator<Item = f64>>(losses: I) -> Self {
-        let mut counter = Counter::default();
-        losses.into_iter().for_each(|loss| counter.add(loss, 1));
+        let losses = losses.into_iter();
+        let mut counter = Counter::for_about(losses.size_hint().1.unwrap_or(usize::MAX));
+        losses.for_each(|loss| counter.add(loss, 1));
         counter.finish()
     }
 }
 
-const SLOT_BITS: u32 = 9;
+/// A correctly rounded ratio of integers, so the same however the integers were added up.
+#[inline(always)]
+pub fn ratio(part: u64, whole: u64) -> f64 {
+    part.min(whole) as i64 as f64 / whole as i64 as f64
+}
+
 const PROBES: usize = 4;
 
-/// Builds a [`Tally`]. Most losses take few values, so a small table merges nearly all repeats
+/// Builds a [`Tally`]. Most losses take few values, so small tables merge nearly all repeats
 /// before anything is sorted.
 pub struct Counter {
-    slots: [Run; (1 << SLOT_BITS) + PROBES],
+    /// The counts of ratios whose terms are below `side`, which need no division and no hash.
+    ratios: Vec<u64>,
+    side: u64,
+    slots: Vec<Run>,
+    shift: u32,
     overflow: Vec<Run>,
 }
 
-impl Default for Counter {
-    fn default() -> Self {
-        let empty = Run {
-            loss: 0.0,
-            count: 0,
-        };
+impl Counter {
+    /// With tables in proportion to the losses expected, as they take time to clear and to read.
+    pub fn for_about(losses: usize) -> Self {
+        let side = (2 * losses.min(1 << 12).isqrt()).max(1);
+        let slots = losses.clamp(2, 1 << 11).next_power_of_two();
         Self {
-            slots: [empty; (1 << SLOT_BITS) + PROBES],
+            ratios: vec![0; side * side],
+            side: side as u64,
+            slots: vec![
+                Run {
+                    loss: 0.0,
+                    count: 0
+                };
+                slots + PROBES
+            ],
+            shift: 64 - slots.ilog2(),
             overflow: Vec::new(),
         }
     }
-}
 
-impl Counter {
+    /// Adds `count` losses of `part / whole`, or nothing if `whole` is 0.
+    #[inline(always)]
+    pub fn add_ratio(&mut self, part: u64, whole: u64, count: u64) {
+        if whole < self.side {
+            self.ratios[(whole * self.side + part) as usize] += count;
+        } else if count > 0 {
+            self.add(ratio(part, whole), count);
+        }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, loss: f64, count: u64) {
         let bits = loss.to_bits();
         let hash = (bits ^ (bits >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let home = (hash >> (64 - SLOT_BITS)) as usize;
+        let home = (hash >> self.shift) as usize;
         for slot in &mut self.slots[home..home + PROBES] {
             if slot.loss.to_bits() == bits {
                 slot.count += count;
@@ -141,10 +167,17 @@ impl Counter {
         self.overflow.push(Run { loss, count });
     }
 
-    pub fn finish(mut self) -> Tally {
-        self.overflow
-            .extend(self.slots.iter().filter(|run| run.count > 0));
-        Tally::from_runs(self.overflow)
+    pub fn finish(self) -> Tally {
+        let mut runs = self.overflow;
+        runs.extend(self.slots.iter().filter(|run| run.count > 0));
+        for (counts, whole) in self.ratios.chunks(self.side as usize).zip(0..).skip(1) {
+            let present = (0..=whole).zip(counts).filter(|(_, count)| **count > 0);
+            runs.extend(present.map(|(part, &count)| Run {
+                loss: ratio(part, whole),
+                count,
+            }));
+        }
+        Tally::from_runs(runs)
     }
 }
 

@@ -51,7 +51,7 @@ mod _core {
     #[pymodule_export]
     use super::scan::{Stairs, Window, compact, gather, key, value};
     #[pymodule_export]
-    use super::sets::{has_nan, is_mask, members, overlap, pick};
+    use super::sets::{has_nan, is_mask, members, overlap, pick, to_row_order};
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]

@@ -190,13 +190,6 @@ impl Window {
         })?)
     }
 
-    fn split(&self, py: Python, groups: usize) -> Vec<Self> {
-        py.detach(|| self.0.split(groups))
-            .into_iter()
-            .map(Self)
-            .collect()
-    }
-
     fn stairs(&self, py: Python, order: Array<i64>) -> PyResult<Stairs> {
         let order = flat(&order)?;
         Ok(Stairs(py.detach(|| self.0.stairs(order))?))

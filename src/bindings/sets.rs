@@ -1,7 +1,9 @@
 //! Making, checking and counting sets. Results are flat; Python gives them their shape.
 
 use fearless_simd::Level;
-use numpy::PyArray1;
+use numpy::ndarray::Axis;
+use numpy::prelude::*;
+use numpy::{Element, PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 
 use super::arrays::{Array, Numbers, ensure, filled, flat};
@@ -58,4 +60,29 @@ pub fn overlap<'py>(
     filled(py, 3 * rows, |counts| {
         sets::overlap(Level::new(), first, second, counts.as_chunks_mut().0)
     })
+}
+
+/// A flat C-ordered copy of unsigned integers whose first axis is the contiguous one.
+#[pyfunction]
+pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn copy<'py, T: Element + Copy>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let borrowed = array.cast::<PyArrayDyn<T>>()?.try_readonly()?;
+        let view = borrowed.as_array();
+        ensure(!view.is_empty() && view.ndim() > 1 && view.strides()[0] == 1)?;
+        let rows = filled(array.py(), view.len(), |rows| {
+            let columns = view
+                .lanes(Axis(0))
+                .into_iter()
+                .filter_map(|lane| lane.to_slice());
+            crate::transpose::to_rows(columns, rows);
+            Ok(())
+        });
+        Ok(rows?.into_any())
+    }
+    match array.getattr("itemsize")?.extract()? {
+        1 => copy::<u8>(array),
+        2 => copy::<u16>(array),
+        4 => copy::<u32>(array),
+        _ => copy::<u64>(array),
+    }
 }

@@ -7,14 +7,15 @@ use fearless_simd::{Level, dispatch};
 use super::bits::Bits;
 use super::kernel::compare;
 use super::number::Number;
-use super::steps::{Sizes, Steps};
+use super::steps::{Rows, Sizes, Steps};
 use crate::error::Result;
 use crate::pool::{TASK, share};
 use crate::with_values;
 
-/// Consecutive rows with nothing but their steps. Rows without steps stay, to keep their place.
+/// Consecutive rows with nothing but their steps.
 pub struct Compact<T> {
     pub values: Vec<T>,
+    /// Empty where each row is one step. Rows without steps stay only if their sizes are given.
     pub offsets: Vec<i64>,
     /// Empty where the steps are of equal size.
     pub sizes: Vec<f64>,
@@ -26,7 +27,7 @@ pub fn compact<T: Number>(level: Level, steps: &Steps, values: &[T]) -> Result<V
     let blocks = share(&mut tasks, values.len(), |tasks| {
         let mut block = Compact {
             values: Vec::new(),
-            offsets: vec![0],
+            offsets: Vec::new(),
             sizes: Vec::new(),
         };
         let mut marks = Bits::default();
@@ -61,8 +62,18 @@ impl<T: Number> Compact<T> {
     ) -> Result<()> {
         let (origin, held) = (steps.rows.start(rows.start), self.values.len());
         marks.select(values, &mut self.values);
-        let end = |row| (held + marks.rank(steps.rows.start(row + 1) - origin)) as i64;
-        self.offsets.extend(rows.clone().map(end));
+        let equal = matches!(steps.sizes, Sizes::Equal(_));
+        if equal && matches!(steps.rows, Rows::Uniform { width: 1, .. }) {
+            return Ok(());
+        }
+        let mut last = self.offsets.len().max(1) - 1;
+        self.offsets.resize(last + rows.len() + 1, 0);
+        for row in rows.clone() {
+            let end = (held + marks.rank(steps.rows.start(row + 1) - origin)) as i64;
+            self.offsets[last + 1] = end;
+            last += usize::from(!equal || end > self.offsets[last]);
+        }
+        self.offsets.truncate(last + 1);
         if let Sizes::Given { sizes, .. } = steps.sizes {
             for row in rows {
                 steps.weigh(row, origin, marks, |position, _| {

@@ -9,7 +9,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::bits::Bits;
 use super::kernel::{beyond, compare};
 use super::number::{Key, Number, Values, key};
-use super::part::{Part, Row, loss};
+use super::part::{Part, Row};
 use super::steps::{Mask, Rows, Sizes, Steps, WHOLE};
 use super::window::{Spill, Window};
 use crate::error::Result;
@@ -51,7 +51,7 @@ pub fn gather(level: Level, blocks: &[Steps], request: Request) -> Result<Window
         .unwrap_or(0);
     let held = AtomicUsize::new(0);
     let windows = share(&mut tasks, size, |tasks| {
-        let mut worker = Worker::new(level, request);
+        let mut worker = Worker::new(level, request, tasks.iter().map(|task| task.1.len()).sum());
         let (mut parts, mut spills) = (Vec::new(), Vec::new());
         for (index, (steps, rows)) in tasks.iter().enumerate() {
             worker.read(steps, rows.clone())?;
@@ -94,8 +94,9 @@ struct Worker {
 }
 
 impl Worker {
-    fn new(level: Level, request: Request) -> Self {
-        let (marks, above, inside, settled, part) = Default::default();
+    fn new(level: Level, request: Request, rows: usize) -> Self {
+        let (marks, above, inside, part) = Default::default();
+        let settled = Counter::for_about(rows);
         Self {
             level,
             request,
@@ -233,8 +234,7 @@ impl Worker {
                 part.rows.push(Row { missed, whole, end });
                 part.groups.extend(steps.groups.map(|groups| groups[row]));
             } else {
-                // A row without steps adds nothing. That is quicker than a branch around it.
-                settled.add(loss(missed, whole.max(1)), u64::from(whole > 0));
+                settled.add_ratio(missed, whole, 1);
             }
         }
     }
@@ -281,7 +281,7 @@ impl Worker {
                 });
                 part.groups.extend(steps.groups.map(|groups| groups[row]));
             } else {
-                settled.add(loss(floor + missed, WHOLE), 1);
+                settled.add_ratio(floor + missed, WHOLE, 1);
             }
         }
         Ok(())

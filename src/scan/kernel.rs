@@ -2,11 +2,35 @@
 //! They are written once; `fearless_simd` builds a copy for each instruction set.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
+use fearless_simd::{i64x8, u8x64};
 
+use super::bits::Bits;
 use super::number::{Comparison, Key, Number};
 use super::steps::Mask;
 use crate::error::{Error, Result};
+
+/// Asks for the cache lines a little past `word`. Decoding keeps a core busy enough that its
+/// own prefetcher falls behind.
+#[inline(always)]
+fn prefetch<T>(word: &[T; 64]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn line(sse2: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        for index in 0..size_of::<T>() {
+            line(
+                sse2,
+                word.as_ptr().cast::<i8>().wrapping_add(2048 + 64 * index),
+            );
+        }
+    }
+    let _ = word;
+}
 
 /// Calls `visit` on each 64 elements. The last are padded with zeros, and come with the bits
 /// of those that are real.
@@ -14,6 +38,7 @@ use crate::error::{Error, Result};
 fn for_each_word<T: bytemuck::Pod>(elements: &[T], mut visit: impl FnMut(&[T; 64], u64)) {
     let (words, rest) = elements.as_chunks::<64>();
     for word in words {
+        prefetch(word);
         visit(word, u64::MAX);
     }
     if !rest.is_empty() {
@@ -39,7 +64,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
     mut emit: impl FnMut([u64; N]),
 ) -> Result<()> {
     let lanes = T::Vector::<S>::LEN;
-    let mut nan = <T::Vector<S> as SimdBase<S>>::Mask::splat(simd, false);
+    let mut largest = T::Vector::<S>::splat(simd, T::lane(0));
     let magnitude = T::Vector::<S>::splat(simd, T::lane(T::MAGNITUDE));
     let infinity = T::Vector::<S>::splat(simd, T::lane(T::HIGHEST & T::MAGNITUDE));
     for_each_word(
@@ -49,7 +74,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
             let mut words = [0; N];
             for index in 0..64 / lanes {
                 let bits = T::Vector::<S>::from_slice(simd, &elements[index * lanes..][..lanes]);
-                nan |= (bits & magnitude).simd_gt(infinity);
+                largest = largest.max(bits & magnitude);
                 for (word, test) in words.iter_mut().zip(&comparisons) {
                     let xor = T::Vector::<S>::splat(simd, T::lane(test.xor));
                     let bound = T::Vector::<S>::splat(simd, T::lane(test.bound));
@@ -62,7 +87,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
             emit(words);
         },
     );
-    if nan.any_true() {
+    if largest.simd_gt(infinity).any_true() {
         Err(Error::BadData)
     } else {
         Ok(())
@@ -93,4 +118,22 @@ pub fn read_mask<S: Simd>(simd: S, mask: Mask, mut emit: impl FnMut(u64)) -> Res
     } else {
         Err(Error::BadData)
     }
+}
+
+/// Marks the keys in `(lo, hi]`.
+#[inline(always)]
+pub fn keys_within<S: Simd>(simd: S, keys: &[Key], lo: Key, hi: Key, marks: &mut Bits) {
+    let mut writer = marks.writer(keys.len());
+    for_each_word(
+        keys,
+        #[inline(always)]
+        |keys, real| {
+            let mut word = 0;
+            for (index, keys) in keys.chunks_exact(8).enumerate() {
+                let keys = i64x8::from_slice(simd, keys);
+                word |= (keys.simd_gt(lo) & !keys.simd_gt(hi)).to_bitmask() << (8 * index);
+            }
+            writer.push(word & real);
+        },
+    );
 }

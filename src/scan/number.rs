@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x32, i32x16, i64x8};
+use fearless_simd::{Simd, SimdInt, SimdIntElement, i8x64, i16x16, i32x16, i64x8};
 use half::f16;
 
 /// A float's place among all `f64`: neighbours differ by one, and both zeros are 0.
@@ -42,6 +42,8 @@ pub trait Number: Pod + Send + Sync + PartialOrd {
 
     fn lane(bits: i64) -> Self::Lane;
     fn to_f64(self) -> f64;
+    /// The rank of one of the two values around `value`.
+    fn rank_near(value: f64) -> i64;
 
     fn nth(rank: i64) -> f64 {
         let magnitude = bytemuck::cast::<_, Self>(Self::lane(rank.abs())).to_f64();
@@ -50,16 +52,9 @@ pub trait Number: Pod + Send + Sync + PartialOrd {
 
     /// The rank of the last value whose key is at most `limit`, or one less than the lowest.
     fn floor(limit: Key) -> i64 {
-        let (mut at_most, mut above) = (Self::LOWEST - 1, Self::HIGHEST + 1);
-        while at_most + 1 < above {
-            let middle = at_most.midpoint(above);
-            if key(Self::nth(middle)) <= limit {
-                at_most = middle;
-            } else {
-                above = middle;
-            }
-        }
-        at_most
+        let infinity = key(f64::INFINITY);
+        let near = Self::rank_near(value(limit.clamp(-infinity, infinity)));
+        near - i64::from(key(Self::nth(near)) > limit)
     }
 
     /// Holds for the values whose rank exceeds `rank`.
@@ -78,7 +73,7 @@ pub trait Number: Pod + Send + Sync + PartialOrd {
 }
 
 macro_rules! float_format {
-    ($float:ty, $lane:ty, $vector:ident) => {
+    ($float:ty, $lane:ty, $vector:ident, $narrow:expr) => {
         impl Number for $float {
             type Lane = $lane;
             type Vector<S: Simd> = $vector<S>;
@@ -95,13 +90,19 @@ macro_rules! float_format {
             fn to_f64(self) -> f64 {
                 self.into()
             }
+
+            fn rank_near(value: f64) -> i64 {
+                let magnitude = $narrow(value.abs()).to_bits() as i64;
+                if value < 0.0 { -magnitude } else { magnitude }
+            }
         }
     };
 }
 
-float_format!(f16, i16, i16x32);
-float_format!(f32, i32, i32x16);
-float_format!(f64, i64, i64x8);
+// Not 32 lanes, whose bit mask takes an instruction that is very slow on AMD's Zen 2.
+float_format!(f16, i16, i16x16, f16::from_f64);
+float_format!(f32, i32, i32x16, |value| value as f32);
+float_format!(f64, i64, i64x8, f64::from);
 
 impl Number for u8 {
     type Lane = i8;
@@ -118,6 +119,10 @@ impl Number for u8 {
     #[inline(always)]
     fn to_f64(self) -> f64 {
         self.into()
+    }
+
+    fn rank_near(value: f64) -> i64 {
+        (value as u8).into()
     }
 
     fn above(rank: i64) -> Comparison {

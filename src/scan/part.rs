@@ -3,24 +3,20 @@
 use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
+use super::bits::Bits;
+use super::kernel::keys_within;
 use super::number::Key;
 use crate::tally::Counter;
 
-#[derive(Debug, Clone, Copy, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct Row {
     /// The loss at the top of the window is `missed / whole`.
     pub missed: u64,
     pub whole: u64,
     /// Where this row's steps end, and the next row's start.
     pub end: usize,
-}
-
-/// A correctly rounded ratio of integers, so the same however the integers were added up.
-#[inline(always)]
-pub fn loss(missed: u64, whole: u64) -> f64 {
-    missed.min(whole) as i64 as f64 / whole as i64 as f64
 }
 
 #[derive(Debug, Clone, Default, BorshSerialize, BorshDeserialize)]
@@ -64,87 +60,84 @@ impl Part {
         self.sizes.get(step).copied().unwrap_or(1)
     }
 
-    /// The total size of those of `steps` that are missed at `cut`.
+    /// A function from a position among the steps to the total size of those before it that are
+    /// missed at `cut`. With it, no loop depends on a row's length, which cannot be predicted.
     #[inline(always)]
-    fn missed(&self, steps: Range<usize>, cut: Key) -> u64 {
-        let keys = self.keys[steps.clone()].iter();
+    fn missed_before<S: Simd>(&self, simd: S, cut: Key) -> impl Fn(usize) -> u64 {
+        let (mut missed, mut totals) = (Bits::default(), Vec::new());
         if self.sizes.is_empty() {
-            keys.map(|&key| u64::from(key > cut)).sum()
+            keys_within(simd, &self.keys, cut, Key::MAX, &mut missed);
         } else {
-            let sizes = &self.sizes[steps];
-            keys.zip(sizes)
-                .map(|(&key, &size)| size * u64::from(key > cut))
-                .sum()
+            let mut total = 0u64;
+            totals.reserve_exact(self.keys.len() + 1);
+            totals.push(0);
+            totals.extend(self.keys.iter().zip(&self.sizes).map(|(&key, &size)| {
+                total = total.wrapping_add(size * u64::from(key > cut));
+                total
+            }));
+        }
+        #[inline(always)]
+        move |position| {
+            totals
+                .get(position)
+                .map_or_else(|| missed.rank(position) as u64, |&total| total)
         }
     }
 
     pub fn count_losses(&self, cut: Key, counter: &mut Counter) {
-        dispatch!(Level::new(), _ => {
-            let mut start = 0;
+        dispatch!(Level::new(), simd => {
+            let (missed_before, mut before) = (self.missed_before(simd, cut), 0);
             for row in &self.rows {
-                let missed = row.missed + self.missed(start..row.end, cut);
-                counter.add(loss(missed, row.whole), 1);
-                start = row.end;
+                let total = missed_before(row.end);
+                counter.add_ratio(row.missed + total.wrapping_sub(before), row.whole, 1);
+                before = total;
             }
         });
     }
 
-    /// Keeps the steps in `(lo, hi]`. Rows left without any go to `settled`.
-    pub fn narrowed(&self, lo: Key, hi: Key, settled: &mut Counter) -> Self {
-        dispatch!(Level::new(), _ => {
-            let inside = |key: Key| usize::from((key > lo) & (key <= hi));
-            // One slot to spare: each step is written, and kept by moving on.
-            let room = self.keys.iter().map(|&key| inside(key)).sum::<usize>() + 1;
-            let mut keys = vec![0; room];
-            let mut sizes = vec![0; room.min(self.sizes.len() + 1)];
-            let mut rows = Vec::with_capacity(room.min(self.rows.len()));
-            let (mut start, mut end) = (0, 0);
-            for row in &self.rows {
-                let (first, mut missed) = (end, row.missed);
-                if self.sizes.is_empty() {
-                    for &key in &self.keys[start..row.end] {
-                        keys[end] = key;
-                        end += inside(key);
-                        missed += u64::from(key > hi);
-                    }
-                } else {
-                    for step in start..row.end {
-                        let (key, size) = (self.keys[step], self.sizes[step]);
-                        (keys[end], sizes[end]) = (key, size);
-                        end += inside(key);
-                        missed += size * u64::from(key > hi);
-                    }
-                }
-                if end > first {
-                    rows.push(Row { missed, whole: row.whole, end });
-                } else {
-                    settled.add(loss(missed, row.whole), 1);
-                }
-                start = row.end;
+    /// Appends the steps in `(lo, hi]` of another part. Rows without any go to `settled`.
+    pub fn extend_narrowed(&mut self, other: &Self, lo: Key, hi: Key, settled: &mut Counter) {
+        dispatch!(Level::new(), simd => {
+            let mut inside = Bits::default();
+            keys_within(simd, &other.keys, lo, hi, &mut inside);
+            let (start, kept) = (self.keys.len(), inside.rank(other.keys.len()));
+            self.keys.reserve(kept);
+            inside.select(&other.keys, &mut self.keys);
+            if !other.sizes.is_empty() {
+                self.sizes.resize(start, 1);
+                inside.select(&other.sizes, &mut self.sizes);
+            } else if !self.sizes.is_empty() {
+                self.sizes.resize(start + kept, 1);
             }
-            keys.pop();
-            sizes.pop();
-            Self { rows, keys, sizes, groups: Vec::new() }
-        })
+            // One slot to spare: each row is written, and kept by moving on.
+            let mut next = self.rows.len();
+            self.rows.resize(next + kept.min(other.rows.len()) + 1, Row::default());
+            let missed_before = other.missed_before(simd, hi);
+            let (mut before, mut last_end) = (0, start);
+            for row in &other.rows {
+                let (total, end) = (missed_before(row.end), start + inside.rank(row.end));
+                let (missed, open) = (row.missed + total.wrapping_sub(before), end > last_end);
+                self.rows[next] = Row { missed, whole: row.whole, end };
+                next += usize::from(open);
+                settled.add_ratio(missed, row.whole, u64::from(!open));
+                (before, last_end) = (total, end);
+            }
+            self.rows.truncate(next);
+        });
     }
 
-    /// Appends `rows` of another part, without their groups.
-    pub fn extend(&mut self, other: &Self, rows: Range<usize>) {
-        if rows.is_empty() {
-            return;
-        }
-        let steps = other.steps(rows.start).start..other.rows[rows.end - 1].end;
-        let shift = self.keys.len();
+    /// Appends one row of another part, without its group.
+    pub fn push_row(&mut self, other: &Self, row: usize) {
+        let steps = other.steps(row);
         if !(self.sizes.is_empty() && other.sizes.is_empty()) {
-            self.sizes.resize(shift, 1);
+            self.sizes.resize(self.keys.len(), 1);
             self.sizes
                 .extend(steps.clone().map(|step| other.size(step)));
         }
-        let moved = |row: &Row| Row {
-            end: row.end - steps.start + shift,
-            ..*row
-        };
-        self.rows.extend(other.rows[rows].iter().map(moved));
         self.keys.extend_from_slice(&other.keys[steps]);
+        self.rows.push(Row {
+            end: self.keys.len(),
+            ..other.rows[row]
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! Finding λ̂ in a window, and guessing from a sample which window to gather.
 
+use std::sync::Arc;
+
 use super::number::Key;
 use super::window::{STEP_COST, Spill, Window};
 use crate::bounds::{Bound, Losses, Target};
@@ -169,9 +171,16 @@ impl Window {
         target: Target,
     ) -> Result<Vec<Outcome>> {
         let size = (self.steps() + 1000 * groups) * STEP_COST;
-        let outcomes = share(&mut self.split(groups), size, |windows| {
-            let search = |window: &Self| window.search(bound, target, true);
-            windows.iter().map(search).collect::<Vec<_>>()
+        let outcomes = share(&mut self.places_by_group(groups), size, |groups| {
+            let search = |places: &Vec<_>| {
+                let parts = vec![Arc::new(self.rows_at(places))];
+                Self {
+                    parts,
+                    ..Self::empty(self.lo, self.hi)
+                }
+                .search(bound, target, true)
+            };
+            groups.iter().map(search).collect::<Vec<_>>()
         });
         outcomes.into_iter().flatten().collect()
     }

@@ -79,9 +79,8 @@ impl Window {
 
     /// The losses at `cut`. A window that has spilled knows them only at its two ends.
     pub fn tally_at(&self, cut: Key) -> Tally {
-        let mut parts: Vec<_> = self.parts.iter().collect();
-        let open = share(&mut parts, self.bytes(), |parts| {
-            let mut counter = Counter::default();
+        let open = share(&mut self.parts.clone(), self.bytes(), |parts| {
+            let mut counter = counter_for(parts);
             parts
                 .iter()
                 .for_each(|part| part.count_losses(cut, &mut counter));
@@ -95,13 +94,12 @@ impl Window {
     }
 
     pub(super) fn narrowed(&self, lo: Key, hi: Key) -> Self {
-        let mut parts: Vec<_> = self.parts.iter().collect();
-        let shares = share(&mut parts, self.bytes(), |parts| {
-            let mut settled = Counter::default();
-            let mut narrowed = parts.iter().map(|part| part.narrowed(lo, hi, &mut settled));
-            let mut joined = narrowed.next().unwrap_or_default();
-            narrowed.for_each(|part| joined.extend(&part, 0..part.rows.len()));
-            (settled.finish(), Arc::new(joined))
+        let shares = share(&mut self.parts.clone(), self.bytes(), |parts| {
+            let (mut settled, mut narrowed) = (counter_for(parts), Part::default());
+            parts
+                .iter()
+                .for_each(|part| narrowed.extend_narrowed(part, lo, hi, &mut settled));
+            (settled.finish(), Arc::new(narrowed))
         });
         let (settled, parts): (Vec<_>, _) = shares.into_iter().unzip();
         let settled = Tally::union(settled.iter().chain([&self.settled]));
@@ -121,43 +119,56 @@ impl Window {
         keys
     }
 
-    /// One window for each group, from a window that kept all rows.
-    pub fn split(&self, groups: usize) -> Vec<Self> {
-        let mut room = vec![(0, 0); groups];
-        let rows = || {
-            self.parts.iter().flat_map(|part| {
-                let numbered = part
-                    .groups
-                    .iter()
-                    .enumerate()
-                    .filter(move |row| (*row.1 as usize) < groups);
-                numbered.map(move |(row, &group)| (part, row, group as usize))
-            })
-        };
-        for (part, row, group) in rows() {
-            room[group].0 += 1;
-            room[group].1 += part.steps(row).len();
-        }
-        let reserved = |&(rows, keys)| Part {
-            rows: Vec::with_capacity(rows),
-            keys: Vec::with_capacity(keys),
-            ..Part::default()
-        };
-        let mut parts: Vec<Part> = room.iter().map(reserved).collect();
-        rows().for_each(|(part, row, group)| parts[group].extend(part, row..row + 1));
-        let window = |part| Self {
-            parts: vec![Arc::new(part)],
-            ..Self::empty(self.lo, self.hi)
-        };
-        parts.into_iter().map(window).collect()
+    pub fn open_rows(&self) -> usize {
+        self.parts.iter().map(|part| part.rows.len()).sum()
     }
+
+    /// Where each row that is kept apart is, in the order of the data.
+    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
+        let parts = self.parts.iter().zip(0..);
+        parts.flat_map(|(part, index)| (0..part.rows.len() as u32).map(move |row| (index, row)))
+    }
+
+    /// The places of each group's rows, in a window that kept all rows.
+    pub(super) fn places_by_group(&self, groups: usize) -> Vec<Vec<Place>> {
+        let mut places = vec![Vec::new(); groups];
+        for (part, index) in self.parts.iter().zip(0..) {
+            for (&group, row) in part.groups.iter().zip(0..) {
+                if let Some(places) = places.get_mut(group as usize) {
+                    places.push((index, row));
+                }
+            }
+        }
+        places
+    }
+
+    /// A copy of these rows, in this order.
+    pub(super) fn rows_at(&self, places: &[Place]) -> Part {
+        let rows = places
+            .iter()
+            .map(|&(part, row)| (&self.parts[part as usize], row as usize));
+        // Counting first is also a loop short enough to wait for many cache misses at once.
+        let steps = rows.clone().map(|(part, row)| part.steps(row).len()).sum();
+        let mut copy = Part::default();
+        copy.rows.reserve_exact(places.len());
+        copy.keys.reserve_exact(steps);
+        rows.for_each(|(part, row)| copy.push_row(part, row));
+        copy
+    }
+}
+
+/// A part's number, and a row's number in it.
+pub(super) type Place = (u32, u32);
+
+fn counter_for(parts: &[Arc<Part>]) -> Counter {
+    Counter::for_about(parts.iter().map(|part| part.rows.len()).sum())
 }
 
 impl Spill {
     const MARKS_PER_PART: usize = 16;
 
     pub fn of(parts: &[Arc<Part>], lo: Key, hi: Key) -> Self {
-        let (mut at_lo, mut at_hi, mut marks) = (Counter::default(), Counter::default(), vec![]);
+        let (mut at_lo, mut at_hi, mut marks) = (counter_for(parts), counter_for(parts), vec![]);
         for part in parts {
             part.count_losses(lo, &mut at_lo);
             part.count_losses(hi, &mut at_hi);
