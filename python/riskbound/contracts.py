@@ -108,6 +108,11 @@ class Loss(Plugin):
         """The loss as a staircase, given the level at which each element enters the set."""
         raise NotImplementedError
 
+    def risk(self, task: str) -> str:
+        """What a certificate promises to keep low, in plain words."""
+        among = " among the selected examples" if offers(self, "selected") else ""
+        return f"expected {self.name}{among}"
+
     @staticmethod
     def from_function(
         function: Callable[[Array, Array], Array],

@@ -96,6 +96,10 @@ class Tree:
         tree = cls.from_pairs([(node(a), node(b)) for a, b in pairs], map(node, classes))
         return cls(tree.parents, tuple(name or "root" for name in tree.names))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without the cached arrays, which could come back unaligned.
+        return type(self), (self.parents, self.names)
+
     def __repr__(self) -> str:
         return f"Tree({self.classes} classes, depth {self.depth})"
 

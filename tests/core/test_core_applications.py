@@ -265,7 +265,7 @@ def test_scores_that_are_not_probabilities(family):
         with pytest.raises(rb.InputError, match=r"example 8: .*probabilities"):
             call(bad)
         if not isinstance(family, families.CostWeighted):
-            with pytest.raises(rb.InputError, match="sum to 0.5"):
+            with pytest.raises(rb.InputError, match=r"sum to 0\.5"):
                 call(PROBABILITIES / 2)
 
 

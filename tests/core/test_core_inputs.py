@@ -397,3 +397,28 @@ def test_groups_at_prediction():
         cert.predict(SCORES)
     with pytest.raises(rb.InputError, match="leave out groups="):
         fnr(SCORES, MASK).predict(SCORES, groups)
+
+
+@pytest.mark.parametrize("loss", ["fdr", "fpr"])
+def test_both_columns_of_a_binary_classifier(loss):
+    scores, labels = classes((600, 2))
+    with pytest.raises(rb.InputError, match=r"scores\[:, 1\]"):
+        fnr(scores, labels, loss=loss)
+    assert "2 columns that both count" in str(fnr(scores, np.eye(2)[labels], loss=loss, seed=0))
+
+
+def test_the_guarantee_says_when_it_is_conditional_on_selection():
+    scores, mask = masks((400, 3), share=0.8)
+    arguments = {"loss": "fdr", "lambdas": [-0.8]}
+    assert "fdr among the selected" in str(fnr(scores.ravel(), mask.ravel(), **arguments))
+    assert "fdr of a set" in str(fnr(scores, mask, **arguments))
+    with pytest.raises(rb.NotCertifiable, match=r"0\.8 means: keep what scores at least -0\.8"):
+        fnr(scores, mask, loss="fdr", max_risk=0.1, lambdas=[0.5, 0.8])
+
+
+def test_a_point_prediction_for_each_pixel():
+    points, truths = np.random.default_rng(0).normal(size=(2, 50, 3, 4))
+    arguments = {"loss": "miscoverage", "family": "interval"}
+    cert = fnr(points[..., None], truths, **arguments)
+    assert cert.lam == fnr(np.stack([points, points], axis=-1), truths, **arguments).lam
+    assert cert.predict(points[..., None]).shape == (50, 3, 4, 2)

@@ -78,7 +78,7 @@ def test_lambda_on_a_grid_is_the_oracles(bound, sample, loss, max_risk, delta, s
 
     def losses_at(lam):
         losses = oracle.rates(loss, mask, exact >= -lam)
-        return losses[np.random.default_rng([seed, 0]).permutation(len(losses))]
+        return losses[np.random.default_rng([seed, 2]).permutation(len(losses))]
 
     expected = oracle.sweep(grid[:: 1 if loss == "fpr" else -1], losses_at, max_risk, delta, bound)
     arguments = {"max_risk": max_risk, "delta": delta, "lambdas": grid, "seed": seed}

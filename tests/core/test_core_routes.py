@@ -105,8 +105,8 @@ def test_a_continuous_loss_gets_the_nearest_float(scale):
     for margin, verdict in (1 + 1e-14, True), (1 - 1e-14, False):
         losses = np.clip((abs(truths) - lam * margin) / scale, 0, 1)
         assert oracle.passes("hoeffding", losses, 0.2, 0.1) == verdict
+    just_below = [np.nextafter(lam, -np.inf)]
     with pytest.raises(rb.NotCertifiable):
-        just_below = [np.nextafter(lam, -np.inf)]
         rb.calibrate(np.zeros(200), truths, loss=overshoot, lambdas=just_below, **arguments)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from riskbound import _core, arrays
 from riskbound.arrays import Floats
 from riskbound.calibration.goal import Goal, Losses, first_passing
+from riskbound.contracts import Family
 from riskbound.errors import InputError
 
 _INFINITY = _core.key(math.inf)
@@ -68,6 +69,15 @@ def as_grid(lambdas: Any) -> Floats:
     if len(values) < len(grid):
         raise InputError(f"lambdas holds {values[counts.argmax()]} more than once")
     return grid
+
+
+def range_tried(family: Family, grid: Floats) -> str:
+    """For a refusal on a grid, which may have the wrong scale or sign."""
+    low, high = float(grid.min()), float(grid.max())
+    return (
+        f"Only λ from {low:g} to {high:g} was tried, and {high:g} means: {family.rule(high)}. "
+        "Pass lambdas= that suit the sign and the scale of the outputs"
+    )
 
 
 def lowest_passing(cuts: Sequence[int], goal: Goal, passes: Callable[[int], bool]) -> int | None:

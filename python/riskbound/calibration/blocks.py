@@ -39,6 +39,20 @@ class Block(NamedTuple):
     """The sizes, the floors and the loss's `upper`. Without them, steps are of equal size."""
     groups: Array | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled_block, tuple(self)
+
+
+def _unpickled_block(*fields: Any) -> Block:
+    """Arrays that were pickled out of band, as Dask does, may come back unaligned."""
+
+    def aligned(field: Any) -> Any:
+        if isinstance(field, tuple):
+            return tuple(map(aligned, field))
+        return arrays.contiguous(field) if isinstance(field, np.ndarray) else field
+
+    return Block(*aligned(fields))
+
 
 def route(loss: Loss, family: Family, task: str) -> Route:
     """The quickest way to λ̂ that these plugins allow."""

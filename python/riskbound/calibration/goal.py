@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from riskbound import _core, parameters
+from riskbound import _core, arrays, parameters
 from riskbound.arrays import Floats, Indices
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate.contents import Evidence
@@ -21,6 +21,8 @@ Losses: TypeAlias = _core.Tally | Floats
 
 _MOST_TALLIED = 10**13
 _MOST_ORDERED = 10**8
+_SPLITTING, _SHUFFLING = 1, 2
+"""Streams of their own. Stream 0 is `default_rng(seed)`, which may have drawn the user's data."""
 
 
 class Goal(NamedTuple):
@@ -120,6 +122,7 @@ def first_passing(failing: int, passing: int, passes: Callable[[int], bool]) -> 
 
 
 def _passed_bound(test: _core.Test, losses: Losses, scale: float, max_risk: float) -> float:
+    losses = losses if isinstance(losses, _core.Tally) else arrays.contiguous(losses)
     return min(test.upper(losses) * scale, max_risk)
 
 
@@ -166,12 +169,12 @@ def seed_for(seed: Any, *, needed: bool) -> int | None:
 
 def shuffle(count: int, seed: int | None) -> Indices:
     """The order in which a bound that depends on order sees the examples."""
-    return np.random.default_rng([seed or 0, 0]).permutation(count)
+    return np.random.default_rng([seed or 0, _SHUFFLING]).permutation(count)
 
 
 def split(count: int, share: float, seed: int | None) -> tuple[Indices, Indices]:
     """A random part of the examples to learn from, and the rest to test."""
-    learn = np.random.default_rng([seed or 0, 1]).random(count, np.float32) < share
+    learn = np.random.default_rng([seed or 0, _SPLITTING]).random(count, np.float32) < share
     return np.flatnonzero(learn), np.flatnonzero(~learn)
 
 
@@ -179,4 +182,4 @@ def arranged(losses: Floats, bound: Bound, seed: int | None) -> Losses:
     """Scaled losses in the form that this bound takes."""
     if bound.ordered:
         return losses[shuffle(len(losses), seed)]
-    return _core.Tally(np.ascontiguousarray(losses))
+    return _core.Tally(arrays.contiguous(losses))

@@ -10,7 +10,7 @@ import numpy as np
 from riskbound.arrays import Floats
 from riskbound.bounds import Bound
 from riskbound.calibration import blackbox, scan
-from riskbound.calibration.axis import Axis, Found, as_grid
+from riskbound.calibration.axis import Axis, Found, as_grid, range_tried
 from riskbound.calibration.blocks import Stepper
 from riskbound.calibration.goal import Goal, count_of, mean_of, seed_for
 from riskbound.calibration.selection import Selector
@@ -115,10 +115,7 @@ class Problem:
             return Result(lam, count, (Evidence(0.0, 0.0),) * len(found), certified=False)
         error = self.goals[index].refusal(losses, self.losses[index].name)
         if self.grid is not None and mean_of(losses) > 0:
-            error = NotCertifiable(
-                f"{error}. Only λ from {self.grid.min():g} to {self.grid.max():g} was tried; "
-                "pass lambdas= that suit the scale of the outputs"
-            )
+            error = NotCertifiable(f"{error}. {range_tried(self.family, self.grid)}")
         raise error
 
     def certificate(
@@ -141,6 +138,7 @@ class Problem:
             examples=examples,
             grouping=grouping,
             results=results,
+            risks=tuple([loss.risk(layout.task) for loss in self.losses]),
         )
         return Certificate(contents)
 

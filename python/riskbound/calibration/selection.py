@@ -10,6 +10,7 @@ import numpy as np
 from riskbound import _core, arrays
 from riskbound.arrays import Array, Floats
 from riskbound.calibration import procedures
+from riskbound.calibration.axis import range_tried
 from riskbound.calibration.goal import Goal, Losses, arranged, count_of, mean_of, split
 from riskbound.certificate.contents import Result
 from riskbound.contracts import Family, Loss, offers, signed_levels
@@ -19,6 +20,8 @@ from riskbound.errors import InputError, NotCertifiable
 from riskbound.scoring import Counted, scaled, sets_of, tally
 
 _LEARNING_SHARE = 0.25
+_LEAD_IN_SHARE = 0.75
+_SURE = 1e-3
 _SAMPLED_LEVELS = 1 << 20
 _COARSE, _FINE, _TESTED_AT_ONCE = 32, 48, 12
 
@@ -68,6 +71,12 @@ def _merge(parts: list[list[Trial]]) -> list[Trial]:
         )
         for trials in zip(*parts, strict=True)
     ]
+
+
+def _as_if_tested(trial: Trial) -> Trial:
+    """What the tested examples would show if they were like those that are learnt from."""
+    times = round(1 / _LEARNING_SHARE) - 1
+    return _merge([[trial]] * times)[0]
 
 
 def _some_levels(family: Family, stride: int, piece: Piece) -> Floats:
@@ -140,7 +149,8 @@ class Selector:
         p_values = np.array(list(map(self.p_value, trials)))
         safe = np.flatnonzero(procedures.holm(p_values, self.goals[0].delta))
         if not len(safe):
-            raise self.refusal(self.nearest_miss(trials[p_values.argmin()], len(lams)))
+            miss = self.nearest_miss(trials[p_values.argmin()], len(lams))
+            raise self.refusal(f"{miss}. {range_tried(self.family, lams)}")
         best = safe[self.costs(lams, trials)[safe].argmin()]
         return self.result(lams[best], trials[best])
 
@@ -156,7 +166,7 @@ class Selector:
         front = procedures.pareto_order(p_values, self.costs(lams, trials))
         # Look closer where the verdict turns: from the last sure candidate to past the doubtful.
         doubtful = front[p_values[front] < 0.99] if p_values.min() < 0.99 else front
-        turning = doubtful[max(np.count_nonzero(p_values[doubtful] < 1e-3) - 1, 0) :]
+        turning = doubtful[max(np.count_nonzero(p_values[doubtful] < _SURE) - 1, 0) :]
         ends = lams[[max(turning.min() - 1, 0), min(turning.max() + 1, len(lams) - 1)]]
         first, last = levels.searchsorted(ends)
         ranks = np.linspace(first, last, _FINE).astype(int)
@@ -164,7 +174,25 @@ class Selector:
             more = self.trials(examples, closer)
             lams, trials = np.append(lams, closer), trials + more
             p_values = np.append(p_values, list(map(self.p_value, more)))
-        return lams[procedures.pareto_order(p_values, self.costs(lams, trials))]
+        front = procedures.pareto_order(p_values, self.costs(lams, trials))
+        return lams[[*self.lead_in(trials, front[0]), *front]]
+
+    def lead_in(self, trials: list[Trial], surest: int) -> list[int]:
+        """Two stricter candidates to test first, where few examples are selected.
+
+        The surest one then ends a lucky run without errors, and its failure would end the test.
+        """
+        if self.p_value(trials[surest]) < _SURE:
+            return []
+        counts = np.array([list(map(count_of, trial.losses)) for trial in trials])
+        shares = (counts / np.maximum(counts[surest], 1)).min(axis=1)
+        stricter = [
+            index
+            for index in np.argsort(shares).tolist()
+            if _LEAD_IN_SHARE <= shares[index] < 1
+            and self.p_value(_as_if_tested(trials[index])) < self.goals[0].delta / 5
+        ]
+        return stricter[:: max(1, math.ceil(len(stricter) / 2))]
 
     def candidate_pool(self, examples: Examples) -> Floats:
         """Sorted levels from the data, so that the scale of the scores does not matter."""

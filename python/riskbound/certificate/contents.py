@@ -122,5 +122,7 @@ class Contents:
     version: str = _core.VERSION
     columns: tuple[str, ...] | None = None
     """The headers of the outputs, if they came from a table in a file."""
+    risks: tuple[str, ...] = ("expected loss",)
+    """Each risk in words, kept so that printing needs no loss."""
     upper: float | None = None
     """The largest possible loss, where there is no loss to ask: for a table of losses."""

@@ -45,6 +45,7 @@ def write(contents: Contents) -> dict[str, Any]:
         "guarantee": wording.guarantee(contents),
         "family": contents.family and contents.family.record._asdict(),
         "losses": [loss.record._asdict() for loss in contents.losses],
+        "risks": list(contents.risks),
         "max_risks": list(contents.max_risks),
         "delta": contents.delta,
         "bound": {"name": contents.bound.name, "parameters": parameters.of(contents.bound)},
@@ -147,6 +148,7 @@ def read(document: Any) -> Contents:
         grouping=grouping,
         results=_results(root["results"], len(risks), grouping, layout),
         version=root["riskbound_version"].text(),
+        risks=tuple(node.text() for node in root["risks"].items(len(risks))),
         columns=_columns(root["columns"]),
         upper=_upper(root["upper"]) if from_table else root["upper"].of(_NONE),
     )

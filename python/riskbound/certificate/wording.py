@@ -20,8 +20,7 @@ def _rule_at(contents: Contents, lam: float) -> str:
 
 def guarantee(contents: Contents) -> str:
     """What is promised, and under which assumption."""
-    names = [f"expected {loss.record.name}" for loss in contents.losses] or ["expected loss"]
-    limits = zip(names, contents.max_risks, strict=True)
+    limits = zip(contents.risks, contents.max_risks, strict=True)
     claim = " and ".join(f"the {name} is at most {risk:.12g}" for name, risk in limits)
     kind, grouping = contents.bound.guarantee, contents.grouping
     if kind == "on-average":

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from riskbound import threads
-from riskbound.arrays import Array
+from riskbound.arrays import Array, contiguous
 from riskbound.data.columns import Column, is_dask
 from riskbound.data.pieces import Piece, numbered
 from riskbound.errors import require
@@ -71,7 +71,9 @@ def _work_on(piece: Piece, start: int, job: _Job, outputs: Array, labels: Array)
     rows = piece.rows
     local = range(len(rows)) if isinstance(rows, range) else rows - start
     outputs, labels = Column(outputs, "outputs").take(local), Column(labels, "labels").take(local)
-    piece = piece._replace(outputs=outputs, labels=labels)
+    # An array that came over the network may be unaligned.
+    groups = None if piece.groups is None else contiguous(piece.groups)
+    piece = piece._replace(outputs=outputs, labels=labels, groups=groups)
     return numbered(rows, threads.alone, job.work, piece)
 
 

@@ -22,7 +22,7 @@ _FORMS = {
     "segmentation": "scores (n, H, W, ...) with a mask of that shape",
     "label-map": "scores (n, H, W, K) with class labels (n, H, W)",
     "regression": "outputs (n,), (n, 2) or (n, 3) with values (n,)",
-    "image-regression": "outputs (n, H, W, 2 or 3) with values (n, H, W)",
+    "image-regression": "outputs (n, H, W, 1 to 3) with values (n, H, W)",
     "distogram": "scores (n, L, L, bins) with distances (n, L, L)",
 }
 
@@ -69,6 +69,12 @@ class Layout:
             raise InputError(
                 f"outputs of shape {outputs} and labels of shape {labels} do not fit this loss and "
                 f"family, which take {forms}" + first * ". For channels first, pass class_axis=1"
+            )
+        if task == "multilabel" and "binary" in tasks and shape[1] == 2 and labels != shape:
+            raise InputError(
+                "two score columns with one label each could mean two things for this loss. For "
+                "the positive class alone, pass its column: scores[:, 1]. For sets of both "
+                "classes, pass the labels as a mask of shape (n, 2)"
             )
         width = None if task == "segmentation" or len(shape) == 1 else shape[-1]
         if classes is not None:
@@ -158,7 +164,8 @@ def _readings(outputs: Shape, labels: Shape, ragged: bool) -> list[tuple[str, Sh
         if len(plain) == 1:
             column = [("multilabel", outputs)] * (alike and len(outputs) == 2)
             return [("binary", plain), ("regression", plain), *column]
-        return [("segmentation", plain), *[("label-map", outputs)] * alike]
+        points = [("image-regression", outputs)] * (outputs == (*labels, 1))
+        return [("segmentation", plain), *[("label-map", outputs)] * alike, *points]
     if outputs[:-1] not in (labels, _squeezed(labels)):
         return []
     if len(outputs) == 2:

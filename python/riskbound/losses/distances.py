@@ -1,7 +1,6 @@
 """Losses that measure how far a set is from the truth."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,7 @@ class BinDistance(Loss):
     def upper(self) -> float:  # type: ignore[override]
         return float(min(self.bins[-1] - self.bins[0], self.cap or np.inf))
 
-    @cached_property
+    @property
     def _bins(self) -> Floats:
         return np.array(self.bins)
 

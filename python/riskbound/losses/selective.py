@@ -27,6 +27,9 @@ class Fdr(Loss):
     def selected(self, sets: Array) -> Mask | None:
         return sets if sets.ndim == 1 else None
 
+    def risk(self, task: str) -> str:
+        return super().risk(task) if task == "binary" else f"expected {self.name} of a set"
+
 
 @dataclass(frozen=True)
 class SelectiveError(Loss):
