@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from riskbound import _core, arrays
 from riskbound.arrays import Array, Indices
+from riskbound.calibration.steps import Block, block_of, explain
 from riskbound.contracts import (
     CLASS_TASKS,
     MASK_TASKS,
@@ -20,38 +21,10 @@ from riskbound.contracts import (
 )
 from riskbound.data.pieces import Batch, Piece, numbered, outputs_for, read_only
 from riskbound.errors import PluginError
-from riskbound.scoring import ROUNDING, Counted
+from riskbound.scoring import Counted
 
 T = TypeVar("T")
 Route = Literal["rate", "weights", "steps", "black-box", "learn-then-test"]
-
-
-class Block(NamedTuple):
-    """Examples' staircases, as src/scan/steps.rs reads them."""
-
-    values: Array
-    flip: bool
-    rows: int
-    offsets: Indices | None = None
-    mask: tuple[Array, int | None, bool] | None = None
-    """The bytes, the one byte that means true, and whether the true elements are the steps."""
-    given: tuple[Array, Array | None, float] | None = None
-    """The sizes, the floors and the loss's `upper`. Without them, steps are of equal size."""
-    groups: Array | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled_block, tuple(self)
-
-
-def _unpickled_block(*fields: Any) -> Block:
-    """Arrays that were pickled out of band, as Dask does, may come back unaligned."""
-
-    def aligned(field: Any) -> Any:
-        if isinstance(field, tuple):
-            return tuple(map(aligned, field))
-        return arrays.contiguous(field) if isinstance(field, np.ndarray) else field
-
-    return Block(*aligned(fields))
 
 
 def route(loss: Loss, family: Family, task: str) -> Route:
@@ -99,7 +72,7 @@ class Stepper(NamedTuple):
             )
             piece.batch(self.family)
             if block is not None:
-                numbered(rows, self._explain, block)
+                numbered(rows, explain, block, self.loss, self.family, self.route)
             self._check_levels(signed_levels(self.family, piece.batch(self.family).outputs)[0])
             raise
 
@@ -161,7 +134,9 @@ class Stepper(NamedTuple):
             levels = np.negative(arrays.to_floats(values, "levels")) if negate else values
             steps, negate = self.loss.steps(counted.labels, read_only(levels)), False
         groups = None if batch.groups is None else counted.take(batch.groups)
-        return self._given(steps, count)._replace(flip=negate != rises, groups=groups), counted.kept
+        return block_of(self.loss, steps, count)._replace(
+            flip=negate != rises, groups=groups
+        ), counted.kept
 
     def _label_levels(self, batch: Batch, task: str) -> tuple[Array, bool]:
         """The level at which each label enters, or minus that, and which of the two it is."""
@@ -194,57 +169,11 @@ class Stepper(NamedTuple):
         known = None if labels.dtype == np.bool_ else _countable(labels, None, False)
         return weights if known is None else np.where(known, weights, 0.0)
 
-    def _given(self, steps: Any, count: int) -> Block:
-        """A plugin's staircases, checked for shape."""
-        try:
-            levels, sizes, floor, offsets = Steps(*steps)
-            levels = arrays.to_native(levels, "levels")
-            if offsets is None:
-                fits = levels.shape[:1] == (count,)
-            else:
-                offsets = arrays.contiguous(np.asarray(offsets), np.int64)
-                ends = offsets.shape == (count + 1,) and (offsets[0], offsets[-1])
-                fits = ends == (0, levels.size) and not (offsets[1:] < offsets[:-1]).any()
-            if not fits:
-                raise ValueError("their levels or offsets do not have one row for each example")
-            sizes = arrays.to_native(np.broadcast_to(sizes, levels.shape), "sizes")
-            floors = None
-            if np.ndim(floor) or floor != 0:
-                floors = arrays.contiguous(np.broadcast_to(floor, count), np.float64)
-        except (TypeError, ValueError) as error:
-            raise PluginError(f"the steps of {self.loss} are not valid rb.Steps: {error}") from None
-        return Block(levels, False, count, offsets, given=(sizes, floors, float(self.loss.upper)))
-
     def _check_levels(self, values: Array, outputs: Array | None = None) -> None:
         if values is outputs:
             arrays.check_no_nan(values, "outputs")
         else:
             arrays.check_no_nan(values, f"the levels array of {self.family}", PluginError)
-
-    def _explain(self, block: Block) -> None:
-        """Find the example whose steps break the contract."""
-        offsets = block.offsets
-        if offsets is None:
-            offsets = np.arange(block.rows + 1) * (block.values.size // max(block.rows, 1))
-        owners = np.repeat(np.arange(block.rows), np.diff(offsets))
-        if (nan := np.isnan(block.values.ravel())).any():
-            culprit = self.loss if self.route == "steps" else self.family
-            raise PluginError(f"{culprit} returned a level that is NaN", owners[nan.argmax()])
-        if block.given is None:
-            return
-        sizes, floors, upper = block.given
-        what, sizes = f"the {self.route} of {self.loss}", sizes.ravel()
-        if not (valid := sizes >= 0).all():
-            first = valid.argmin()
-            raise PluginError(f"{what} hold {sizes[first]}, not 0 or more", owners[first])
-        floors = np.zeros(block.rows) if floors is None else floors
-        totals = floors + np.bincount(owners, sizes, block.rows)
-        example = np.argmin((floors >= 0) & (totals <= upper * (1 + ROUNDING * 0.99)))
-        raise PluginError(
-            f"{what} run from {floors[example]:g} to {totals[example]:g}, "
-            f"outside the range from 0 to its `upper`, {upper:g}",
-            int(example),
-        )
 
 
 def _countable(labels: Array, ignored: Array | None, rises: bool) -> Array | None:

@@ -12,12 +12,13 @@ from riskbound.arrays import Floats
 from riskbound.bounds import Bound
 from riskbound.calibration import scan
 from riskbound.calibration.axis import Axis, as_grid
-from riskbound.calibration.blocks import Block, Stepper
+from riskbound.calibration.blocks import Stepper
 from riskbound.calibration.curve import Curve
 from riskbound.calibration.goal import Goal, arranged, seed_for, shuffle
 from riskbound.calibration.problem import Problem
 from riskbound.calibration.selection import Selector, Trial, sets_along
 from riskbound.calibration.sources import Kept, Request, Rereadable, compacted, joined
+from riskbound.calibration.steps import Block
 from riskbound.calibration.tables import against_direction, find_in_table
 from riskbound.certificate import Certificate
 from riskbound.contracts import Family, Loss, is_monotone

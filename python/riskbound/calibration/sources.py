@@ -8,7 +8,8 @@ import numpy as np
 
 from riskbound import _core
 from riskbound.arrays import Array
-from riskbound.calibration.blocks import Block, Stepper
+from riskbound.calibration.blocks import Stepper
+from riskbound.calibration.steps import Block
 from riskbound.data.examples import CHUNK, Examples, merge_all
 from riskbound.data.pieces import Piece
 

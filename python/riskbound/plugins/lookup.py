@@ -24,9 +24,14 @@ def make(plugin: type[P] | P, arguments: Mapping[str, Any] | None = None) -> P:
     except TypeError as error:
         import inspect
 
-        names = ", ".join(f"{name}=..." for name in inspect.signature(plugin).parameters)
+        signature, why = inspect.signature(plugin), str(error)
+        try:
+            signature.bind(**(arguments or {}))
+        except TypeError as mismatch:  # The same complaint, without Python's `__init__`.
+            why = str(mismatch)
+        names = ", ".join(f"{name}=..." for name in signature.parameters)
         raise PluginError(
-            f"the {plugin.kind} {plugin.name!r} is made as {plugin.__name__}({names}): {error}"
+            f"the {plugin.kind} {plugin.name!r} is made as {plugin.__name__}({names}): {why}"
         ) from None
 
 
