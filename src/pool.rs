@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Below this many elements, waking the workers costs more than it saves.
@@ -43,7 +42,8 @@ fn pool() -> Option<&'static ThreadPool> {
     if let Some(found) = pools.iter().find(|p| (p.0, p.1) == (process, threads)) {
         return Some(found.2);
     }
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
+    let pool = ThreadPoolBuilder::new().num_threads(threads - 1);
+    let pool = pool.start_handler(|_| ALONE.set(true)).build().ok()?;
     let pool = Box::leak(Box::new(pool));
     pools.push((process, threads, pool));
     Some(pool)
@@ -56,13 +56,29 @@ pub fn share<T: Send, R: Send>(
     size: usize,
     work: impl Fn(&mut [T]) -> R + Send + Sync,
 ) -> Vec<R> {
-    match (size >= WORTH_SHARING).then(pool).flatten() {
-        Some(pool) if tasks.len() > 1 => {
-            let batch = tasks.len().div_ceil(8 * pool.current_num_threads());
-            pool.install(|| tasks.par_chunks_mut(batch).map(work).collect())
+    let helpers = (size >= WORTH_SHARING && tasks.len() > 1)
+        .then(pool)
+        .flatten();
+    let Some(helpers) = helpers else {
+        return vec![work(tasks)];
+    };
+    let threads = helpers.current_num_threads() + 1;
+    let batches = tasks.chunks_mut(tasks.len().div_ceil(8 * threads));
+    let mut results: Vec<Option<R>> = (0..batches.len()).map(|_| None).collect();
+    let queue = Mutex::new(batches.zip(&mut results));
+    let drain = || {
+        while let Some((batch, result)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            *result = Some(work(batch));
         }
-        _ => vec![work(tasks)],
-    }
+    };
+    // The caller works too, as a sleeping thread can take long to wake.
+    helpers.in_place_scope(|scope| {
+        (1..threads).for_each(|_| scope.spawn(|_| drain()));
+        let before = set_alone(true);
+        drain();
+        set_alone(before);
+    });
+    results.into_iter().flatten().collect()
 }
 
 /// Fills `output`, which has `per_row` entries for each row of `width` input elements. `work`

@@ -11,7 +11,7 @@ use crate::bounds::Losses;
 use crate::scan::{self, Key, Mask, Outcome, Request, Rows, Sizes, Steps};
 use crate::with_values;
 
-/// The fields of `riskbound.calibration.blocks.Block`, in order.
+/// The fields of `riskbound.calibration.steps.Block`, in order.
 #[derive(FromPyObject)]
 pub struct Block<'py>(
     Numbers<'py>,

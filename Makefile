@@ -1,0 +1,47 @@
+# Needs only Python 3.11 or later and Rust. Everything else goes into .venv.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export VIRTUAL_ENV := $(VENV)
+export PATH := $(VENV)/bin:$(PATH)
+PIP := $(VENV)/bin/python -m pip install --quiet
+
+.PHONY: demo test lint install-check bench docs build dev
+
+demo: build
+	$(VENV)/bin/riskbound demo
+
+test: lint
+	cargo test --quiet
+	$(VENV)/bin/pytest
+
+lint: dev
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	cargo fmt --check
+	cargo clippy --quiet --all-targets --features python -- -D warnings
+
+install-check: build
+	$(VENV)/bin/python scripts/check_installs.py
+
+bench: dev
+	$(PIP) --group bench
+	set -e; for name in peers plugins applications scale survey; do \
+		$(VENV)/bin/python benchmarks/$$name.py; \
+	done
+
+docs: dev
+	$(VENV)/bin/python scripts/api_reference.py > docs/api.md
+
+build: $(VENV)/.ready
+	$(VENV)/bin/maturin develop --release --quiet
+
+dev: $(VENV)/.ready
+	$(PIP) --group dev
+	$(VENV)/bin/maturin develop --release --quiet --extras dask,images,plots,sklearn,tables,testing
+
+$(VENV)/.ready:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "pip>=25.1" "maturin>=1.9.4,<2"
+	touch $@
