@@ -36,10 +36,12 @@ docs: dev
 
 build: $(VENV)/.ready
 	$(VENV)/bin/maturin develop --release --quiet
+	$(VENV)/bin/python -m compileall -q python
 
 dev: $(VENV)/.ready
 	$(PIP) --group dev
 	$(VENV)/bin/maturin develop --release --quiet --extras dask,images,plots,sklearn,tables,testing
+	$(VENV)/bin/python -m compileall -q python
 
 $(VENV)/.ready:
 	$(PYTHON) -m venv $(VENV)

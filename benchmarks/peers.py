@@ -133,9 +133,11 @@ def small_calls():
     check_exact_fnr(cert := recall(scores, labels), scores, labels)
     row("`calibrate` on 200 × 80", duration(seconds(partial(recall, scores, labels), most=2000)))
     row("`predict` on one example", duration(seconds(partial(cert.predict, scores[:1]), most=2000)))
-    script = "import numpy, time; t = time.perf_counter(); import riskbound; print(time.perf_counter() - t)"
-    imports = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(11)]
-    row("`import riskbound`, after NumPy", duration(statistics.median(imports)))
+    script = "import numpy; from time import perf_counter as now; t = now(); {}; print(now() - t)"
+    for statement in "import riskbound", "from riskbound import calibrate":
+        command = [sys.executable, "-c", script.format(statement)]
+        imports = [float(subprocess.check_output(command)) for _ in range(11)]
+        row(f"`{statement}`, after NumPy", duration(statistics.median(imports)))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def entry(prefix, name, item):
         wrapped = textwrap.fill(name + call, 96, subsequent_indent="    ")
         lines += ["```text", wrapped, "```", ""]
     is_builtin = prefix in ("rb.families", "rb.losses", "rb.bounds") and hasattr(item, "name")
-    lines += [f"`{item.name}`: " * is_builtin + inspect.getdoc(item), ""]
+    lines += [(f"`{item.name}`: " if is_builtin else "") + inspect.getdoc(item), ""]
     if inspect.isclass(item) and not is_builtin:
         shown = [(n, t) for n, t in members(item) if not n.startswith("_") or "__call__" in n]
         bullets = [f"- `{n}`{': ' * bool(t)}{' '.join(t.split())}" for n, t in shown]
@@ -77,7 +77,8 @@ def public(module):
 
 def reference():
     parts = [
-        "# API reference\n\nMade from the docstrings by `make docs`, with `import riskbound as rb`.\n"
+        "# API reference\n",
+        "Made from the docstrings by `make docs`, with `import riskbound as rb`.\n",
     ]
     for prefix, module in [("rb", rb), *((f"rb.{name}", getattr(rb, name)) for name in MODULES)]:
         parts.append(f"## `{prefix}`\n\n{inspect.getdoc(module)}\n")

@@ -6,6 +6,7 @@ pub mod bounds;
 pub mod error;
 pub mod monitor;
 pub mod pool;
+mod prefetch;
 pub mod scan;
 pub mod tails;
 pub mod tally;

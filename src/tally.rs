@@ -94,7 +94,7 @@ impl Tally {
 impl FromIterator<f64> for Tally {
     fn from_iter<I: IntoIterator<Item = f64>>(losses: I) -> Self {
         let losses = losses.into_iter();
-        let mut counter = Counter::for_about(losses.size_hint().1.unwrap_or(usize::MAX));
+        let mut counter = Counter::for_about(losses.size_hint().1.unwrap_or(1 << 20));
         losses.for_each(|loss| counter.add(loss, 1));
         counter.finish()
     }
@@ -122,8 +122,8 @@ pub struct Counter {
 impl Counter {
     /// With tables in proportion to the losses expected, as they take time to clear and to read.
     pub fn for_about(losses: usize) -> Self {
-        let side = (2 * losses.min(1 << 12).isqrt()).max(1);
-        let slots = losses.clamp(2, 1 << 11).next_power_of_two();
+        let side = (2 * losses).isqrt().clamp(1, 128);
+        let slots = (losses / 4).clamp(2, 1 << 11).next_power_of_two();
         Self {
             ratios: vec![0; side * side],
             side: side as u64,

@@ -25,7 +25,9 @@ def as_script(page):
     return "\n".join(code if kind == "python" else shell.format(code) for kind, code in blocks)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if as_script(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if as_script(page)], ids=lambda page: page.name
+)
 def test_code_blocks_run(page, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     result = subprocess.run(

@@ -72,8 +72,14 @@ def to_floats(data: Any, name: str) -> Array:
 def contiguous(array: Array, dtype: Any = None) -> Array:
     """C-ordered and aligned, which `np.ascontiguousarray` does not promise."""
     if dtype is not None and array.dtype != dtype:
-        return array.astype(dtype, order="C")
-    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+        array = array.astype(dtype)
+    flags = array.flags
+    if flags.c_contiguous or not flags.aligned:
+        return array if flags.aligned else array.copy()
+    size = array.itemsize
+    if array.strides[0] == size <= 8 and array.dtype.kind in "biuf" and len(array) > 1:
+        return _core.to_row_order(array.view(f"u{size}")).view(array.dtype).reshape(array.shape)
+    return array.copy()
 
 
 def mask_bytes(mask: Array) -> NDArray[np.uint8]:

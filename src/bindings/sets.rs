@@ -65,7 +65,9 @@ pub fn overlap<'py>(
 /// A flat C-ordered copy of unsigned integers whose first axis is the contiguous one.
 #[pyfunction]
 pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    fn copy<'py, T: Element + Copy>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn copy<'py, T: Element + Copy + Default>(
+        array: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let borrowed = array.cast::<PyArrayDyn<T>>()?.try_readonly()?;
         let view = borrowed.as_array();
         ensure(!view.is_empty() && view.ndim() > 1 && view.strides()[0] == 1)?;

@@ -218,6 +218,8 @@ impl Worker {
             }));
             return;
         }
+        // A mask rather than a second condition, which would be mispredicted on narrow rows.
+        let any_step = if request.all_rows { u64::MAX } else { 0 };
         let mut before = [0; 3];
         for row in rows {
             let stop = steps.rows.start(row + 1) - origin;
@@ -225,7 +227,7 @@ impl Worker {
             let (whole, missed) = ((ranks[0] - before[0]) as u64, (ranks[1] - before[1]) as u64);
             let kept = ranks[2] - before[2];
             before = ranks;
-            if kept > 0 || request.all_rows && whole > 0 {
+            if kept as u64 | (whole & any_step) != 0 {
                 if tied {
                     part.keys.push(request.hi);
                     part.sizes.push(kept as u64);

@@ -8,29 +8,10 @@ use super::bits::Bits;
 use super::number::{Comparison, Key, Number};
 use super::steps::Mask;
 use crate::error::{Error, Result};
+use crate::prefetch::prefetch;
 
-/// Asks for the cache lines a little past `word`. Decoding keeps a core busy enough that its
-/// own prefetcher falls behind.
-#[inline(always)]
-fn prefetch<T>(word: &[T; 64]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn line(sse2: Sse2, address: *const i8) {
-                _mm_prefetch::<_MM_HINT_T0>(address);
-            }
-        );
-        for index in 0..size_of::<T>() {
-            line(
-                sse2,
-                word.as_ptr().cast::<i8>().wrapping_add(2048 + 64 * index),
-            );
-        }
-    }
-    let _ = word;
-}
+/// The bytes to read ahead. Decoding keeps a core so busy that its own prefetcher falls behind.
+const AHEAD: usize = 2048;
 
 /// Calls `visit` on each 64 elements. The last are padded with zeros, and come with the bits
 /// of those that are real.
@@ -38,7 +19,7 @@ fn prefetch<T>(word: &[T; 64]) {
 fn for_each_word<T: bytemuck::Pod>(elements: &[T], mut visit: impl FnMut(&[T; 64], u64)) {
     let (words, rest) = elements.as_chunks::<64>();
     for word in words {
-        prefetch(word);
+        prefetch(word.as_ptr().wrapping_byte_add(AHEAD), 64);
         visit(word, u64::MAX);
     }
     if !rest.is_empty() {

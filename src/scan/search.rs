@@ -46,33 +46,41 @@ impl Window {
                 false => Outcome::Found(self.hi, top),
             });
         }
+        let below = share_below(&bottom, &top, target);
         let mut lowest = (self.hi + 1, top);
-        if top_clears && let Some((cut, losses, just_below)) = self.bisect(clears)? {
-            if !passes(&just_below)? {
+        if top_clears && let (Some((cut, losses)), rest) = self.bisect(clears, below, 0)? {
+            if !passes(&rest.settled)? {
                 return Ok(Outcome::Found(cut, losses));
             }
-            lowest = (cut, just_below);
+            lowest = (cut, rest.settled);
         }
         self.sweep(lowest.0, lowest.1, passes)
     }
 
-    /// The lowest key at which a monotone `test` holds, the losses there, and those just below.
-    fn bisect(&self, test: impl Fn(&Tally) -> Result<bool>) -> Result<Option<(Key, Tally, Tally)>> {
-        let (mut narrowed, mut best) = (None, None);
-        loop {
-            let window: &Self = narrowed.as_ref().unwrap_or(self);
+    /// The lowest key at which a monotone `test` holds, with the losses there, and the window
+    /// that is left just below it.
+    /// About the share `below` of the steps is probably under that key. It stops, short of the
+    /// exact key, once `resolution` steps are left.
+    fn bisect(
+        &self,
+        test: impl Fn(&Tally) -> Result<bool>,
+        mut below: f64,
+        resolution: usize,
+    ) -> Result<(Option<(Key, Tally)>, Self)> {
+        let (mut window, mut best) = (self.clone(), None);
+        while window.steps() > resolution {
             let keys = window.sample_keys(window.steps().isqrt().min(255));
-            let Some(&pivot) = keys.get(keys.len() / 2) else {
-                return Ok(best.map(|(cut, losses)| (cut, losses, window.tally_at(window.hi))));
-            };
+            let pivot = keys[(keys.len() as f64 * below) as usize];
             let losses = window.tally_at(pivot);
-            narrowed = Some(if test(&losses)? {
+            window = if test(&losses)? {
                 best = Some((pivot, losses));
                 window.narrowed(window.lo, pivot - 1)
             } else {
                 window.narrowed(pivot, window.hi)
-            });
+            };
+            below = 0.5;
         }
+        Ok((best, window))
     }
 
     /// Goes down from just below `start`, where `losses` pass, one key at a time. Only a bound
@@ -151,15 +159,18 @@ impl Window {
                 bound.passes_all_lower(&losses.repeated(stride), Target { max_risk, ..target })
             }
         };
-        let lenient = passes_by(1.0);
-        let lo = match lenient(&self.tally_at(self.lo))? {
-            true => None,
-            false => Some(self.bisect(lenient)?.map_or(self.hi, |found| found.0) - 1),
-        };
-        let hi = match lo {
-            Some(lo) => self.narrowed(lo, self.hi).bisect(passes_by(-1.0))?,
-            None => self.bisect(passes_by(-1.0))?,
-        };
+        let (lenient, bottom) = (passes_by(1.0), self.tally_at(self.lo));
+        let resolution = self.steps() >> 10;
+        let (mut lo, mut rest) = (None, self.clone());
+        if !lenient(&bottom)? {
+            let below = share_below(&bottom, &self.tally_at(self.hi), target);
+            let (found, short) = self.bisect(lenient, below, resolution)?;
+            // The lowest key that may pass. Just under it, a window of ties holds one key only.
+            let first = short.sample_keys(usize::MAX).first().copied();
+            let floor = first.or(found.map(|found| found.0)).unwrap_or(self.hi) - 1;
+            (lo, rest) = (Some(floor), self.narrowed(floor, self.hi));
+        }
+        let (hi, _) = rest.bisect(passes_by(-1.0), 0.5, resolution)?;
         Ok((lo, hi.map(|found| found.0)))
     }
 
@@ -184,4 +195,12 @@ impl Window {
         });
         outcomes.into_iter().flatten().collect()
     }
+}
+
+/// A share of a window's steps that is probably under λ̂, whose mean loss is below the target.
+/// Trying it first rules out more than half of the steps at once.
+fn share_below(bottom: &Tally, top: &Tally, target: Target) -> f64 {
+    let above = (target.max_risk - top.mean()) / (bottom.mean() - top.mean());
+    let below = 1.0 - 1.25 * above;
+    if below > 0.5 { below.min(0.9) } else { 0.5 }
 }

@@ -30,13 +30,19 @@ impl End {
     #[inline(always)]
     fn level(self, truth: f64) -> f64 {
         let gap = sum_up(truth, -self.anchor);
-        let mut level = gap / self.width;
-        if level * self.width < gap {
-            level = level.next_up();
-        } else if gap != 0.0 && level.next_down() * self.width >= gap {
-            level = level.next_down();
+        let level = gap / self.width;
+        if self.width == 1.0 || !(level > 0.0 && level.is_finite()) {
+            return if level * self.width < gap {
+                level.next_up()
+            } else {
+                level
+            };
         }
-        level
+        // The quotient is off by one float at most. Which way is a coin toss, so no branch.
+        let bits = level.to_bits();
+        let short = level * self.width < gap;
+        let spare = f64::from_bits(bits - 1) * self.width >= gap;
+        f64::from_bits(bits + u64::from(short) - u64::from(spare))
     }
 }
 
@@ -84,7 +90,14 @@ pub fn label_levels(
         #[inline(always)]
         |index, row, level, (): &mut ()| {
             let [lower, upper] = ends(row, min_width)?;
-            level[0] = lower.level(-truths[index]).max(upper.level(truths[index]));
+            let truth = truths[index];
+            level[0] = if row.len() == 3 {
+                // Both ends start at the point, so only the one on the truth's side matters.
+                let side = usize::from(truth >= upper.anchor);
+                [lower, upper][side].level([-truth, truth][side])
+            } else {
+                lower.level(-truth).max(upper.level(truth))
+            };
             Ok(())
         },
     )

@@ -36,21 +36,32 @@ impl Hierarchy<'_> {
         })
     }
 
+    /// Whether the classes are in depth-first order already, as they often are.
+    fn is_arranged(&self) -> bool {
+        self.order.is_sorted()
+    }
+
     #[inline(always)]
-    fn arrange(&self, row: &[f64], arranged: &mut Vec<f64>) {
+    fn arrange<'a>(&self, row: &[f64], arranged: &'a mut Vec<f64>) -> &'a [f64] {
         arranged.clear();
         arranged.extend(self.order.iter().map(|&class| row[class as usize]));
+        arranged
     }
 
     /// A class's level is the mass of the largest subtree around the top class that lacks it.
     pub fn ancestor_levels(&self, scores: Table, levels: &mut [f64]) -> Result<()> {
+        let in_order = self.is_arranged();
         scores.fill(
             levels,
             scores.width,
             #[inline(always)]
-            |_, row, levels, arranged| {
+            |_, row, levels, scratch| {
                 check_probabilities(row)?;
-                self.arrange(row, arranged);
+                let arranged = if in_order {
+                    row
+                } else {
+                    self.arrange(row, scratch)
+                };
                 let top = position(row, largest(row));
                 levels[top] = f64::NEG_INFINITY;
                 let mut covered = mass(row[top]);
@@ -58,9 +69,13 @@ impl Hierarchy<'_> {
                     let level = covered;
                     for range in added {
                         covered += sum(&arranged[range.clone()], mass);
-                        self.order[range]
-                            .iter()
-                            .for_each(|&class| levels[class as usize] = level);
+                        if in_order {
+                            levels[range].fill(level);
+                        } else {
+                            self.order[range]
+                                .iter()
+                                .for_each(|&class| levels[class as usize] = level);
+                        }
                     }
                 }
                 Ok(())
@@ -77,16 +92,21 @@ impl Hierarchy<'_> {
         depth: usize,
         steps: &mut [[f64; 2]],
     ) -> Result<()> {
+        let in_order = self.is_arranged();
         levels.fill(
             steps,
             depth + 1,
             #[inline(always)]
-            |index, row, steps, arranged| {
+            |index, row, steps, scratch| {
                 let label = labels[index] as usize;
                 let truth = (label < row.len())
                     .then(|| self.span(label).start)
                     .ok_or(Error::BadData)?;
-                self.arrange(row, arranged);
+                let arranged = if in_order {
+                    row
+                } else {
+                    self.arrange(row, scratch)
+                };
                 let first = smallest(row);
                 let (mut edges, mut wrong) = (0, 0);
                 steps.fill([f64::INFINITY, 0.0]);
@@ -109,7 +129,18 @@ impl Hierarchy<'_> {
 
 #[inline(always)]
 fn position(row: &[f64], value: f64) -> usize {
-    row.iter().position(|&other| other == value).unwrap_or(0)
+    // Whole blocks are searched without an early exit, which lets them be vectorised.
+    let holds = |block: &[f64; 16]| {
+        block
+            .iter()
+            .fold(false, |seen, &other| seen | (other == value))
+    };
+    let blocks = row.as_chunks().0;
+    let start = 16 * blocks.iter().position(holds).unwrap_or(blocks.len());
+    row[start..]
+        .iter()
+        .position(|&other| other == value)
+        .map_or(0, |index| start + index)
 }
 
 #[cfg(test)]

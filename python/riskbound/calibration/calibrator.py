@@ -79,6 +79,7 @@ class Calibrator:
         self.loss: Loss = as_loss(loss)
         self.family: Family = as_family(family)
         self._tasks = shared_tasks([self.loss], self.family)
+        self._steppers = {task: Stepper.of(self.loss, self.family, task) for task in self._tasks}
         self._grid = None if lambdas is None else as_grid(lambdas)
         self._reading = Reading(classes, ignore, class_axis)
         self._state = _State()
@@ -205,7 +206,7 @@ class Calibrator:
         return state, state.layout
 
     def _stepper(self, layout: Layout) -> Stepper | None:
-        return Stepper.of(self.loss, self.family, layout.task)
+        return self._steppers[layout.task]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._state

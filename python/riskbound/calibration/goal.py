@@ -174,8 +174,11 @@ def shuffle(count: int, seed: int | None) -> Indices:
 
 def split(count: int, share: float, seed: int | None) -> tuple[Indices, Indices]:
     """A random part of the examples to learn from, and the rest to test."""
-    learn = np.random.default_rng([seed or 0, _SPLITTING]).random(count, np.float32) < share
-    return np.flatnonzero(learn), np.flatnonzero(~learn)
+    rng = np.random.default_rng([seed or 0, _SPLITTING])
+    test = np.ones(count, np.bool_)
+    # Draws with replacement are far quicker than a shuffle, and so many hit about this share.
+    test[rng.integers(max(count, 1), size=round(-count * math.log1p(-share)))] = False
+    return np.flatnonzero(~test), np.flatnonzero(test)
 
 
 def arranged(losses: Floats, bound: Bound, seed: int | None) -> Losses:

@@ -72,7 +72,7 @@ def guess(
 ) -> tuple[int, int]:
     """A window that probably holds λ̂, from a sample of one example in `stride` or fewer."""
     everything = axis.bottom, axis.top
-    if errors is None or source.size // stride <= _SMALL * (1 if stride == 1 else 4):
+    if errors is None or source.size // stride <= _SMALL:
         return everything
     # Where there are too few examples to leave out many, parts of each are left out too.
     step = min(_STRIDE, 1 << max(source.count // stride // _FEWEST_SAMPLED, 1).bit_length() - 1)

@@ -19,9 +19,8 @@ from riskbound.data.pieces import Batch, Piece, numbered
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.scoring import Counted, scaled, sets_of, tally
 
-_LEARNING_SHARE = 0.25
 _LEAD_IN_SHARE = 0.75
-_SURE = 1e-3
+_SURE, _CERTAIN = 1e-3, 1e-9
 _SAMPLED_LEVELS = 1 << 20
 _COARSE, _FINE, _TESTED_AT_ONCE = 32, 48, 12
 
@@ -73,10 +72,14 @@ def _merge(parts: list[list[Trial]]) -> list[Trial]:
     ]
 
 
+def _learning_share(count: int) -> float:
+    """A quarter, and less of many examples, as those that are tested make the bound tight."""
+    return min(0.25, 50 / math.sqrt(max(count, 1)))
+
+
 def _as_if_tested(trial: Trial) -> Trial:
-    """What the tested examples would show if they were like those that are learnt from."""
-    times = round(1 / _LEARNING_SHARE) - 1
-    return _merge([[trial]] * times)[0]
+    """What the tested examples, three times as many or more, would show if they were alike."""
+    return _merge([[trial]] * 3)[0]
 
 
 def _some_levels(family: Family, stride: int, piece: Piece) -> Floats:
@@ -112,10 +115,10 @@ class Selector:
         """The best safe λ, and the name of the procedure."""
         if grid is not None:
             return self.among(grid, self.trials(examples, grid)), self.ON_GRID
-        numbers = examples.numbers()
+        parts = split(examples.count, _learning_share(examples.count), self.seed)
         learn, test = (
-            examples.subset(numbers[part])
-            for part in split(len(numbers), _LEARNING_SHARE, self.seed)
+            examples.subset(part if examples.rows is None else examples.rows[part])
+            for part in parts
         )
         if not (learn.count and test.count):
             raise self.refusal(f"{examples.count} examples are too few to split")
@@ -175,6 +178,7 @@ class Selector:
             lams, trials = np.append(lams, closer), trials + more
             p_values = np.append(p_values, list(map(self.p_value, more)))
         front = procedures.pareto_order(p_values, self.costs(lams, trials))
+        front = front[max(np.count_nonzero(p_values[front] < _CERTAIN) - 1, 0) :]
         return lams[[*self.lead_in(trials, front[0]), *front]]
 
     def lead_in(self, trials: list[Trial], surest: int) -> list[int]:

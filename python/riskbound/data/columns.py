@@ -1,5 +1,6 @@
 """Outputs or labels, wherever they live: in memory, in a list, on disk or on a cluster."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +30,7 @@ class Column:
             self.shape: tuple[int, ...] = (len(data), *self.item(0).shape[1:])
         elif not data.shape:
             raise InputError(f"{name} must have one entry for each example, got {data!r:.60}")
-        elif any(length != length for length in data.shape):
+        elif math.isnan(sum(data.shape)):
             raise InputError(f"the shape of {name} is unknown; call compute_chunk_sizes() first")
         else:
             self.shape = tuple(data.shape)

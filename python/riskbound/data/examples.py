@@ -23,6 +23,8 @@ CHUNK = 1 << 20
 """Elements worked on at a time: few enough that temporary arrays stay in the cache."""
 _STORED_CHUNK = 1 << 22
 _SAMPLED_CHUNKS = 16
+_FORTRAN_ROWS = 64
+"""In Fortran order, so many neighbouring examples share their cache lines."""
 
 
 class Examples:
@@ -86,14 +88,14 @@ class Examples:
         chosen.rows, chosen.count = rows, len(rows)
         return chosen
 
-    def numbers(self) -> Indices:
-        return np.arange(self.total) if self.rows is None else self.rows
-
     def sample(self, stride: int) -> "Examples":
         """About one example in `stride`, from few chunks where a chunk is costly to read."""
         if self.in_memory or self.is_list:
-            every = np.arange(0, self.total, stride) if self.rows is None else self.rows[::stride]
-            return self.subset(np.ascontiguousarray(every))
+            run = _FORTRAN_ROWS if self.count > stride * _FORTRAN_ROWS**2 else 1
+            chosen = (
+                np.arange(0, self.count - run + 1, stride * run)[:, None] + range(run)
+            ).ravel()
+            return self.subset(chosen if self.rows is None else self.rows[chosen])
         chunks = self.chunks()
         skip = math.gcd(stride, 1 << max(len(chunks) // _SAMPLED_CHUNKS, 1).bit_length() - 1)
         return self.subset(np.concatenate([rows[:: stride // skip] for rows in chunks[::skip]]))
@@ -101,6 +103,8 @@ class Examples:
     def chunks(self, elements: int = CHUNK) -> list[Rows]:
         """The examples' numbers, in runs of about so many elements."""
         length = max(1, elements // self.width)
+        if self.in_memory and self.width > 1 and self.outputs.data.flags.fnc:
+            length = max(length, min(_FORTRAN_ROWS, 8 * elements // self.width))
         if self.in_memory or self.is_list:
             numbers = range(self.total) if self.rows is None else self.rows
             return [numbers[start : start + length] for start in range(0, self.count, length)]
@@ -141,6 +145,8 @@ class Examples:
         elements: int = CHUNK,
     ) -> T:
         """Work on each piece, merge the results in order, and finish, where the data are."""
+        if self.in_memory and self.rows is None and self.size <= elements:
+            return finish(work(self.piece(self.outputs.data, self.labels.data, range(self.count))))
         chunks = self.chunks(elements)
         if self.on_dask:
             from riskbound.data.cluster import fold_on_cluster

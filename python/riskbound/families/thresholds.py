@@ -1,6 +1,7 @@
 """Families that keep what scores above a threshold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -86,13 +87,24 @@ class CostWeighted(Family):
     def grid(self) -> Array:  # type: ignore[override]
         return THRESHOLDS * float(max(self.costs))
 
+    @cached_property
+    def _costs(self) -> Array:
+        return np.array(self.costs)
+
     def check(self, outputs: Array) -> None:
         parameters.check_one_per_class(self.costs, "costs", outputs)
 
     def scores(self, outputs: Array) -> Array:
         outputs = arrays.to_floats(outputs, "outputs")
         check_unit_range(self, outputs)
-        return np.asarray(np.multiply(outputs, self.costs, dtype=np.float64))
+        return np.asarray(np.multiply(outputs, self._costs))
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        if labels.dtype == np.bool_:
+            return self.levels(outputs)
+        outputs, labels = arrays.to_floats(outputs, "outputs"), arrays.contiguous(labels, np.int64)
+        check_unit_range(self, outputs)
+        return np.asarray(-self._costs[labels] * _core.pick(outputs, labels))
 
     def rule(self, lam: float) -> str:
         return f"keep the classes whose cost × score is at least {0.0 - lam!r}"
