@@ -1,6 +1,8 @@
 """Streams, groups, monitoring, the command line, a cluster, and data larger than memory."""
 
 import pickle
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -12,6 +14,7 @@ import dask.array as da
 import numpy as np
 import pyarrow as pa
 from checks import check, check_exact_fnr
+from dask import delayed
 from distributed import Client, LocalCluster
 from distributed.comm.tcp import TCP
 from harness import duration, extra_bytes, figure, megabytes, read, row, seconds, table, times
@@ -21,6 +24,14 @@ from pyarrow import csv, parquet
 import riskbound as rb
 
 recall = partial(rb.calibrate, loss="fnr", max_risk=0.1)
+
+READER = """
+import pathlib, sys, time
+from riskbound import io
+start = time.perf_counter()
+io.read(pathlib.Path(sys.argv[1]))
+print(time.perf_counter() - start)
+"""
 
 
 def streaming():
@@ -51,12 +62,22 @@ def streaming():
 
 def binary():
     scores, labels = scored_masks((10**8,), 0.3)
-    check_exact_fnr(cert := recall(scores, labels), scores, labels)
+    check_exact_fnr(recall(scores, labels), scores, labels)
     took, reading = seconds(partial(recall, scores, labels), read(scores, labels))
     row("10⁸ binary examples", f"{duration(took)}, {times(took / reading)} one read")
-    scores, labels = scores[: 10**6], labels[: 10**6]
+
+
+def monitor():
+    scores, labels = scored_masks((10**6,), 0.3)
+    cert = recall(scores, labels)
     took = seconds(lambda: rb.Monitor(cert).update(scores, labels))
     row("the monitor, on batches of 10⁶ binary examples", f"{figure(1 / took)} million a second")
+    rng = np.random.default_rng(0)
+    for risk in 0.5, 0.2, 0.15, 0.12:
+        streams = rng.random((201, 40_000)) < np.repeat([0.09, risk], [10_000, 30_000])
+        alarms = [rb.Monitor(cert, delta=0.05).update_losses(each).alarm_at for each in streams]
+        delay = np.median([at or np.inf for at in alarms]) - 10_000
+        row(f"its median delay after a rise to {risk}", f"{delay:,.0f} examples")
 
 
 def groups():
@@ -81,41 +102,36 @@ def command_line():
     frame = pa.table({**dict(zip(names, scores.T, strict=True)), "label": listed})
     command = [Path(sys.executable).with_name("riskbound")]
     run = partial(subprocess.run, check=True, capture_output=True)
-    row("the command line's start-up", duration(seconds(partial(run, [*command, "--version"]))))
     library = seconds(partial(recall, scores, labels))
     with tempfile.TemporaryDirectory() as folder:
-        for name, write, reader in (
-            (
-                "data.npz",
-                partial(np.savez, scores=scores, labels=labels),
-                lambda p: dict(np.load(p)),
-            ),
-            ("data.parquet", partial(parquet.write_table, frame), parquet.read_table),
-            ("data.csv", partial(csv.write_csv, frame), csv.read_csv),
+        for name, write in (
+            ("data.npz", partial(np.savez, scores=scores, labels=labels)),
+            ("data.parquet", partial(parquet.write_table, frame)),
+            ("data.csv", partial(csv.write_csv, frame)),
         ):
             write(path := Path(folder) / name)
             arguments = [*command, "calibrate", path, "--loss", "fnr", "--max-risk", "0.1"]
             arguments += ["--out", Path(folder) / "cert.json"]
-            took, reading = seconds(partial(run, arguments), partial(reader, path), budget=3)
+            took = seconds(partial(run, arguments), budget=4)
             assert np.isclose(rb.load(arguments[-1]).lam, recall(scores, labels).lam)
-            own = f"the library {duration(library)}, the reader alone {duration(reading)}"
+            reader = [sys.executable, "-c", READER, path]
+            reading = np.median([float(run(reader).stdout) for _ in range(3)])
+            own = f"the library {duration(library)}, the reader {duration(reading)}"
             row(f"`riskbound calibrate {name}`, 300,000 × 80", f"{duration(took)} ({own})")
 
 
 def seeded_images(count, side=500, chunk=50):
     """Dask arrays that are made again whenever they are read."""
 
-    def make(block_id):
-        rng = np.random.default_rng(block_id[0])
+    def make(seed):
+        rng = np.random.default_rng(seed)
         scores = rng.random((chunk, side, side), np.float32)
         labels = np.zeros(scores.shape, bool)
         labels[:, : side // 16] = True
         scores[:, : side // 16] **= rng.uniform(0.1, 0.3, (chunk, 1, 1)).astype(np.float32)
         return scores, labels
 
-    from dask import delayed
-
-    pairs = [delayed(make)((index,)) for index in range(count // chunk)]
+    pairs = [delayed(make)(index) for index in range(count // chunk)]
     return [
         da.concatenate([da.from_delayed(pair[which], (chunk, side, side), dtype) for pair in pairs])
         for which, dtype in enumerate((np.float32, bool))
@@ -151,9 +167,6 @@ def cluster():
 
 def received():
     """The bytes that this process's open Dask connections have received. Linux only."""
-    import socket
-    import struct
-
     sockets = [comm.stream.socket for comm in TCP._instances if getattr(comm, "stream", None)]
     infos = (each.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136) for each in sockets if each)
     return sum(struct.unpack_from("Q", info, 128)[0] for info in infos)
@@ -161,7 +174,7 @@ def received():
 
 if __name__ == "__main__":
     table("job", "result")
-    parts = streaming, binary, groups, command_line, cluster, larger_than_memory
+    parts = streaming, binary, groups, monitor, command_line, cluster, larger_than_memory
     for part in parts:
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

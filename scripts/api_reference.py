@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import inspect
 import itertools
+import re
 import sys
 import textwrap
 from functools import cached_property
@@ -11,6 +12,8 @@ from functools import cached_property
 import riskbound as rb
 
 MODULES = "families", "losses", "bounds", "tails", "testing", "plots", "sklearn", "simulate"
+NEVER_CALLED = "Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection"
+HIDDEN = "_", "contents"
 
 
 def signature(function):
@@ -20,7 +23,7 @@ def signature(function):
     except ValueError:
         return ""
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(bare))
+    return re.sub(r"<function .*? at 0x\w+>", "...", str(inspect.Signature(bare)))
 
 
 def attribute_docs(cls):
@@ -49,9 +52,8 @@ def members(cls):
 
 def entry(prefix, name, item):
     """Markdown for one function or class."""
-    made_for_users = name not in ("Audit", "Certificate", "Curve", "Evaluation", "Selection")
     is_error = inspect.isclass(item) and issubclass(item, Exception)
-    call = signature(item) if made_for_users and not is_error else ""
+    call = signature(item) if name not in NEVER_CALLED and not is_error else ""
     lines = [f"### `{prefix}.{name}`", ""]
     if call:
         wrapped = textwrap.fill(name + call, 96, subsequent_indent="    ")
@@ -59,8 +61,10 @@ def entry(prefix, name, item):
     is_builtin = prefix in ("rb.families", "rb.losses", "rb.bounds") and hasattr(item, "name")
     lines += [(f"`{item.name}`: " if is_builtin else "") + inspect.getdoc(item), ""]
     if inspect.isclass(item) and not is_builtin:
-        shown = [(n, t) for n, t in members(item) if not n.startswith("_") or "__call__" in n]
-        bullets = [f"- `{n}`{': ' * bool(t)}{' '.join(t.split())}" for n, t in shown]
+        shown = [(n, t) for n, t in members(item) if not n.startswith(HIDDEN) or "__call__" in n]
+        plain = ", ".join(f"`{n}`" for n, t in shown if not t)
+        bullets = [f"- {plain}"] * bool(plain)
+        bullets += [f"- `{n}`: {' '.join(t.split())}" for n, t in shown if t]
         lines += [*bullets, ""] * bool(bullets)
     return "\n".join(lines)
 

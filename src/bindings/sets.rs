@@ -1,7 +1,7 @@
 //! Making, checking and counting sets. Results are flat; Python gives them their shape.
 
 use fearless_simd::Level;
-use numpy::ndarray::Axis;
+use numpy::ndarray::{ArrayViewD, Axis, Ix2};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
@@ -72,11 +72,9 @@ pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny
         let view = borrowed.as_array();
         ensure(!view.is_empty() && view.ndim() > 1 && view.strides()[0] == 1)?;
         let rows = filled(array.py(), view.len(), |rows| {
-            let columns = view
-                .lanes(Axis(0))
-                .into_iter()
-                .filter_map(|lane| lane.to_slice());
-            crate::transpose::to_rows(columns, rows);
+            let mut columns = Vec::with_capacity(view.len() / view.len_of(Axis(0)));
+            collect_columns(view, &mut columns);
+            crate::transpose::to_rows(&columns, rows);
             Ok(())
         });
         Ok(rows?.into_any())
@@ -86,5 +84,18 @@ pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny
         2 => copy::<u16>(array),
         4 => copy::<u32>(array),
         _ => copy::<u64>(array),
+    }
+}
+
+/// Down to two axes first, as stepping through any number of them takes longer than the copy.
+fn collect_columns<'a, T>(view: ArrayViewD<'a, T>, columns: &mut Vec<&'a [T]>) {
+    let count = view.len_of(Axis(1));
+    match view.clone().into_dimensionality::<Ix2>() {
+        Ok(plane) => columns.extend(
+            (0..count).filter_map(|index| plane.index_axis_move(Axis(1), index).to_slice()),
+        ),
+        Err(_) => (0..count).for_each(|index| {
+            collect_columns(view.clone().index_axis_move(Axis(1), index), columns)
+        }),
     }
 }

@@ -7,6 +7,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use super::number::Key;
 use super::part::Part;
 use crate::pool::share;
+use crate::prefetch::prefetch;
 use crate::tally::{Counter, Tally};
 
 /// A step in a window takes about as long to handle as this many elements take to read.
@@ -147,8 +148,16 @@ impl Window {
         let rows = places
             .iter()
             .map(|&(part, row)| (&self.parts[part as usize], row as usize));
-        // Counting first is also a loop short enough to wait for many cache misses at once.
-        let steps = rows.clone().map(|(part, row)| part.steps(row).len()).sum();
+        // The rows are scattered, so all their memory is asked for before any is waited for.
+        rows.clone().for_each(|(part, row)| {
+            prefetch(part.rows.as_ptr().wrapping_add(row).wrapping_sub(1), 3)
+        });
+        let mut steps = 0;
+        for (part, row) in rows.clone() {
+            let keys = &part.keys[part.steps(row)];
+            prefetch(keys.as_ptr(), keys.len().min(32) + 1);
+            steps += keys.len();
+        }
         let mut copy = Part::default();
         copy.rows.reserve_exact(places.len());
         copy.keys.reserve_exact(steps);

@@ -132,6 +132,15 @@ def test_a_bad_file_says_what_is_wrong(data, message, tmp_path):
     assert "this" not in sys.modules
 
 
+def test_a_file_that_would_not_load_is_not_written(tmp_path):
+    loss = rb.Loss.from_function(MissesAny(), task="multilabel", name="two\nlines")
+    scores = np.random.default_rng(0).random((100, 3))
+    cert = rb.calibrate(scores, scores > 0.3, loss=loss, max_risk=0.2)
+    with pytest.raises(rb.CertificateError, match=r"cannot save .* printable"):
+        cert.save(tmp_path / "c.json")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
 def test_a_failed_save_leaves_the_old_file(failure, tmp_path, monkeypatch):
     def fail(descriptor):

@@ -125,7 +125,10 @@ def test_selective_error():
         chance, labels = calibrated(rng, 500)
         arguments = {"loss": "selective-error", "max_risk": 0.2, "delta": DELTA, "seed": seed}
         lam = rb.calibrate(np.c_[1 - chance, chance], labels, **arguments).lam
-        return (1 - max(-lam, 1 + lam)) / 2 > 0.2
+        # Below a threshold of 0.5, some sets hold both classes, and those are wrong too.
+        alone = (1 - max(-lam, 1 + lam)) / 2
+        both = max(1 + 2 * lam, 0)
+        return both + (1 - both) * alone > 0.2
 
     failure_rate(fails, 100)
 

@@ -190,3 +190,14 @@ def test_what_cannot_be_merged():
     assert seen(loss=first, **grid).merge(seen(loss=first, **grid)).examples == 6000
     with pytest.raises(rb.InputError, match="no examples yet"):
         rb.Calibrator(loss="fnr").calibrate(max_risk=0.1)
+
+
+@pytest.mark.parametrize("shape", [(40_000, 70), (300, 90, 80), (70, 30, 31, 32)])
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_fortran_order_over_several_chunks(shape, dtype):
+    rng = np.random.default_rng(0)
+    labels = rng.random(shape) < 0.1
+    scores = (100 * (rng.random(shape) + labels / 2)).astype(dtype)
+    cert = rb.calibrate(*map(np.asfortranarray, (scores, labels)), loss="fnr", max_risk=0.2)
+    assert cert == rb.calibrate(scores, labels, loss="fnr", max_risk=0.2)
+    assert np.array_equal(cert.predict(np.asfortranarray(scores)), scores >= -cert.lam)

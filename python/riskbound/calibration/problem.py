@@ -45,7 +45,11 @@ class Problem:
         lambdas: Any,
         seed: Any,
     ) -> "Problem":
-        risks = list(max_risk) if isinstance(max_risk, list | tuple | np.ndarray) else [max_risk]
+        risks = (
+            list(max_risk)
+            if isinstance(max_risk, list | tuple) or getattr(max_risk, "shape", ()) != ()
+            else [max_risk]
+        )
         if len(risks) != len(losses):
             raise InputError(f"there are {len(losses)} losses, but max_risk has {len(risks)}")
         goals = [

@@ -1,6 +1,5 @@
 """The public face of a calibration's result."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.bounds import Bound
-from riskbound.certificate import document, evaluation, wording
+from riskbound.certificate import document, evaluation, files, wording
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
 from riskbound.certificate.rule import Rule
@@ -151,11 +150,7 @@ class Certificate:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
-        from riskbound.atomic import replacing
-
-        text = json.dumps(self.to_dict(), indent=2, allow_nan=False)
-        with replacing(path) as file:
-            file.write(f"{text}\n".encode())
+        files.save(path, self.to_dict(), document.read, indent=2)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Certificate) and self.to_dict() == other.to_dict()

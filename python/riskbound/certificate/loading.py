@@ -1,21 +1,16 @@
 """Opening a saved certificate. Nothing is unpickled, and nothing that a file names is imported."""
 
-import json
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from riskbound.certificate import document
+from riskbound.certificate import document, files
 from riskbound.certificate.certificate import Certificate
 from riskbound.certificate.contents import Record, Reference
 from riskbound.errors import CertificateError
 from riskbound.plugins import as_family, as_loss
 from riskbound.plugins.lookup import FamilyLike, LossLike
-
-MAX_BYTES = 1 << 28
 
 
 def load(
@@ -28,10 +23,8 @@ def load(
 
     A missing family is an error here; a missing loss only where it is needed, as in `evaluate`.
     """
-    with Path(path).open("rb") as file:
-        data = file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
-    try:
-        contents = document.read(parse(data))
+    with files.opened(path) as parsed:
+        contents = document.read(parsed)
         if family is not None:
             contents = replace(contents, family=_supplied(contents.family, as_family(family)))
         if loss is not None:
@@ -43,28 +36,7 @@ def load(
         certificate = Certificate(contents)
         if contents.family is not None:
             certificate.rule.check_fit()
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise CertificateError(f"cannot load {path}: {error}") from None
     return certificate
-
-
-def parse(data: bytes) -> Any:
-    """Strict JSON, in which every number is finite."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not JSON")
-
-    def finite(text: str) -> float:
-        if math.isinf(value := float(text)):
-            raise ValueError(f"{text:.30} is too large a number")
-        return value
-
-    if len(data) > MAX_BYTES:
-        raise CertificateError(f"it is larger than {MAX_BYTES >> 20} MiB, as no certificate is")
-    try:
-        return json.loads(data, parse_constant=refuse, parse_float=finite)
-    except ValueError as error:
-        raise CertificateError(f"it is truncated, damaged or not JSON ({error})") from None
 
 
 def _supplied(saved: Reference[Any] | None, plugin: Any) -> Reference[Any]:

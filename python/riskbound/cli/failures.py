@@ -32,6 +32,7 @@ _OPTIONS = {
     "groups=": "--group-column or --per-class",
     "ignore=": "--ignore",
     "lambdas=": "--lambdas",
+    "scores[:, 1]": "--score-column NAME",
     "n_calibration": "--n-calibration",
 }
 """What the library's messages call the options."""
@@ -85,7 +86,7 @@ def describe(error: BaseException) -> str:
         named = [
             f"{argument} is {option}"
             for argument, option in _OPTIONS.items()
-            if re.search(rf"\b{argument}", str(error))
+            if re.search(rf"\b{re.escape(argument)}", str(error))
         ]
         return f"{error}\n(On the command line, {', and '.join(named)}.)" if named else str(error)
     if isinstance(error, OSError):

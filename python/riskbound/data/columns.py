@@ -49,6 +49,8 @@ class Column:
         if not self.in_memory:
             whole, rows = self.take(range(rows[0], rows[-1] + 1)), rows - rows[0]
         # `take` is the quicker, but copies all of an array that is not contiguous.
+        if whole.flags.fnc:
+            return whole.T.take(rows, axis=-1).T
         return whole.take(rows, axis=0) if whole.flags.c_contiguous else whole[rows]
 
 

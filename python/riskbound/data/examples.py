@@ -23,7 +23,7 @@ CHUNK = 1 << 20
 """Elements worked on at a time: few enough that temporary arrays stay in the cache."""
 _STORED_CHUNK = 1 << 22
 _SAMPLED_CHUNKS = 16
-_FORTRAN_ROWS = 64
+_FORTRAN_ROWS = 128
 """In Fortran order, so many neighbouring examples share their cache lines."""
 
 
@@ -53,6 +53,10 @@ class Examples:
     @property
     def size(self) -> int:
         return self.count * self.width
+
+    @property
+    def _is_fortran(self) -> bool:
+        return bool(self.in_memory and self.outputs.data.flags.fnc)
 
     def infer_layout(self, tasks: Sequence[str], reading: Reading) -> Layout:
         shapes = self.outputs.shape, self.labels.shape
@@ -91,7 +95,8 @@ class Examples:
     def sample(self, stride: int) -> "Examples":
         """About one example in `stride`, from few chunks where a chunk is costly to read."""
         if self.in_memory or self.is_list:
-            run = _FORTRAN_ROWS if self.count > stride * _FORTRAN_ROWS**2 else 1
+            # In Fortran order a run costs no more to read than one example.
+            run = max(math.isqrt(self.count // stride), 1) if self._is_fortran else 1
             chosen = (
                 np.arange(0, self.count - run + 1, stride * run)[:, None] + range(run)
             ).ravel()
@@ -103,7 +108,7 @@ class Examples:
     def chunks(self, elements: int = CHUNK) -> list[Rows]:
         """The examples' numbers, in runs of about so many elements."""
         length = max(1, elements // self.width)
-        if self.in_memory and self.width > 1 and self.outputs.data.flags.fnc:
+        if self._is_fortran:
             length = max(length, min(_FORTRAN_ROWS, 8 * elements // self.width))
         if self.in_memory or self.is_list:
             numbers = range(self.total) if self.rows is None else self.rows

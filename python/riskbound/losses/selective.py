@@ -33,14 +33,14 @@ class Fdr(Loss):
 
 @dataclass(frozen=True)
 class SelectiveError(Loss):
-    """The error among answers, where a set of one class is an answer and any other abstains."""
+    """The error among answers. An empty set abstains; any but the true class alone is wrong."""
 
     name = "selective-error"
     task = "multiclass"
     direction = "neither"
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        return ~covered(labels, sets)
+        return np.asarray(~covered(labels, sets) | (arrays.overlap(sets, sets)[0] > 1))
 
     def selected(self, sets: Array) -> Mask:
-        return np.asarray(arrays.overlap(sets, sets)[0] == 1)
+        return np.asarray(arrays.overlap(sets, sets)[0] > 0)

@@ -1,11 +1,9 @@
 """The monitor as users meet it."""
 
-import json
 import math
 import os
 import threading
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +11,7 @@ import numpy as np
 from riskbound import arrays
 from riskbound.arrays import Array, Floats
 from riskbound.calibration.goal import check_delta
-from riskbound.certificate import Certificate, evaluation
-from riskbound.certificate.loading import MAX_BYTES, parse
+from riskbound.certificate import Certificate, evaluation, files
 from riskbound.certificate.rule import Rule
 from riskbound.errors import CertificateError, InputError
 from riskbound.monitor import document
@@ -177,20 +174,14 @@ class Monitor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
-        from riskbound.atomic import replacing
-
         saved = document.Saved(self._certificate, self._delta, self._uppers, self._ledger)
-        text = json.dumps(document.write(saved), allow_nan=False)
-        with replacing(path) as file:
-            file.write(f"{text}\n".encode())
+        files.save(path, document.write(saved), document.read, indent=None)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], cert: Certificate | None = None) -> "Monitor":
         """Carry on from a saved state. Pass `cert` if its plugins are not registered."""
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        try:
-            saved = document.read(parse(data))
+        with files.opened(path) as parsed:
+            saved = document.read(parsed)
             if cert is None:
                 cert = _with_plugins(saved.certificate)
             elif cert != saved.certificate:
@@ -198,8 +189,6 @@ class Monitor:
             monitor = cls(cert, delta=saved.delta)
             if monitor._uppers != saved.uppers:
                 raise CertificateError("the range of a loss has changed since it was saved")
-        except (ValueError, TypeError, OverflowError, RecursionError) as error:
-            raise CertificateError(f"cannot load {path}: {error}") from None
         monitor._ledger = saved.ledger
         return monitor
 
