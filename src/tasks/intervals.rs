@@ -1,7 +1,9 @@
 //! Intervals that widen with λ. Rounding is directed so that a truth lies in the interval at λ
-//! exactly when its level is at most λ.
+//! exactly when its level is at most λ. Nothing here branches on a value, so the loops vectorise.
+//!
+//! A row is a point, two ends, or a point between two ends that set the scale.
 
-use super::Table;
+use super::{Table, sum};
 use crate::error::{Error, Result};
 
 /// `a + b`, rounded up.
@@ -10,70 +12,88 @@ fn sum_up(a: f64, b: f64) -> f64 {
     let sum = a + b;
     let taken = sum - a;
     let lost = (a - (sum - taken)) + (b - taken);
-    if lost > 0.0 { sum.next_up() } else { sum }
+    let up = if sum > 0.0 { 1 } else { -1 };
+    f64::from_bits(
+        sum.to_bits()
+            .wrapping_add_signed(if lost > 0.0 { up } else { 0 }),
+    )
 }
 
-/// An upper end, at `anchor + λ · width`. A lower end is the upper end of the negatives.
-#[derive(Clone, Copy)]
-struct End {
-    anchor: f64,
-    width: f64,
-}
-
-impl End {
-    #[inline(always)]
-    fn at(self, lam: f64) -> f64 {
-        -sum_up(-self.anchor, -lam * self.width)
-    }
-
-    /// The smallest λ at which this end reaches `truth`.
-    #[inline(always)]
-    fn level(self, truth: f64) -> f64 {
-        let gap = sum_up(truth, -self.anchor);
-        let level = gap / self.width;
-        if self.width == 1.0 || !(level > 0.0 && level.is_finite()) {
-            return if level * self.width < gap {
-                level.next_up()
-            } else {
-                level
-            };
-        }
-        // The quotient is off by one float at most. Which way is a coin toss, so no branch.
-        let bits = level.to_bits();
-        let short = level * self.width < gap;
-        let spare = f64::from_bits(bits - 1) * self.width >= gap;
-        f64::from_bits(bits + u64::from(short) - u64::from(spare))
-    }
-}
-
-/// A row is a point, two ends, or (with `min_width`) a point between two ends that set the scale.
+/// The smallest λ for which `λ * width` is at least `gap`, which is not negative.
 #[inline(always)]
-fn ends(row: &[f64], min_width: f64) -> Result<[End; 2]> {
-    let end = |anchor, width: f64| End { anchor, width };
-    match *row {
-        _ if !row.iter().all(|value| value.is_finite()) => Err(Error::BadData),
-        [point] => Ok([end(-point, 1.0), end(point, 1.0)]),
-        [lower, upper] => Ok([end(-lower, 1.0), end(upper, 1.0)]),
-        [lower, point, upper] => {
-            let width = |gap: f64| gap.max(min_width).min(f64::MAX);
-            Ok([
-                end(-point, width(point - lower)),
-                end(point, width(upper - point)),
-            ])
-        }
-        _ => Err(Error::BadData),
+fn stretch(gap: f64, width: f64) -> f64 {
+    // The quotient is off by one float at most.
+    let lam = gap / width;
+    let short = lam * width < gap;
+    let spare = (lam > 0.0) & (f64::from_bits(lam.to_bits().wrapping_sub(1)) * width >= gap);
+    f64::from_bits(
+        lam.to_bits()
+            .wrapping_add_signed(i64::from(short) - i64::from(spare)),
+    )
+}
+
+/// The smallest λ for which `lower − λ` to `upper + λ` holds the truth.
+#[inline(always)]
+fn reach(lower: f64, upper: f64, truth: f64) -> f64 {
+    sum_up(lower, -truth).max(sum_up(truth, -upper))
+}
+
+#[inline(always)]
+fn widths([lower, point, upper]: [f64; 3], min_width: f64) -> [f64; 2] {
+    [point - lower, upper - point].map(|gap| gap.max(min_width).min(f64::MAX))
+}
+
+/// The ends, moved out by so much and rounded inward.
+#[inline(always)]
+fn widened(lower: f64, upper: f64, [down, up]: [f64; 2]) -> [f64; 2] {
+    [sum_up(lower, -down) + 0.0, 0.0 - sum_up(-upper, -up)]
+}
+
+#[inline(always)]
+fn check(rows: &[f64], width: usize) -> Result<()> {
+    // Zero times an infinity or a NaN is a NaN.
+    let finite = sum(rows, |value| value * 0.0) == 0.0;
+    if finite && width <= 3 {
+        Ok(())
+    } else {
+        Err(Error::BadData)
     }
+}
+
+#[inline(always)]
+fn map_rows<const WIDTH: usize, T>(
+    rows: &[f64],
+    output: &mut [T],
+    work: impl Fn([f64; WIDTH], &mut T),
+) {
+    output.iter_mut().zip(rows.as_chunks().0).for_each(
+        #[inline(always)]
+        |(slot, row)| work(*row, slot),
+    );
 }
 
 pub fn intervals(outputs: Table, min_width: f64, lam: f64, intervals: &mut [f64]) -> Result<()> {
-    outputs.fill(
-        intervals,
-        2,
+    outputs.fill_batches(
+        intervals.as_chunks_mut().0,
+        1,
         #[inline(always)]
-        |_, row, interval, (): &mut ()| {
-            let [lower, upper] = ends(row, min_width)?;
-            interval.copy_from_slice(&[0.0 - lower.at(lam), upper.at(lam) + 0.0]);
-            Ok(())
+        |_, rows, ends, (): &mut ()| {
+            match outputs.width {
+                1 => map_rows(rows, ends, |[point], ends| {
+                    *ends = widened(point, point, [lam; 2])
+                }),
+                2 => map_rows(rows, ends, |[lower, upper], ends| {
+                    *ends = widened(lower, upper, [lam; 2])
+                }),
+                _ => map_rows(rows, ends, |row, ends| {
+                    *ends = widened(
+                        row[1],
+                        row[1],
+                        widths(row, min_width).map(|width| lam * width),
+                    );
+                }),
+            }
+            check(rows, outputs.width)
         },
     )
 }
@@ -84,21 +104,34 @@ pub fn label_levels(
     truths: &[f64],
     levels: &mut [f64],
 ) -> Result<()> {
-    outputs.fill(
+    outputs.fill_batches(
         levels,
         1,
         #[inline(always)]
-        |index, row, level, (): &mut ()| {
-            let [lower, upper] = ends(row, min_width)?;
-            let truth = truths[index];
-            level[0] = if row.len() == 3 {
-                // Both ends start at the point, so only the one on the truth's side matters.
-                let side = usize::from(truth >= upper.anchor);
-                [lower, upper][side].level([-truth, truth][side])
-            } else {
-                lower.level(-truth).max(upper.level(truth))
-            };
-            Ok(())
+        |first, rows, levels, (): &mut ()| {
+            // Each slot holds the truth until its level replaces it.
+            levels.copy_from_slice(&truths[first..][..levels.len()]);
+            match outputs.width {
+                1 => map_rows(rows, levels, |[point], slot| {
+                    *slot = reach(point, point, *slot)
+                }),
+                2 => map_rows(rows, levels, |[lower, upper], slot| {
+                    *slot = reach(lower, upper, *slot)
+                }),
+                _ => map_rows(
+                    rows,
+                    levels,
+                    #[inline(always)]
+                    |row, slot| {
+                        let ([down, up], point) = (widths(row, min_width), row[1]);
+                        *slot = stretch(
+                            reach(point, point, *slot),
+                            if *slot < point { down } else { up },
+                        );
+                    },
+                ),
+            }
+            check(rows, outputs.width)
         },
     )
 }
@@ -108,20 +141,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_end_reaches_the_truth_at_its_level_and_not_before() {
+    fn an_interval_holds_the_truth_at_its_level_and_not_before() {
         let mut rng = fastrand::Rng::with_seed(0);
         let mut number = || (rng.f64() - 0.5) * 10f64.powi(rng.i32(-6..6));
         for case in 0..100_000 {
-            let width = if case % 2 == 0 { 1.0 } else { number().abs() };
-            let (end, truth) = (
-                End {
-                    anchor: number(),
-                    width,
-                },
-                number(),
-            );
-            let level = end.level(truth);
-            assert!(end.at(level) >= truth && end.at(level.next_down()) < truth);
+            let (row, truth) = ([number(), number(), number()], number());
+            let width = 1 + case % 3;
+            let table = Table {
+                values: row[..width].into(),
+                width,
+            };
+            let mut level = [0.0];
+            label_levels(table, 1e-3, &[truth], &mut level).unwrap();
+            let holds = |lam: f64| {
+                let mut ends = [0.0; 2];
+                intervals(table, 1e-3, lam, &mut ends).unwrap();
+                (ends[0]..=ends[1]).contains(&truth)
+            };
+            assert!(holds(level[0]) && !holds(level[0].next_down()));
         }
     }
 }

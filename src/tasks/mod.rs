@@ -42,9 +42,10 @@ impl Table<'_> {
         }
     }
 
-    /// Gives `work` each row with its number, its `per_row` entries of `output`, and scratch space.
+    /// Gives `work` a few rows at a time: the first one's number, their values, their `per_row`
+    /// entries of `output` each, and scratch space.
     #[inline(always)]
-    fn fill<T: Send, Scratch: Default>(
+    fn fill_batches<T: Send, Scratch: Default>(
         self,
         output: &mut [T],
         per_row: usize,
@@ -54,17 +55,37 @@ impl Table<'_> {
         fill_rows(output, per_row, self.width, |rows, output| {
             let (mut wide, mut scratch) = (Vec::new(), Scratch::default());
             let batch = (AT_A_TIME / self.width).max(1);
+            let firsts = rows.clone().step_by(batch);
             dispatch!(Level::new(), _ => {
-                for (first, output) in rows.clone().step_by(batch).zip(output.chunks_mut(batch * per_row)) {
+                for (first, output) in firsts.zip(output.chunks_mut(batch * per_row)) {
                     self.load(first..rows.end.min(first + batch), &mut wide);
-                    let pairs = wide.chunks(self.width).zip(output.chunks_mut(per_row));
-                    for (index, (row, output)) in pairs.enumerate() {
-                        work(first + index, row, output, &mut scratch)?;
-                    }
+                    work(first, &wide, output, &mut scratch)?;
                 }
                 Ok(())
             })
         })
+    }
+
+    /// The same, one row at a time.
+    #[inline(always)]
+    fn fill<T: Send, Scratch: Default>(
+        self,
+        output: &mut [T],
+        per_row: usize,
+        work: impl Fn(usize, &[f64], &mut [T], &mut Scratch) -> Result<()> + Send + Sync,
+    ) -> Result<()> {
+        self.fill_batches(
+            output,
+            per_row,
+            #[inline(always)]
+            |first, rows, output, scratch| {
+                let pairs = rows.chunks(self.width).zip(output.chunks_mut(per_row));
+                for (index, (row, output)) in pairs.enumerate() {
+                    work(first + index, row, output, scratch)?;
+                }
+                Ok(())
+            },
+        )
     }
 }
 
