@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+STARTED_IN = Path.cwd()
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,7 +24,7 @@ def real_path():
     folder = os.environ.get("RISKBOUND_DATA")
     if not folder:
         pytest.skip("set RISKBOUND_DATA to the folder of real model outputs to run this")
-    return lambda name: Path(folder) / f"{name}.npz"
+    return lambda name: STARTED_IN / folder / f"{name}.npz"
 
 
 @pytest.fixture(scope="session")

@@ -162,8 +162,9 @@ def test_a_pipeline_on_a_data_frame_survives_pickling():
 
 def test_searches_work_inside_and_outside():
     X, y = data(2)
-    inside = wrapped(GridSearchCV(LogisticRegression(), {"C": [1e-9, 1]}, cv=2)).fit(X, y)
-    assert inside.estimator_.best_params_ == {"C": 1}
+    weights = {"class_weight": [{"spam": 1000}, None]}
+    inside = wrapped(GridSearchCV(LogisticRegression(), weights, cv=2)).fit(X, y)
+    assert inside.estimator_.best_params_ == {"class_weight": None}
     outside = GridSearchCV(wrapped(loss="fnr"), {"max_risk": [0.05, 0.4]}, cv=2, scoring="recall")
     assert outside.fit(X, y == "spam").best_params_ == {"max_risk": 0.05}
 

@@ -78,7 +78,8 @@ def as_mask(labels: Array, true_value: int, ignore: Name | None) -> tuple[Mask, 
     ignored = None if ignore is None else arrays.contiguous(labels == ignore)
     set_aside = 0 if ignored is None else np.count_nonzero(ignored)
     if np.count_nonzero(mask) + np.count_nonzero(labels == 0) + set_aside < labels.size:
-        values = np.unique(np.append(labels, true_value if true_value == 255 else labels.flat[0]))
+        # With 255, which may have been seen in other examples only.
+        values = np.union1d(labels, np.full(int(true_value == 255), 255, np.uint8))
         stray = ~mask & (labels != 0) & (True if ignored is None else ~ignored)
         why = (
             f"a mask holds 0 and 1, or 0 and 255, but these hold {_listed(values.tolist())}. "

@@ -75,7 +75,7 @@ class Trial(Generic[P]):
     @cached_property
     def extreme(self) -> bool:
         """Whether honest arithmetic could overflow or underflow here."""
-        sizes = np.abs(np.append(self.piece.outputs, self.lam))
+        sizes = np.abs(np.append(self.piece.outputs, np.float64(self.lam)))
         return bool(((sizes > _EVERYDAY[1]) | ((sizes > 0) & (sizes < _EVERYDAY[0]))).any())
 
     @property
