@@ -7,6 +7,7 @@ pub mod error;
 pub mod monitor;
 pub mod pool;
 mod prefetch;
+mod rounding;
 pub mod scan;
 pub mod tails;
 pub mod tally;

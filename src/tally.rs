@@ -2,6 +2,8 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use crate::rounding::two_sum;
+
 /// `count` examples that have the same `loss`.
 #[derive(Debug, Clone, Copy, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Run {
@@ -81,10 +83,8 @@ impl Tally {
     fn total(&self, term: impl Fn(f64) -> f64) -> f64 {
         let (mut sum, mut lost) = (0.0, 0.0);
         for run in &self.runs {
-            let addend = term(run.loss) * run.count as f64;
-            let next = sum + addend;
-            let taken = next - sum;
-            lost += (sum - (next - taken)) + (addend - taken);
+            let (next, error) = two_sum(sum, term(run.loss) * run.count as f64);
+            lost += error;
             sum = next;
         }
         sum + lost

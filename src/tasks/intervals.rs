@@ -5,13 +5,12 @@
 
 use super::{Table, sum};
 use crate::error::{Error, Result};
+use crate::rounding::two_sum;
 
 /// `a + b`, rounded up.
 #[inline(always)]
 fn sum_up(a: f64, b: f64) -> f64 {
-    let sum = a + b;
-    let taken = sum - a;
-    let lost = (a - (sum - taken)) + (b - taken);
+    let (sum, lost) = two_sum(a, b);
     let up = if sum > 0.0 { 1 } else { -1 };
     f64::from_bits(
         sum.to_bits()

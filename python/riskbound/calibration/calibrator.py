@@ -1,6 +1,7 @@
 """Calibration from batches that are seen once."""
 
 import threading
+from collections.abc import Iterator
 from functools import partial
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from riskbound.calibration import scan
 from riskbound.calibration.axis import Axis, as_grid
 from riskbound.calibration.blocks import Stepper
 from riskbound.calibration.curve import Curve
-from riskbound.calibration.goal import Goal, arranged, seed_for, shuffle
+from riskbound.calibration.goal import Goal, Losses, arranged, seed_for, shuffle
 from riskbound.calibration.problem import Problem
 from riskbound.calibration.selection import Selector, Trial, sets_along
 from riskbound.calibration.sources import Kept, Request, Rereadable, compacted, joined
@@ -98,7 +99,7 @@ class Calibrator:
         layout = state.layout or examples.infer_layout(self._tasks, self._reading)
         true_value = state.true_value or examples.true_value(layout)
         examples.reader = Reader(layout, true_value or 1)
-        stepper, elements = self._stepper(layout), CHUNK
+        stepper, elements = self._steppers[layout.task], CHUNK
         if examples.size > CHUNK // 4:
             threads.configure()
             elements = Rereadable(examples, stepper).chunk if stepper else CHUNK
@@ -159,7 +160,7 @@ class Calibrator:
         state, layout = self._seen()
         problem = Problem.of([self.loss], self.family, max_risk, delta, bound, self._grid, seed)
         goal, axis, grid, method = problem.goals[0], problem.axis, problem.grid, problem.method
-        if self._stepper(layout) or grid is None:
+        if self._steppers[layout.task] or grid is None:
             result = problem.result(
                 [scan.find(Kept(state.parts()), axis, goal, grid, problem.seed)]
             )
@@ -168,7 +169,7 @@ class Calibrator:
             result = problem.result([find_in_table(table, grid, axis, goal, problem.seed)])
         else:
             table = np.concatenate(state.parts())
-            columns = (arranged(c[~np.isnan(c)], goal.bound, problem.seed) for c in table.T)
+            columns = _columns(table, goal.bound, problem.seed)
             selector = Selector([self.loss], self.family, [goal], problem.seed)
             result = selector.among(grid, [Trial([column], len(table)) for column in columns])
             method = selector.ON_GRID
@@ -181,9 +182,8 @@ class Calibrator:
         state, layout = self._seen()
         goal = Goal.of(bound, scale_of(self.loss.upper) / 2, delta, self.loss.upper)
         seed, grid = seed_for(seed, needed=goal.bound.ordered), self._grid
-        if grid is not None and not self._stepper(layout):
-            table = np.concatenate(state.parts())
-            columns = (arranged(c[~np.isnan(c)], goal.bound, seed) for c in table.T)
+        if grid is not None and not self._steppers[layout.task]:
+            columns = _columns(np.concatenate(state.parts()), goal.bound, seed)
             return Curve.of(self.loss, goal, grid, columns)
         axis = Axis(self.loss.direction == "rises")
         window = Kept(state.parts()).window(Request.for_all_rows(axis.bottom, axis.top), unchanged)
@@ -204,9 +204,6 @@ class Calibrator:
         if state.layout is None:
             raise InputError("the Calibrator has no examples yet; call update() first")
         return state, state.layout
-
-    def _stepper(self, layout: Layout) -> Stepper | None:
-        return self._steppers[layout.task]
 
     def __getstate__(self) -> dict[str, Any]:
         state = self._state
@@ -233,6 +230,11 @@ def _table(loss: Loss, family: Family, grid: Floats, piece: Piece) -> list[Any]:
         example = wrong[0] if counted.kept is None else counted.kept[wrong[0]]
         raise PluginError(f"{loss} is not monotone with {family}: {wrong[1]}", example)
     return [table]
+
+
+def _columns(table: Floats, bound: Bound, seed: int | None) -> Iterator[Losses]:
+    """The selected examples' losses at each λ."""
+    return (arranged(column[~np.isnan(column)], bound, seed) for column in table.T)
 
 
 def _concatenated(lists: list[list[Any]]) -> list[Any]:

@@ -3,6 +3,7 @@
 use super::factor::{Factor, totals};
 use super::not_converged;
 use crate::error::Result;
+use crate::rounding::two_sum;
 use crate::tails::deviance::{SMALL, log_remainder};
 use crate::tally::{Run, Tally};
 
@@ -113,9 +114,8 @@ fn exact_excess(runs: &[Run], risk: f64) -> f64 {
         if count > 2 {
             lost += times.mul_add(value, -product);
         }
-        let next = sum + product;
-        let taken = next - sum;
-        lost += (sum - (next - taken)) + (product - taken);
+        let (next, error) = two_sum(sum, product);
+        lost += error;
         sum = next;
     }
     sum + lost
