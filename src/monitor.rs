@@ -4,7 +4,7 @@
 //! or worse while the risk is at most γ, so the wealth plus what is left of the purse is a
 //! supermartingale, and reaches 1/δ with probability at most δ (Ville's inequality).
 
-use crate::error::{Error, Result};
+use crate::error::{Fault, Result};
 
 const STAKES: usize = 8;
 /// The purse is paid out about evenly over this many examples, and then ever more slowly.
@@ -16,13 +16,13 @@ const LARGEST_STAKE: f64 = 0.5;
 const RICHEST: f64 = 1e200;
 
 /// The examples counted, the sum of their losses, the evidence, and the wealth at each stake.
-pub type Account = [f64; ACCOUNT];
-pub const ACCOUNT: usize = 3 + STAKES;
+pub type Account = [f64; ACCOUNT_LENGTH];
+pub const ACCOUNT_LENGTH: usize = 3 + STAKES;
 
 /// Enter each loss in its group's account, and write the evidence after it. NaN is skipped.
 ///
 /// The losses are from 0 to 1, and `max_risk` is between them.
-pub fn wager(
+pub fn place_bets(
     losses: &[f64],
     groups: &[i64],
     max_risk: f64,
@@ -30,13 +30,14 @@ pub fn wager(
     trace: &mut [f64],
 ) -> Result<()> {
     let stakes = stakes(max_risk);
-    for ((&loss, &group), after) in losses.iter().zip(groups).zip(trace) {
+    for (row, ((&loss, &group), after)) in losses.iter().zip(groups).zip(trace).enumerate() {
         if loss.is_nan() {
             *after = f64::NAN;
             continue;
         }
-        let [count, total, evidence, wealth @ ..] =
-            accounts.get_mut(group as usize).ok_or(Error::BadData)?;
+        let [count, total, evidence, wealth @ ..] = accounts
+            .get_mut(group as usize)
+            .ok_or_else(|| Fault::BadIndex.at(row))?;
         let unspent = purse(*count + 1.0);
         let payout = (purse(*count) - unspent) / STAKES as f64;
         let gain = loss / max_risk - 1.0;
@@ -72,7 +73,7 @@ mod tests {
 
     fn trace_of(losses: &[f64], groups: &[i64], max_risk: f64) -> Result<Vec<f64>> {
         let mut trace = vec![0.0; losses.len()];
-        wager(losses, groups, max_risk, &mut [[0.0; _]; 2], &mut trace)?;
+        place_bets(losses, groups, max_risk, &mut [[0.0; _]; 2], &mut trace)?;
         Ok(trace)
     }
 
@@ -124,7 +125,10 @@ mod tests {
     #[test]
     fn an_unknown_group_is_refused() {
         for group in [-1, 2] {
-            assert_eq!(trace_of(&[0.0], &[group], 0.1), Err(Error::BadData));
+            assert_eq!(
+                trace_of(&[0.0; 2], &[0, group], 0.1),
+                Err(Fault::BadIndex.at(1))
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::bounds::{self, Bound, Losses, Target};
+use crate::bounds::{self, Losses, Target};
 use crate::error::{Error, Result};
 use crate::tails::binomial::MAX_TRIALS;
 use crate::tally::{self, Run};
@@ -14,14 +14,20 @@ type TestArguments = (String, f64, f64, Option<f64>);
 
 #[pyclass(frozen, eq, module = "riskbound._core")]
 #[derive(PartialEq)]
-pub struct Tally(pub tally::Tally);
+pub struct Tally {
+    pub core: tally::Tally,
+}
 
 #[pymethods]
 impl Tally {
     #[new]
     fn new(py: Python, losses: PyReadonlyArray1<f64>) -> PyResult<Self> {
         let losses = losses.as_slice()?;
-        Ok(py.detach(|| check_losses(losses).map(|()| Self(losses.iter().copied().collect())))?)
+        Ok(py.detach(|| {
+            check_losses(losses).map(|()| Self {
+                core: losses.iter().copied().collect(),
+            })
+        })?)
     }
 
     #[staticmethod]
@@ -33,26 +39,30 @@ impl Tally {
         check_losses(&losses)?;
         check_total(counts.iter().copied())?;
         let runs = std::iter::zip(losses, counts).map(|(loss, count)| Run { loss, count });
-        Ok(py.detach(|| Self(tally::Tally::from_runs(runs.collect()))))
+        Ok(py.detach(|| Self {
+            core: tally::Tally::from_runs(runs.collect()),
+        }))
     }
 
     #[getter]
     fn count(&self) -> u64 {
-        self.0.count()
+        self.core.count()
     }
 
     #[getter]
     fn mean(&self) -> f64 {
-        self.0.mean()
+        self.core.mean()
     }
 
     fn merged(&self, py: Python, other: &Self) -> PyResult<Self> {
         check_total([self.count(), other.count()].into_iter())?;
-        Ok(py.detach(|| Self(self.0.merged(&other.0))))
+        Ok(py.detach(|| Self {
+            core: self.core.merged(&other.core),
+        }))
     }
 
     fn arrays<'py>(&self, py: Python<'py>) -> (Array<'py, f64>, Array<'py, i64>) {
-        let runs = self.0.runs().iter();
+        let runs = self.core.runs().iter();
         (
             PyArray1::from_iter(py, runs.clone().map(|run| run.loss)),
             PyArray1::from_iter(py, runs.map(|run| run.count as i64)),
@@ -61,7 +71,7 @@ impl Tally {
 
     fn __reduce__(&self, py: Python) -> PyResult<(Py<PyAny>, Columns)> {
         let of_counts = py.get_type::<Self>().getattr("of_counts")?;
-        let runs = self.0.runs().iter().map(|run| (run.loss, run.count));
+        let runs = self.core.runs().iter().map(|run| (run.loss, run.count));
         Ok((of_counts.unbind(), runs.unzip()))
     }
 }
@@ -71,54 +81,47 @@ type Columns = (Vec<f64>, Vec<u64>);
 /// A bound, with the target that it tests losses against.
 #[pyclass(frozen, module = "riskbound._core")]
 pub struct Test {
-    pub bound: Box<dyn Bound>,
-    pub target: Target,
-    name: String,
-    cv: Option<f64>,
+    pub core: bounds::Test,
 }
 
 #[pymethods]
 impl Test {
     #[new]
     #[pyo3(signature = (name, max_risk, delta, cv = None))]
-    fn new(name: String, max_risk: f64, delta: f64, cv: Option<f64>) -> Result<Self> {
-        if !(max_risk.is_finite() && max_risk >= 0.0) {
-            return Err(Error::Invalid(format!(
-                "max_risk must be finite and not negative, got {max_risk:?}"
-            )));
-        }
-        if !(delta > 0.0 && delta < 1.0) {
-            return Err(Error::Invalid(format!(
-                "delta must be strictly between 0 and 1, got {delta:?}"
-            )));
-        }
-        Ok(Self {
-            bound: bounds::named(&name, cv)?,
-            target: Target { max_risk, delta },
-            name,
-            cv,
-        })
+    fn new(name: &str, max_risk: f64, delta: f64, cv: Option<f64>) -> Result<Self> {
+        let core = bounds::Test::new(name, Target { max_risk, delta }, cv)?;
+        Ok(Self { core })
     }
 
     fn passes(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<bool> {
-        with_losses(losses, |losses| self.bound.passes(losses, self.target))
+        with_losses(losses, |losses| {
+            self.core.bound.passes(losses, self.core.target)
+        })
     }
 
     fn passes_all_lower(&self, py: Python, losses: &Tally) -> Result<bool> {
-        py.detach(|| self.bound.passes_all_lower(&losses.0, self.target))
+        py.detach(|| {
+            self.core
+                .bound
+                .passes_all_lower(&losses.core, self.core.target)
+        })
     }
 
     fn p_value(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<f64> {
-        with_losses(losses, |losses| self.bound.p_value(losses, self.target))
+        with_losses(losses, |losses| {
+            self.core.bound.p_value(losses, self.core.target)
+        })
     }
 
     fn upper(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<f64> {
-        with_losses(losses, |losses| self.bound.upper(losses, self.target.delta))
+        with_losses(losses, |losses| {
+            self.core.bound.upper(losses, self.core.target.delta)
+        })
     }
 
     fn __reduce__(&self, py: Python) -> (Py<PyType>, TestArguments) {
-        let Target { max_risk, delta } = self.target;
-        let arguments = (self.name.clone(), max_risk, delta, self.cv);
+        let Target { max_risk, delta } = self.core.target;
+        let arguments = (self.core.name.clone(), max_risk, delta, self.core.cv);
         (py.get_type::<Self>().unbind(), arguments)
     }
 }
@@ -130,7 +133,7 @@ fn with_losses<T: Send>(
 ) -> PyResult<T> {
     let py = losses.py();
     if let Ok(tally) = losses.cast::<Tally>() {
-        let tally = &tally.get().0;
+        let tally = &tally.get().core;
         return Ok(py.detach(|| work(Losses::Tallied(tally)))?);
     }
     let array: PyReadonlyArray1<f64> = losses.extract()?;

@@ -8,7 +8,7 @@ use crate::monitor;
 
 /// Changes `accounts` in place, and returns the evidence after each loss.
 #[pyfunction]
-pub fn wager<'py>(
+pub fn place_bets<'py>(
     py: Python<'py>,
     losses: Array<f64>,
     groups: Array<i64>,
@@ -19,6 +19,6 @@ pub fn wager<'py>(
     let (accounts, rest) = accounts.as_slice_mut()?.as_chunks_mut();
     ensure(losses.len() == groups.len() && rest.is_empty())?;
     filled(py, losses.len(), |trace| {
-        monitor::wager(losses, groups, max_risk, accounts, trace)
+        monitor::place_bets(losses, groups, max_risk, accounts, trace)
     })
 }

@@ -23,16 +23,14 @@ pub fn members<'py>(
 }
 
 #[pyfunction]
-pub fn has_nan(py: Python, values: Numbers) -> PyResult<bool> {
-    with_values!(values.values()?, values => Ok(py.detach(|| sets::check_numbers(Level::new(), values)).is_err()))
+pub fn first_nan(py: Python, values: Numbers) -> PyResult<Option<usize>> {
+    with_values!(values.values()?, values => Ok(py.detach(|| sets::first_nan(Level::new(), values))))
 }
 
 #[pyfunction]
 pub fn is_mask(py: Python, bytes: Array<u8>, true_byte: u8) -> PyResult<bool> {
     let bytes = flat(&bytes)?;
-    Ok(py
-        .detach(|| sets::check_mask(Level::new(), bytes, true_byte))
-        .is_ok())
+    Ok(py.detach(|| sets::is_mask(Level::new(), bytes, true_byte)))
 }
 
 #[pyfunction]

@@ -12,14 +12,17 @@ use crate::with_values;
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyfunction]
+#[pyo3(signature = (scores, width, *, with_mass, penalty, free, labels = None))]
 pub fn rank_levels<'py>(
     py: Python<'py>,
     scores: Numbers,
     width: usize,
-    ranking: (bool, f64, f64),
+    with_mass: bool,
+    penalty: f64,
+    free: f64,
     labels: Option<Array<i64>>,
 ) -> PyResult<Floats<'py>> {
-    let (scores, (with_mass, penalty, free)) = (scores.table(width)?, ranking);
+    let scores = scores.table(width)?;
     let ranking = Ranking {
         with_mass,
         penalty,
@@ -50,15 +53,19 @@ pub fn raise_best<'py>(
 
 /// The parents, spans and class order of a `riskbound.Tree`, which has checked them.
 #[derive(FromPyObject)]
-pub struct Tree<'py>(Array<'py, i64>, Array<'py, i64>, Array<'py, i64>);
+pub struct Tree<'py> {
+    parents: Array<'py, i64>,
+    spans: Array<'py, i64>,
+    order: Array<'py, i64>,
+}
 
 impl Tree<'_> {
     fn hierarchy(&self) -> PyResult<Hierarchy<'_>> {
-        let spans = flat(&self.1)?.as_chunks().0;
+        let spans = flat(&self.spans)?.as_chunks().0;
         Ok(Hierarchy {
-            parents: flat(&self.0)?,
+            parents: flat(&self.parents)?,
             spans,
-            order: flat(&self.2)?,
+            order: flat(&self.order)?,
         })
     }
 }
@@ -88,22 +95,34 @@ pub fn tree_steps<'py>(
     })
 }
 
+/// The staircases of all examples, end to end.
+#[pyclass(frozen, get_all, module = "riskbound._core")]
+pub struct BinSteps {
+    levels: Py<PyArray1<f64>>,
+    sizes: Py<PyArray1<f64>>,
+    floors: Py<PyArray1<f64>>,
+    offsets: Py<PyArray1<i64>>,
+}
+
 #[pyfunction]
-pub fn bin_steps<'py>(
-    py: Python<'py>,
+pub fn bin_steps(
+    py: Python,
     levels: Numbers,
     truths: Array<f64>,
     pairs: usize,
     bins: Array<f64>,
     cap: f64,
-) -> PyResult<Vec<(Floats<'py>, Floats<'py>, f64)>> {
+) -> PyResult<BinSteps> {
     let (truths, bins) = (flat(&truths)?, flat(&bins)?);
     let levels = levels.table(bins.len())?;
     ensure(truths.len() == levels.rows() && bins.is_sorted())?;
     let staircases = py.detach(|| bins::distance_steps(levels, truths, pairs, bins, cap));
-    let arrays =
-        |s: bins::Staircase| (s.levels.into_pyarray(py), s.sizes.into_pyarray(py), s.floor);
-    Ok(staircases.into_iter().map(arrays).collect())
+    Ok(BinSteps {
+        levels: staircases.levels.into_pyarray(py).unbind(),
+        sizes: staircases.sizes.into_pyarray(py).unbind(),
+        floors: staircases.floors.into_pyarray(py).unbind(),
+        offsets: staircases.offsets.into_pyarray(py).unbind(),
+    })
 }
 
 #[pyfunction]

@@ -11,18 +11,23 @@ mod gaffke;
 mod hoeffding;
 mod hoeffding_bentkus;
 mod pinelis_utev;
+mod risk_test;
 mod spread;
 mod wsr;
 
 use std::borrow::Cow;
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::error::{Error, Result};
 use crate::tally::Tally;
 use by_limit::ByLimit;
 use by_tail::ByTail;
+pub use risk_test::Test;
 
 /// The risk to stay under, as a share of the loss's range, and the chance of failing to.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct Target {
     pub max_risk: f64,
     pub delta: f64,
@@ -52,18 +57,18 @@ pub trait Bound: Send + Sync {
 }
 
 /// The bound of this name. `cv`, a limit on the coefficient of variation, is for `pinelis-utev`.
-pub fn named(name: &str, cv: Option<f64>) -> Result<Box<dyn Bound>> {
+pub fn named(name: &str, cv: Option<f64>) -> Result<Arc<dyn Bound>> {
     Ok(match (name, cv) {
-        ("bentkus", None) => Box::new(ByTail(bentkus::Bentkus)),
-        ("bernstein", None) => Box::new(ByLimit(bernstein::Bernstein)),
-        ("binomial", None) => Box::new(ByTail(binomial::Binomial)),
-        ("clt", None) => Box::new(ByLimit(clt::Clt)),
-        ("conformal", None) => Box::new(ByLimit(conformal::Conformal)),
-        ("gaffke", None) => Box::new(ByTail(gaffke::Gaffke)),
-        ("hoeffding", None) => Box::new(ByLimit(hoeffding::Hoeffding)),
-        ("hoeffding-bentkus", None) => Box::new(ByTail(hoeffding_bentkus::HoeffdingBentkus)),
-        ("pinelis-utev", Some(cv)) => Box::new(ByTail(pinelis_utev::PinelisUtev::new(cv)?)),
-        ("wsr", None) => Box::new(wsr::Wsr),
+        ("bentkus", None) => Arc::new(ByTail(bentkus::Bentkus)),
+        ("bernstein", None) => Arc::new(ByLimit(bernstein::Bernstein)),
+        ("binomial", None) => Arc::new(ByTail(binomial::Binomial)),
+        ("clt", None) => Arc::new(ByLimit(clt::Clt)),
+        ("conformal", None) => Arc::new(ByLimit(conformal::Conformal)),
+        ("gaffke", None) => Arc::new(ByTail(gaffke::Gaffke)),
+        ("hoeffding", None) => Arc::new(ByLimit(hoeffding::Hoeffding)),
+        ("hoeffding-bentkus", None) => Arc::new(ByTail(hoeffding_bentkus::HoeffdingBentkus)),
+        ("pinelis-utev", Some(cv)) => Arc::new(ByTail(pinelis_utev::PinelisUtev::new(cv)?)),
+        ("wsr", None) => Arc::new(wsr::Wsr),
         _ => {
             let cv = if cv.is_some() { "with" } else { "without" };
             return Err(Error::Invalid(format!(

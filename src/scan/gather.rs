@@ -4,15 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::bits::Bits;
+use super::faults::first_fault;
 use super::kernel::{beyond, compare};
 use super::number::{Key, Number, Values, key};
 use super::part::{Part, Row};
 use super::steps::{Mask, Rows, Sizes, Steps, WHOLE};
 use super::window::{Spill, Window};
-use crate::error::Result;
+use crate::error::{Checked, Result};
 use crate::pool::{TASK, share};
 use crate::tally::Counter;
 use crate::with_values;
@@ -20,7 +22,7 @@ use crate::with_values;
 /// A sample takes stretches of about this many elements: long enough to read at full speed.
 const STRETCH: usize = 1 << 11;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, BorshSerialize, BorshDeserialize)]
 pub struct Request {
     /// The steps with keys in `(lo, hi]` are kept.
     pub lo: Key,
@@ -32,6 +34,24 @@ pub struct Request {
     /// Keep rows that have no step in the window apart too, in order.
     pub all_rows: bool,
     pub max_bytes: usize,
+}
+
+impl Request {
+    /// Asks for all the steps in `(lo, hi]`, with no sampling and no limit on memory.
+    pub const fn new(lo: Key, hi: Key) -> Self {
+        Self {
+            lo,
+            hi,
+            stride: 1,
+            thin: 1,
+            all_rows: false,
+            max_bytes: usize::MAX,
+        }
+    }
+
+    pub fn is_sample(self) -> bool {
+        self.stride > 1 || self.thin > 1
+    }
 }
 
 pub fn gather(level: Level, blocks: &[Steps], request: Request) -> Result<Window> {
@@ -76,10 +96,9 @@ pub fn gather(level: Level, blocks: &[Steps], request: Request) -> Result<Window
             ..Window::empty(request.lo, request.hi)
         })
     });
-    Ok(Window::merge(
-        windows.into_iter().collect::<Result<_>>()?,
-        request.max_bytes,
-    ))
+    let windows: Checked<_> = windows.into_iter().collect();
+    let windows = windows.map_err(|faulty| faulty.located(first_fault(blocks)))?;
+    Ok(Window::merge(windows, request))
 }
 
 struct Worker {
@@ -108,7 +127,7 @@ impl Worker {
         }
     }
 
-    fn read(&mut self, steps: &Steps, rows: Range<usize>) -> Result<()> {
+    fn read(&mut self, steps: &Steps, rows: Range<usize>) -> Checked {
         let elements = steps.rows.elements(&rows);
         if let Sizes::Equal(mask) = steps.sizes
             && self.request.thin > 1
@@ -123,13 +142,13 @@ impl Worker {
                 let values = thinned(values, thin);
                 let rows = Rows::Uniform { count: 1, width: values.len() };
                 let values = Values::from(&values[..]);
-                self.read_all(&Steps { values, rows, sizes: Sizes::Equal(mask), ..*steps }, 0..1)
+                self.read_all(&Steps { values, rows, sizes: Sizes::Equal(mask), groups: None, ..*steps }, 0..1)
             });
         }
         self.read_all(steps, rows)
     }
 
-    fn read_all(&mut self, steps: &Steps, rows: Range<usize>) -> Result<()> {
+    fn read_all(&mut self, steps: &Steps, rows: Range<usize>) -> Checked {
         let elements = steps.rows.elements(&rows);
         dispatch!(self.level, simd => steps.mark(simd, elements.clone(), &mut self.marks))?;
         with_values!(steps.values.slice(elements), values => {
@@ -145,7 +164,7 @@ impl Worker {
     }
 
     #[inline(always)]
-    fn classify<S: Simd, T: Number>(&mut self, simd: S, values: &[T], flip: bool) -> Result<()> {
+    fn classify<S: Simd, T: Number>(&mut self, simd: S, values: &[T], flip: bool) -> Checked {
         let ends = [
             beyond::<T>(self.request.lo, flip),
             beyond::<T>(self.request.hi, flip),
@@ -247,7 +266,7 @@ impl Worker {
         steps: &Steps,
         rows: Range<usize>,
         values: &[T],
-    ) -> Result<()> {
+    ) -> Checked {
         let Self {
             request,
             marks,

@@ -7,7 +7,7 @@ use fearless_simd::{i64x8, u8x64};
 use super::bits::Bits;
 use super::number::{Comparison, Key, Number};
 use super::steps::Mask;
-use crate::error::{Error, Result};
+use crate::error::{Checked, Faulty};
 use crate::prefetch::prefetch;
 
 /// The bytes to read ahead. Decoding keeps a core so busy that its own prefetcher falls behind.
@@ -43,7 +43,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
     values: &[T],
     comparisons: [Comparison; N],
     mut emit: impl FnMut([u64; N]),
-) -> Result<()> {
+) -> Checked {
     let lanes = T::Vector::<S>::LEN;
     let mut largest = T::Vector::<S>::splat(simd, T::lane(0));
     let magnitude = T::Vector::<S>::splat(simd, T::lane(T::MAGNITUDE));
@@ -69,7 +69,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
         },
     );
     if largest.simd_gt(infinity).any_true() {
-        Err(Error::BadData)
+        Err(Faulty)
     } else {
         Ok(())
     }
@@ -77,7 +77,7 @@ pub fn compare<S: Simd, T: Number, const N: usize>(
 
 /// Hands `emit` the bits of the elements that the mask counts. A stray byte is an error.
 #[inline(always)]
-pub fn read_mask<S: Simd>(simd: S, mask: Mask, mut emit: impl FnMut(u64)) -> Result<()> {
+pub fn read_mask<S: Simd>(simd: S, mask: Mask, mut emit: impl FnMut(u64)) -> Checked {
     let zero = u8x64::splat(simd, 0);
     let truth = u8x64::splat(simd, mask.true_byte.unwrap_or(0));
     let invert = u64::from(mask.counts_true).wrapping_neg();
@@ -97,7 +97,7 @@ pub fn read_mask<S: Simd>(simd: S, mask: Mask, mut emit: impl FnMut(u64)) -> Res
     if known == u64::MAX {
         Ok(())
     } else {
-        Err(Error::BadData)
+        Err(Faulty)
     }
 }
 

@@ -6,8 +6,11 @@
 
 mod bits;
 mod compact;
+mod faults;
 mod gather;
+mod guess;
 mod kernel;
+mod locate;
 mod number;
 mod part;
 mod search;
@@ -18,10 +21,10 @@ mod steps;
 mod tests;
 mod window;
 
-pub use compact::{Compact, compact};
+pub use compact::{Compacted, compact};
 pub use gather::{Request, gather};
 pub use number::{Key, Number, Values, key, value};
-pub use search::Outcome;
+pub use search::{Answer, Scope, Search};
 pub use stairs::Stairs;
 pub use steps::{Mask, Rows, Sizes, Steps};
 pub use window::Window;

@@ -1,206 +1,307 @@
-//! Finding λ̂ in a window, and guessing from a sample which window to gather.
+//! Choosing windows until one holds λ̂.
+//!
+//! A [`Search`] reads no data. It asks for a window, and is given it by whoever has the data:
+//!
+//! ```text
+//! while let Some(request) = search.request() {
+//!     search = search.after(&gather(blocks, request)?)?;
+//! }
+//! ```
+//!
+//! It never changes and can be serialised, so each turn can run on the machine that has the window.
 
-use std::sync::Arc;
+use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::gather::Request;
+use super::guess::Guess;
+use super::locate::Outcome;
 use super::number::Key;
-use super::window::{STEP_COST, Spill, Window};
-use crate::bounds::{Bound, Losses, Target};
-use crate::error::Result;
-use crate::pool::share;
+use super::window::Window;
+use crate::bounds::{Target, Test};
+use crate::error::{Error, Result};
 use crate::tally::Tally;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Outcome {
-    /// The lowest cut that passes together with all above it, and the losses there.
-    Found(Key, Tally),
-    /// The window's top, where these are the losses, cannot be cleared.
-    Above(Tally),
-    /// All cuts pass, down to the window's bottom, where these are the losses.
-    Below(Tally),
-    /// The answer is inside, but the steps were spilled. This narrower window is a good guess.
-    Inside(Key, Key),
+/// The standard errors that each guess at λ̂ allows for. The first misses about once in 2,000
+/// calls on shuffled rows. If the second misses too, the sample is unlike the rest, and is given up.
+const MARGINS: [f64; 2] = [3.5, 14.0];
+/// A sweep of a grid stops before the mean loss reaches the target, so a floor a little past
+/// that is low enough.
+const SWEEP_RISK_FACTOR: f64 = 1.1;
+/// An easy group's λ̂ is well below that of all examples together, so groups need a lower floor.
+const GROUP_RISK_FACTOR: f64 = 3.0;
+/// A floor at a higher risk than this would leave out too few steps to pay for its samples.
+const HIGHEST_FLOOR_RISK: f64 = 0.9;
+
+/// What is searched.
+#[derive(Debug, Clone, Copy, BorshSerialize, BorshDeserialize)]
+pub struct Scope {
+    /// The lowest cut.
+    pub bottom: Key,
+    /// The highest cut, which is the safe end.
+    pub top: Key,
+    pub examples: usize,
+    pub elements: usize,
+    /// Whether a sample of the elements costs no more than its share of a pass.
+    pub cheap_samples: bool,
+    /// A window that would take more memory than this is narrowed by a further pass instead.
+    pub max_bytes: usize,
 }
 
-impl Window {
-    /// `cleared` says that all cuts above the window are known to pass.
-    pub fn search(&self, bound: &dyn Bound, target: Target, cleared: bool) -> Result<Outcome> {
-        let passes = |losses: &Tally| bound.passes(Losses::Tallied(losses), target);
-        let clears = |losses: &Tally| bound.passes_all_lower(losses, target);
-        let top = self.tally_at(self.hi);
-        let top_clears = clears(&top)?;
-        if !(top_clears || cleared && passes(&top)?) {
-            return Ok(Outcome::Above(top));
+#[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
+pub struct Answer {
+    /// The lowest cut that passes together with all above it, or `None` if the safe end fails.
+    pub cut: Option<Key>,
+    /// The losses at that cut, or at the safe end.
+    pub losses: Tally,
+    /// The bytes of the widest float type among the levels.
+    pub precision: usize,
+}
+
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+pub struct Search {
+    test: Test,
+    scope: Scope,
+    stage: Stage,
+}
+
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+enum Stage {
+    /// Waiting for a sample.
+    Guessing {
+        guess: Guess,
+        purpose: Purpose,
+    },
+    /// Waiting for a full pass over `(lo, hi]`, which lies within the bracket.
+    Locating {
+        bracket: Bracket,
+        lo: Key,
+        hi: Key,
+    },
+    /// Waiting for a full pass that keeps every example's steps above `floor`.
+    LocatingInGroups {
+        groups: usize,
+        floor: Key,
+    },
+    Answered(Vec<Answer>),
+    FloorGuessed(Key),
+}
+
+/// What a guess is made for.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+enum Purpose {
+    Exact(Bracket),
+    InGroups(usize),
+    Floor,
+}
+
+/// What the full passes so far have shown.
+#[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
+struct Bracket {
+    /// The answer is above this cut. Where the bound is not monotone, it may yet be lower, but
+    /// the cuts above this one must be swept first.
+    floor: Key,
+    /// All cuts above this one pass.
+    cleared: Key,
+    /// How many of the `MARGINS` have been tried.
+    guesses_made: usize,
+}
+
+impl Search {
+    /// Finds λ̂ of all the examples.
+    pub fn exact(test: Test, scope: Scope) -> Self {
+        let bracket = Bracket {
+            floor: scope.bottom,
+            cleared: scope.top,
+            guesses_made: 0,
+        };
+        let stage = Stage::next_guess(&test, scope, bracket);
+        Self { test, scope, stage }
+    }
+
+    /// Finds each group's λ̂, in one full pass as a rule.
+    pub fn in_groups(test: Test, scope: Scope, groups: usize) -> Result<Self> {
+        let purpose = Purpose::InGroups(groups);
+        let stage = Stage::guess_floor(&test, scope, GROUP_RISK_FACTOR, purpose)?;
+        Ok(Self { test, scope, stage })
+    }
+
+    /// Guesses, from samples alone, a cut below which a sweep from the safe end will not go.
+    pub fn for_floor(test: Test, scope: Scope) -> Result<Self> {
+        let stage = Stage::guess_floor(&test, scope, SWEEP_RISK_FACTOR, Purpose::Floor)?;
+        Ok(Self { test, scope, stage })
+    }
+
+    /// The window to gather next, or `None` once the search has finished.
+    pub fn request(&self) -> Option<Request> {
+        match self.stage {
+            Stage::Guessing { ref guess, .. } => guess.request(self.scope),
+            Stage::Locating { lo, hi, .. } => Some(Request {
+                max_bytes: self.scope.max_bytes,
+                ..Request::new(lo, hi)
+            }),
+            Stage::LocatingInGroups { floor, .. } => Some(Request {
+                all_rows: true,
+                ..Request::new(floor, self.scope.top)
+            }),
+            Stage::Answered(_) | Stage::FloorGuessed(_) => None,
         }
-        let bottom = self.tally_at(self.lo);
-        if clears(&bottom)? {
-            return Ok(Outcome::Below(bottom));
+    }
+
+    /// One answer, or one for each group, once the search has found them.
+    pub fn answers(&self) -> Option<&[Answer]> {
+        match &self.stage {
+            Stage::Answered(answers) => Some(answers),
+            _ => None,
         }
-        if let Some(spill) = &self.spill {
-            if self.lo + 1 < self.hi {
-                let upper = |losses| bound.upper(Losses::Tallied(losses), target.delta);
-                let (high, low) = (upper(&bottom)?, upper(&top)?);
-                return Ok(self.zoom(spill, (high - target.max_risk) / (high - low)));
+    }
+
+    /// The result of [`Self::for_floor`], once it has finished.
+    pub fn floor(&self) -> Option<Key> {
+        match self.stage {
+            Stage::FloorGuessed(floor) => Some(floor),
+            _ => None,
+        }
+    }
+
+    /// The search once `window` has been gathered for its request.
+    pub fn after(&self, window: &Window) -> Result<Self> {
+        let was_requested = |request: Request| (request.lo, request.hi) == window.range();
+        let stage = match self.stage {
+            _ if !self.request().is_some_and(was_requested) => None,
+            Stage::Guessing { ref guess, purpose } => {
+                Some(Stage::guessing(guess.after(window)?, purpose, self.scope))
             }
-            return Ok(match passes(&bottom)? {
-                true => Outcome::Below(bottom),
-                false => Outcome::Found(self.hi, top),
+            Stage::Locating { bracket, .. } => Some(self.after_pass(window, bracket)?),
+            Stage::LocatingInGroups { groups, .. } => Some(self.after_group_pass(window, groups)?),
+            Stage::Answered(_) | Stage::FloorGuessed(_) => None,
+        };
+        let unasked = || Error::Invalid("the search did not ask for this window".into());
+        Ok(self.at(stage.ok_or_else(unasked)?))
+    }
+
+    /// Goes on after a sample was refused. The full pass will be refused too, and will name the
+    /// first bad example, so it is asked to keep as few steps as it can.
+    pub fn without_sample(&self) -> Result<Self> {
+        let Stage::Guessing { purpose, .. } = self.stage else {
+            return Err(Error::Invalid("the search did not ask for a sample".into()));
+        };
+        let top = self.scope.top;
+        Ok(self.at(Stage::guessed(top - 1, top, purpose)))
+    }
+
+    fn at(&self, stage: Stage) -> Self {
+        Self {
+            test: self.test.clone(),
+            scope: self.scope,
+            stage,
+        }
+    }
+
+    fn after_pass(&self, window: &Window, mut bracket: Bracket) -> Result<Stage> {
+        let (Scope { bottom, top, .. }, (lo, hi)) = (self.scope, window.range());
+        let answered = |cut, losses| {
+            Ok(Stage::Answered(vec![Answer {
+                cut,
+                losses,
+                precision: window.precision,
+            }]))
+        };
+        match window.search(&*self.test.bound, self.test.target, hi == bracket.cleared)? {
+            Outcome::Found(cut, losses) => return answered(Some(cut), losses),
+            Outcome::Below(losses) if lo == bottom => return answered(Some(bottom), losses),
+            Outcome::Above(losses) if hi == top => return answered(None, losses),
+            // An earlier pass saw this very cut pass. Asking again would never end.
+            Outcome::Above(_) if hi == bracket.cleared => return Err(Error::data_changed()),
+            Outcome::Above(_) => bracket.floor = hi,
+            Outcome::Below(_) => {
+                bracket.cleared = lo;
+                if bracket.floor == lo {
+                    bracket.floor = bottom;
+                }
+            }
+            Outcome::Inside(narrower_lo, narrower_hi) => {
+                // The full pass knows more than any sample, so no more are taken.
+                let bracket = Bracket {
+                    floor: lo,
+                    cleared: hi,
+                    guesses_made: MARGINS.len(),
+                };
+                return Ok(Stage::locating(bracket, narrower_lo, narrower_hi));
+            }
+        }
+        Ok(Stage::next_guess(&self.test, self.scope, bracket))
+    }
+
+    fn after_group_pass(&self, window: &Window, groups: usize) -> Result<Stage> {
+        let (bottom, (floor, _)) = (self.scope.bottom, window.range());
+        let mut answers = Vec::with_capacity(groups);
+        for outcome in window.search_groups(groups, &*self.test.bound, self.test.target)? {
+            let (cut, losses) = match outcome {
+                Outcome::Found(cut, losses) => (Some(cut), losses),
+                Outcome::Above(losses) => (None, losses),
+                Outcome::Below(losses) if floor == bottom => (Some(bottom), losses),
+                Outcome::Below(_) | Outcome::Inside(..) => {
+                    return Ok(Stage::LocatingInGroups {
+                        groups,
+                        floor: bottom,
+                    });
+                }
+            };
+            answers.push(Answer {
+                cut,
+                losses,
+                precision: window.precision,
             });
         }
-        let below = share_below(&bottom, &top, target);
-        let mut lowest = (self.hi + 1, top);
-        if top_clears && let (Some((cut, losses)), rest) = self.bisect(clears, below, 0)? {
-            if !passes(&rest.settled)? {
-                return Ok(Outcome::Found(cut, losses));
-            }
-            lowest = (cut, rest.settled);
-        }
-        self.sweep(lowest.0, lowest.1, passes)
-    }
-
-    /// The lowest key at which a monotone `test` holds, with the losses there, and the window
-    /// that is left just below it.
-    /// About the share `below` of the steps is probably under that key. It stops, short of the
-    /// exact key, once `resolution` steps are left.
-    fn bisect(
-        &self,
-        test: impl Fn(&Tally) -> Result<bool>,
-        mut below: f64,
-        resolution: usize,
-    ) -> Result<(Option<(Key, Tally)>, Self)> {
-        let (mut window, mut best) = (self.clone(), None);
-        while window.steps() > resolution {
-            let keys = window.sample_keys(window.steps().isqrt().min(255));
-            let pivot = keys[(keys.len() as f64 * below) as usize];
-            let losses = window.tally_at(pivot);
-            window = if test(&losses)? {
-                best = Some((pivot, losses));
-                window.narrowed(window.lo, pivot - 1)
-            } else {
-                window.narrowed(pivot, window.hi)
-            };
-            below = 0.5;
-        }
-        Ok((best, window))
-    }
-
-    /// Goes down from just below `start`, where `losses` pass, one key at a time. Only a bound
-    /// that is not monotone gets here, and only where its losses hardly vary.
-    fn sweep(
-        &self,
-        start: Key,
-        mut losses: Tally,
-        passes: impl Fn(&Tally) -> Result<bool>,
-    ) -> Result<Outcome> {
-        const KEYS_AT_A_TIME: usize = 256;
-        let mut keys = self.sample_keys(usize::MAX);
-        keys.retain(|&key| key < start);
-        keys.dedup();
-        for keys in keys.rchunks(KEYS_AT_A_TIME) {
-            let window = self.narrowed(keys[0] - 1, keys[keys.len() - 1]);
-            for &key in keys.iter().rev() {
-                let below = window.tally_at(key - 1);
-                if !passes(&below)? {
-                    return Ok(Outcome::Found(key, losses));
-                }
-                losses = below;
-            }
-        }
-        Ok(Outcome::Below(losses))
-    }
-
-    /// A strictly narrower window around the key with about `share` of the steps below it.
-    fn zoom(&self, spill: &Spill, share: f64) -> Outcome {
-        const REACH: f64 = 1.0 / 32.0;
-        let mut marks = spill.marks.clone();
-        marks.sort_unstable();
-        let mut total = 0;
-        for mark in &mut marks {
-            total += mark.1;
-            mark.1 = total;
-        }
-        let quantile = |share: f64| {
-            let rank = marks.partition_point(|mark| (mark.1 as f64) < share * total as f64);
-            marks
-                .get(rank)
-                .or(marks.last())
-                .map_or(self.hi, |mark| mark.0)
-        };
-        match (quantile(share - REACH) - 1, quantile(share + REACH)) {
-            same if same == (self.lo, self.hi) => {
-                Outcome::Inside(quantile(share) - 1, quantile(share))
-            }
-            (lo, hi) => Outcome::Inside(lo, hi),
-        }
-    }
-
-    /// Where the answer for all the data probably lies, given that this window holds one example
-    /// in `stride`. It allows for `errors` standard errors, and for `slack` in the mean loss.
-    /// An end is `None` if it lies outside this window.
-    pub fn guess(
-        &self,
-        bound: &dyn Bound,
-        target: Target,
-        stride: u64,
-        errors: f64,
-        slack: f64,
-    ) -> Result<(Option<Key>, Option<Key>)> {
-        if self.spill.is_some() {
-            return Ok((Some(self.lo), Some(self.hi)));
-        }
-        let unseen = 1.0 - 1.0 / stride as f64;
-        let slack = slack + errors / self.steps().max(1) as f64 * target.max_risk.sqrt();
-        let passes_by = |sign: f64| {
-            move |losses: &Tally| {
-                let error = (losses.scatter() * unseen).sqrt() / losses.count() as f64;
-                let max_risk = target.max_risk + sign * (errors * error + slack);
-                if !(max_risk > 0.0 && max_risk < 1.0) {
-                    return Ok(max_risk >= 1.0);
-                }
-                bound.passes_all_lower(&losses.repeated(stride), Target { max_risk, ..target })
-            }
-        };
-        let (lenient, bottom) = (passes_by(1.0), self.tally_at(self.lo));
-        let resolution = self.steps() >> 10;
-        let (mut lo, mut rest) = (None, self.clone());
-        if !lenient(&bottom)? {
-            let below = share_below(&bottom, &self.tally_at(self.hi), target);
-            let (found, short) = self.bisect(lenient, below, resolution)?;
-            // The lowest key that may pass. Just under it, a window of ties holds one key only.
-            let first = short.sample_keys(usize::MAX).first().copied();
-            let floor = first.or(found.map(|found| found.0)).unwrap_or(self.hi) - 1;
-            (lo, rest) = (Some(floor), self.narrowed(floor, self.hi));
-        }
-        let (hi, _) = rest.bisect(passes_by(-1.0), 0.5, resolution)?;
-        Ok((lo, hi.map(|found| found.0)))
-    }
-
-    /// Searches each group of a window that reaches the safe end and kept all rows.
-    pub fn search_groups(
-        &self,
-        groups: usize,
-        bound: &dyn Bound,
-        target: Target,
-    ) -> Result<Vec<Outcome>> {
-        let size = (self.steps() + 1000 * groups) * STEP_COST;
-        let outcomes = share(&mut self.places_by_group(groups), size, |groups| {
-            let search = |places: &Vec<_>| {
-                let parts = vec![Arc::new(self.rows_at(places))];
-                Self {
-                    parts,
-                    ..Self::empty(self.lo, self.hi)
-                }
-                .search(bound, target, true)
-            };
-            groups.iter().map(search).collect::<Vec<_>>()
-        });
-        outcomes.into_iter().flatten().collect()
+        Ok(Stage::Answered(answers))
     }
 }
 
-/// A share of a window's steps that is probably under λ̂, whose mean loss is below the target.
-/// Trying it first rules out more than half of the steps at once.
-fn share_below(bottom: &Tally, top: &Tally, target: Target) -> f64 {
-    let above = (target.max_risk - top.mean()) / (bottom.mean() - top.mean());
-    let below = 1.0 - 1.25 * above;
-    if below > 0.5 { below.min(0.9) } else { 0.5 }
+impl Stage {
+    /// Guesses with the next margin, or takes the whole bracket if none is left.
+    fn next_guess(test: &Test, scope: Scope, mut bracket: Bracket) -> Self {
+        let Some(&margin) = MARGINS.get(bracket.guesses_made) else {
+            return Self::locating(bracket, bracket.floor, bracket.cleared);
+        };
+        bracket.guesses_made += 1;
+        let guess = Guess::new(test.clone(), scope, margin);
+        Self::guessing(guess, Purpose::Exact(bracket), scope)
+    }
+
+    /// Guesses a cut at which the risk is over `factor` times the target.
+    fn guess_floor(test: &Test, scope: Scope, factor: f64, purpose: Purpose) -> Result<Self> {
+        let max_risk = factor * test.target.max_risk;
+        if max_risk >= HIGHEST_FLOOR_RISK {
+            return Ok(Self::guessed(scope.bottom, scope.top, purpose));
+        }
+        // At δ = ½, Gaffke's bound is about the mean loss, and it takes any tally.
+        let delta = 0.5;
+        let estimate = Test::new("gaffke", Target { max_risk, delta }, None)?;
+        let guess = Guess::new(estimate, scope, MARGINS[0]);
+        Ok(Self::guessing(guess, purpose, scope))
+    }
+
+    fn guessing(guess: Guess, purpose: Purpose, scope: Scope) -> Self {
+        match guess.request(scope) {
+            Some(_) => Self::Guessing { guess, purpose },
+            None => Self::guessed(guess.lo, guess.hi, purpose),
+        }
+    }
+
+    fn guessed(lo: Key, hi: Key, purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Exact(bracket) => Self::locating(bracket, lo, hi),
+            Purpose::InGroups(groups) => Self::LocatingInGroups { groups, floor: lo },
+            Purpose::Floor => Self::FloorGuessed(lo),
+        }
+    }
+
+    /// Asks for the part of `(lo, hi]` that is in the bracket, or else for the whole bracket.
+    fn locating(bracket: Bracket, lo: Key, hi: Key) -> Self {
+        let (mut lo, mut hi) = (lo.max(bracket.floor), hi.min(bracket.cleared));
+        if lo >= hi {
+            (lo, hi) = (bracket.floor, bracket.cleared);
+        }
+        Self::Locating { bracket, lo, hi }
+    }
 }

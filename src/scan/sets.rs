@@ -7,7 +7,7 @@ use super::bits::Bits;
 use super::kernel::{beyond, compare, read_mask};
 use super::number::{Number, key};
 use super::steps::Mask;
-use crate::error::{Error, Result};
+use crate::error::{Checked, Error, Fault, Faulty, Result};
 use crate::pool::{TASK, fill_rows, share};
 
 /// Writes 1 where a level is at most `lam`, exactly. With `negate`, the values are minus the levels.
@@ -33,25 +33,34 @@ pub fn members<T: Number>(
             })
         })
     })
+    .map_err(|faulty| faulty.located(nan_position(values).map(|element| Fault::Nan.at(element))))
 }
 
-pub fn check_numbers<T: Number>(level: Level, values: &[T]) -> Result<()> {
+pub fn first_nan<T: Number>(level: Level, values: &[T]) -> Option<usize> {
     let mut tasks: Vec<_> = values.chunks(TASK).collect();
     let check = |values: &&[T]| dispatch!(level, simd => compare(simd, values, [], |_| {}));
-    share(&mut tasks, values.len(), |tasks| {
+    let checks = share(&mut tasks, values.len(), |tasks| {
         tasks.iter().try_for_each(check)
-    })
-    .into_iter()
-    .collect()
+    });
+    match checks.into_iter().collect() {
+        Ok(()) => None,
+        Err(Faulty) => nan_position(values),
+    }
 }
 
-pub fn check_mask(level: Level, bytes: &[u8], true_byte: u8) -> Result<()> {
+#[cold]
+fn nan_position<T: Number>(values: &[T]) -> Option<usize> {
+    values.iter().position(|value| value.to_f64().is_nan())
+}
+
+/// Whether every byte is 0 or `true_byte`.
+pub fn is_mask(level: Level, bytes: &[u8], true_byte: u8) -> bool {
     let mask = Mask {
         bytes,
         true_byte: Some(true_byte),
         counts_true: true,
     };
-    dispatch!(level, simd => read_mask(simd, mask, |_| {}))
+    dispatch!(level, simd => read_mask(simd, mask, |_| {})).is_ok()
 }
 
 /// Takes one column from each row, and checks the whole row for NaN on the way.
@@ -65,21 +74,31 @@ pub fn pick<T: Number>(
     fill_rows(picked, 1, width, |rows, picked| {
         let values = &values[rows.start * width..rows.end * width];
         dispatch!(level, simd => compare(simd, values, [], |_| {}))?;
-        for ((slot, row), &column) in picked
-            .iter_mut()
-            .zip(values.chunks(width.max(1)))
-            .zip(&columns[rows])
-        {
-            *slot = *row.get(column as usize).ok_or(Error::BadData)?;
+        for (row, (slot, &column)) in picked.iter_mut().zip(&columns[rows]).enumerate() {
+            if column as usize >= width {
+                return Err(Faulty);
+            }
+            *slot = values[row * width + column as usize];
         }
         Ok(())
     })
+    .map_err(|faulty| faulty.located(first_fault_in_picking(values, columns, width)))
+}
+
+#[cold]
+fn first_fault_in_picking<T: Number>(values: &[T], columns: &[i64], width: usize) -> Option<Error> {
+    let bad_row = columns.iter().position(|&column| column as usize >= width);
+    let elements_so_far = bad_row.map_or(values.len(), |row| (row + 1) * width);
+    match nan_position(&values[..elements_so_far]) {
+        Some(element) => Some(Fault::Nan.at(element)),
+        None => bad_row.map(|row| Fault::BadIndex.at(row)),
+    }
 }
 
 /// For each row of two masks: its true elements in the first, in the second, and in both.
 pub fn overlap(level: Level, first: &[u8], second: &[u8], counts: &mut [[i64; 3]]) -> Result<()> {
     let width = first.len() / counts.len().max(1);
-    fill_rows(counts, 1, width, |rows, counts| {
+    let counted: Checked = fill_rows(counts, 1, width, |rows, counts| {
         let mask = |bytes| Mask {
             bytes,
             true_byte: None,
@@ -106,5 +125,6 @@ pub fn overlap(level: Level, first: &[u8], second: &[u8], counts: &mut [[i64; 3]
             }
             Ok(())
         })
-    })
+    });
+    counted.map_err(|faulty| faulty.located(None))
 }

@@ -10,7 +10,7 @@ use fearless_simd::Simd;
 use super::bits::Bits;
 use super::kernel::{beyond, compare, read_mask};
 use super::number::{Number, Values};
-use crate::error::{Error, Result};
+use crate::error::{Checked, Error, Faulty, Result};
 use crate::with_values;
 
 /// The top of a loss's range in fixed point, where sums do not depend on their order.
@@ -51,11 +51,24 @@ impl Rows<'_> {
 
     /// Splits the rows into runs of about `size` elements, and at least one row.
     pub fn runs(self, size: usize) -> impl Iterator<Item = Range<usize>> {
+        /// Where long rows come together, a run ends early at this many times its size, so that
+        /// threads still share the work evenly and the memory limit is checked in time.
+        const LONGEST: usize = 4;
         let count = self.count();
         let length = (size * count / self.start(count).max(count).max(1)).max(1);
-        (0..count)
-            .step_by(length)
-            .map(move |first| first..count.min(first + length))
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let mut run = next..count.min(next + length);
+            if let Self::Ragged(offsets) = self
+                && self.elements(&run).len() > LONGEST * size
+            {
+                let limit = (self.start(run.start) + LONGEST * size) as i64;
+                let ends = &offsets[run.start + 1..=run.end];
+                run.end = run.start + ends.partition_point(|&end| end <= limit).max(1);
+            }
+            next = run.end;
+            (!run.is_empty()).then_some(run)
+        })
     }
 }
 
@@ -118,12 +131,7 @@ impl Steps<'_> {
 
     /// Marks which of these elements are steps.
     #[inline(always)]
-    pub(super) fn mark<S: Simd>(
-        &self,
-        simd: S,
-        range: Range<usize>,
-        marks: &mut Bits,
-    ) -> Result<()> {
+    pub(super) fn mark<S: Simd>(&self, simd: S, range: Range<usize>, marks: &mut Bits) -> Checked {
         let length = range.len();
         let mut writer = marks.writer(length);
         match self.sizes {
@@ -151,6 +159,26 @@ impl Steps<'_> {
         }
     }
 
+    /// The check of [`Self::weigh`], for a row whose sizes are known not to be negative.
+    pub(super) fn total_is_in_range(&self, row: usize) -> bool {
+        let Sizes::Given {
+            sizes,
+            floors,
+            upper,
+        } = self.sizes
+        else {
+            return true;
+        };
+        let floor = floors.map_or(0.0, |floors| floors[row]);
+        let mut total = fixed(floor, upper);
+        with_values!(sizes.slice(self.rows.elements(&(row..row + 1))), sizes => {
+            for &size in sizes {
+                total = total.saturating_add(fixed(Number::to_f64(size), upper));
+            }
+        });
+        is_in_range(floor, total)
+    }
+
     /// Adds up a row's given sizes in fixed point, after its floor, and checks the total.
     /// `visit` sees each step's position in `marks`, which starts at element `origin`, and its
     /// size. Returns the floor.
@@ -161,7 +189,7 @@ impl Steps<'_> {
         origin: usize,
         marks: &Bits,
         mut visit: impl FnMut(usize, u64),
-    ) -> Result<u64> {
+    ) -> Checked<u64> {
         let Sizes::Given {
             sizes,
             floors,
@@ -178,12 +206,17 @@ impl Steps<'_> {
             total = total.saturating_add(size);
             visit(position, size);
         }));
-        if floor >= 0.0 && total <= WHOLE_AND_ROUNDING {
+        if is_in_range(floor, total) {
             Ok(fixed(floor, upper))
         } else {
-            Err(Error::BadData)
+            Err(Faulty)
         }
     }
+}
+
+#[inline(always)]
+fn is_in_range(floor: f64, total: u64) -> bool {
+    floor >= 0.0 && total <= WHOLE_AND_ROUNDING
 }
 
 /// Rounded up, so that no loss is counted short.
@@ -197,7 +230,7 @@ fn mark_positive<S: Simd, T: Number>(
     simd: S,
     sizes: &[T],
     mut writer: super::bits::Writer,
-) -> Result<()> {
+) -> Checked {
     let mut negatives = 0;
     let signs = [beyond::<T>(0, false), beyond::<T>(0, true)];
     compare(
@@ -210,9 +243,5 @@ fn mark_positive<S: Simd, T: Number>(
             negatives |= negative;
         },
     )?;
-    if negatives == 0 {
-        Ok(())
-    } else {
-        Err(Error::BadData)
-    }
+    if negatives == 0 { Ok(()) } else { Err(Faulty) }
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::gather::Request;
 use super::number::Key;
 use super::part::Part;
+use crate::error::{Error, Result};
 use crate::pool::share;
 use crate::prefetch::prefetch;
 use crate::tally::{Counter, Tally};
@@ -43,11 +45,9 @@ impl Window {
         }
     }
 
-    /// Joins windows of the same range, in order. Past `max_bytes`, the steps are spilled.
-    pub fn merge(windows: Vec<Self>, max_bytes: usize) -> Self {
-        let mut merged = windows
-            .first()
-            .map_or_else(Self::default, |w| Self::empty(w.lo, w.hi));
+    /// Joins the windows of one request, in order. Past its `max_bytes`, the steps are spilled.
+    pub fn merge(windows: Vec<Self>, request: Request) -> Self {
+        let mut merged = Self::empty(request.lo, request.hi);
         merged.settled = Tally::union(windows.iter().map(|window| &window.settled));
         let mut spills = Vec::new();
         for window in windows {
@@ -55,7 +55,7 @@ impl Window {
             merged.parts.extend(window.parts);
             spills.extend(window.spill);
         }
-        if !spills.is_empty() || merged.bytes() > max_bytes {
+        if !spills.is_empty() || merged.bytes() > request.max_bytes {
             let mut parts = std::mem::take(&mut merged.parts);
             let size = parts.iter().map(|part| part.keys.len()).sum::<usize>() * STEP_COST;
             spills.extend(share(&mut parts, size, |parts| {
@@ -131,16 +131,19 @@ impl Window {
     }
 
     /// The places of each group's rows, in a window that kept all rows.
-    pub(super) fn places_by_group(&self, groups: usize) -> Vec<Vec<Place>> {
+    pub(super) fn places_by_group(&self, groups: usize) -> Result<Vec<Vec<Place>>> {
         let mut places = vec![Vec::new(); groups];
         for (part, index) in self.parts.iter().zip(0..) {
             for (&group, row) in part.groups.iter().zip(0..) {
-                if let Some(places) = places.get_mut(group as usize) {
-                    places.push((index, row));
-                }
+                let unknown =
+                    || Error::Invalid(format!("there is no group {group} among {groups}"));
+                places
+                    .get_mut(group as usize)
+                    .ok_or_else(unknown)?
+                    .push((index, row));
             }
         }
-        places
+        Ok(places)
     }
 
     /// A copy of these rows, in this order.

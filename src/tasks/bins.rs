@@ -5,10 +5,38 @@ use crate::pool::share;
 
 /// One example's mean distance: `floor`, plus the sizes of the steps whose levels exceed λ.
 #[derive(Default)]
-pub struct Staircase {
+struct Staircase {
+    levels: Vec<f64>,
+    sizes: Vec<f64>,
+    floor: f64,
+}
+
+/// The staircases of all examples, end to end.
+pub struct Staircases {
     pub levels: Vec<f64>,
     pub sizes: Vec<f64>,
-    pub floor: f64,
+    pub floors: Vec<f64>,
+    /// Example `i` has the steps `offsets[i]..offsets[i + 1]`.
+    pub offsets: Vec<i64>,
+}
+
+impl Staircases {
+    fn join(staircases: Vec<Staircase>) -> Self {
+        let steps = staircases.iter().map(|stairs| stairs.levels.len()).sum();
+        let mut joined = Self {
+            levels: Vec::with_capacity(steps),
+            sizes: Vec::with_capacity(steps),
+            floors: Vec::with_capacity(staircases.len()),
+            offsets: vec![0],
+        };
+        for staircase in staircases {
+            joined.levels.extend(staircase.levels);
+            joined.sizes.extend(staircase.sizes);
+            joined.floors.push(staircase.floor);
+            joined.offsets.push(joined.levels.len() as i64);
+        }
+        joined
+    }
 }
 
 /// `levels` has a row for each of `truths`, which come `pairs` to an example and are NaN where
@@ -19,7 +47,7 @@ pub fn distance_steps(
     pairs: usize,
     bins: &[f64],
     cap: f64,
-) -> Vec<Staircase> {
+) -> Staircases {
     let mut examples: Vec<_> = truths.chunks(pairs.max(1)).enumerate().collect();
     let staircases = share(&mut examples, levels.values.count(), |examples| {
         let mut row = Vec::new();
@@ -40,7 +68,7 @@ pub fn distance_steps(
         };
         examples.iter().map(staircase).collect::<Vec<_>>()
     });
-    staircases.into_iter().flatten().collect()
+    Staircases::join(staircases.into_iter().flatten().collect())
 }
 
 impl Staircase {
@@ -95,9 +123,9 @@ mod tests {
             values: levels[..].into(),
             width: 4,
         };
-        let stairs = &distance_steps(table, &[2.25, f64::NAN], 2, &[0.0, 1.0, 2.0, 3.0], 3.0)[0];
+        let stairs = &distance_steps(table, &[2.25, f64::NAN], 2, &[0.0, 1.0, 2.0, 3.0], 3.0);
         assert_eq!(
-            (stairs.floor, &stairs.levels, &stairs.sizes),
+            (stairs.floors[0], &stairs.levels, &stairs.sizes),
             (0.25, &vec![0.5, 0.1], &vec![2.0, 0.75])
         );
     }

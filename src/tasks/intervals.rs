@@ -4,7 +4,7 @@
 //! A row is a point, two ends, or a point between two ends that set the scale.
 
 use super::{Table, sum};
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 use crate::rounding::two_sum;
 
 /// `a + b`, rounded up.
@@ -49,13 +49,21 @@ fn widened(lower: f64, upper: f64, [down, up]: [f64; 2]) -> [f64; 2] {
 }
 
 #[inline(always)]
-fn check(rows: &[f64], width: usize) -> Result<()> {
+fn check_finite(first_element: usize, rows: &[f64]) -> Result<()> {
     // Zero times an infinity or a NaN is a NaN.
-    let finite = sum(rows, |value| value * 0.0) == 0.0;
-    if finite && width <= 3 {
-        Ok(())
-    } else {
-        Err(Error::BadData)
+    if sum(rows, |value| value * 0.0) == 0.0 {
+        return Ok(());
+    }
+    let finite = rows.iter().take_while(|value| value.is_finite()).count();
+    Err(Fault::NotFinite.at(first_element + finite))
+}
+
+fn check_width(width: usize) -> Result<()> {
+    match width {
+        1..=3 => Ok(()),
+        _ => Err(Error::Invalid(format!(
+            "an interval is made from 1, 2 or 3 outputs, got {width}"
+        ))),
     }
 }
 
@@ -72,11 +80,12 @@ fn map_rows<const WIDTH: usize, T>(
 }
 
 pub fn intervals(outputs: Table, min_width: f64, lam: f64, intervals: &mut [f64]) -> Result<()> {
+    check_width(outputs.width)?;
     outputs.fill_batches(
         intervals.as_chunks_mut().0,
         1,
         #[inline(always)]
-        |_, rows, ends, (): &mut ()| {
+        |first, rows, ends, (): &mut ()| {
             match outputs.width {
                 1 => map_rows(rows, ends, |[point], ends| {
                     *ends = widened(point, point, [lam; 2])
@@ -92,7 +101,7 @@ pub fn intervals(outputs: Table, min_width: f64, lam: f64, intervals: &mut [f64]
                     );
                 }),
             }
-            check(rows, outputs.width)
+            check_finite(first * outputs.width, rows)
         },
     )
 }
@@ -103,6 +112,7 @@ pub fn label_levels(
     truths: &[f64],
     levels: &mut [f64],
 ) -> Result<()> {
+    check_width(outputs.width)?;
     outputs.fill_batches(
         levels,
         1,
@@ -130,7 +140,7 @@ pub fn label_levels(
                     },
                 ),
             }
-            check(rows, outputs.width)
+            check_finite(first * outputs.width, rows)
         },
     )
 }

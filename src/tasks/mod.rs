@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use half::slice::HalfFloatSliceExt;
 
-use crate::error::{Error, Result};
+use crate::error::{Fault, Result};
 use crate::pool::fill_rows;
 use crate::scan::{Number, Values};
 use crate::with_values;
@@ -150,7 +150,7 @@ fn mass(probability: f64) -> f64 {
 pub const SUM_TOLERANCE: f64 = 0.01;
 
 #[inline(always)]
-fn check_probabilities(row: &[f64]) -> Result<()> {
+fn check_probabilities(index: usize, row: &[f64]) -> Result<()> {
     let total = sum(
         row,
         |value| if value >= 0.0 { value } else { f64::INFINITY },
@@ -158,6 +158,6 @@ fn check_probabilities(row: &[f64]) -> Result<()> {
     if (total - 1.0).abs() <= SUM_TOLERANCE {
         Ok(())
     } else {
-        Err(Error::BadData)
+        Err(Fault::NotProbabilities.at(index))
     }
 }

@@ -1,7 +1,7 @@
 //! Where each class stands in its row, for top-k, APS, RAPS and sets that keep the best class.
 
 use super::{Table, check_probabilities, largest, mass, sum};
-use crate::error::{Error, Result};
+use crate::error::{Fault, Result};
 use crate::scan::{Number, key};
 
 /// A class's level: the mass of the classes strictly more likely, if `with_mass`, plus
@@ -25,9 +25,9 @@ impl Ranking {
     }
 
     #[inline(always)]
-    fn check(self, row: &[f64]) -> Result<()> {
+    fn check(self, index: usize, row: &[f64]) -> Result<()> {
         if self.with_mass {
-            check_probabilities(row)
+            check_probabilities(index, row)
         } else {
             Ok(())
         }
@@ -38,8 +38,8 @@ impl Ranking {
             levels,
             scores.width,
             #[inline(always)]
-            |_, row, levels, order: &mut Vec<(i64, usize)>| {
-                self.check(row)?;
+            |index, row, levels, order: &mut Vec<(i64, usize)>| {
+                self.check(index, row)?;
                 order.clear();
                 order.extend(row.iter().map(|&score| -key(score)).zip(0..));
                 order.sort_unstable_by_key(|class| class.0);
@@ -64,8 +64,10 @@ impl Ranking {
             1,
             #[inline(always)]
             |index, row, level, (): &mut ()| {
-                self.check(row)?;
-                let truth = *row.get(labels[index] as usize).ok_or(Error::BadData)?;
+                self.check(index, row)?;
+                let truth = *row
+                    .get(labels[index] as usize)
+                    .ok_or_else(|| Fault::BadIndex.at(index))?;
                 let (mut mass_ahead, mut ahead) = (0.0, 0.0);
                 if self.with_mass {
                     mass_ahead = sum(row, |score| if score > truth { mass(score) } else { 0.0 });

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Table, check_probabilities, largest, mass, smallest, sum};
-use crate::error::{Error, Result};
+use crate::error::{Fault, Result};
 
 /// A checked tree. With the classes in depth-first order, each node covers a range of them.
 pub struct Hierarchy<'a> {
@@ -55,8 +55,8 @@ impl Hierarchy<'_> {
             levels,
             scores.width,
             #[inline(always)]
-            |_, row, levels, scratch| {
-                check_probabilities(row)?;
+            |index, row, levels, scratch| {
+                check_probabilities(index, row)?;
                 let arranged = if in_order {
                     row
                 } else {
@@ -101,7 +101,7 @@ impl Hierarchy<'_> {
                 let label = labels[index] as usize;
                 let truth = (label < row.len())
                     .then(|| self.span(label).start)
-                    .ok_or(Error::BadData)?;
+                    .ok_or_else(|| Fault::BadIndex.at(index))?;
                 let arranged = if in_order {
                     row
                 } else {

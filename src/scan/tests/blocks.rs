@@ -1,0 +1,177 @@
+//! Gathering and compacting blocks of every format and shape.
+
+use fastrand::Rng;
+use fearless_simd::Level;
+use half::f16;
+
+use super::oracle::{EVERYTHING, Examples, instruction_sets};
+use crate::scan::*;
+
+const EVERY_EXAMPLE: Request = Request {
+    all_rows: true,
+    ..EVERYTHING
+};
+
+fn awkward(rng: &mut Rng) -> f64 {
+    let infinity = f64::INFINITY;
+    let special = [0.0, -0.0, infinity, -infinity, 1.0, 255.0, 6e-8, -6e-8];
+    match rng.u8(..4) {
+        0 => special[rng.usize(..special.len())],
+        1 => f64::from(rng.i8(-3..4)),
+        _ => rng.f64() * 300.0 - 100.0,
+    }
+}
+
+fn check_format<T: Number>(convert: impl Fn(f64) -> T)
+where
+    for<'a> Values<'a>: From<&'a [T]>,
+{
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..200 {
+        let widths = vec![[1, 3, 64, 80, 200][rng.usize(..5)]; rng.usize(1..40)];
+        let mut examples = Examples::new(&mut rng, &widths, |rng, _, _| convert(awkward(rng)));
+        examples.negate = rng.bool();
+        let (values, naive) = (&examples.values, examples.staircases(None));
+        let near_a_step = |()| key(examples.level(rng.usize(..values.len()))) - rng.i64(0..2);
+        let mut cuts = [(); 3].map(near_a_step);
+        cuts.sort_unstable();
+        for level in instruction_sets() {
+            let request = Request::new(cuts[0], cuts[2]);
+            let window = gather(level, &[examples.block()], request).unwrap();
+            for cut in cuts {
+                assert_eq!(window.tally_at(cut), naive.tally(cut));
+            }
+            let (lam, mut sets) = (awkward(&mut rng), vec![9; values.len()]);
+            sets::members(level, values, examples.negate, lam, &mut sets).unwrap();
+            let is_member = |element| u8::from(examples.level(element) <= lam);
+            assert_eq!(sets, (0..values.len()).map(is_member).collect::<Vec<_>>());
+        }
+    }
+}
+
+#[test]
+fn every_format_and_instruction_set_agrees_with_the_oracle() {
+    check_format(|value| value as u8);
+    check_format(f16::from_f64);
+    check_format(|value| value as f32);
+    check_format(|value| value);
+}
+
+fn examples_of_every_shape() -> Vec<Examples<f32>> {
+    let mut rng = Rng::with_seed(3);
+    let shapes = [
+        vec![],
+        vec![0; 5],
+        vec![1; 70_000],
+        vec![70; 900],
+        (0..50_000).map(|_| rng.usize(..3)).collect(),
+        (0..500).map(|_| 64 * rng.usize(..3)).collect(),
+        [vec![0; 100_000], vec![5]].concat(),
+        [vec![400_000], vec![1; 50_000], vec![0; 50_000]].concat(),
+        [vec![0; 200_000], vec![50_000; 12], vec![2; 9]].concat(),
+    ];
+    let examples = |widths: Vec<usize>| Examples::new(&mut rng, &widths, |rng, _, _| rng.f32());
+    shapes.map(examples).into()
+}
+
+/// Checks each example's loss, in order, and that it is in its group.
+fn assert_same_examples(level: Level, blocks: &[Steps], examples: &Examples<f32>) {
+    let (naive, cut) = (examples.staircases(None), key(0.4));
+    for (lo, hi) in [(key(0.3), key(0.5)), (cut - 1, cut), (cut, cut)] {
+        let window = gather(level, blocks, Request::new(lo, hi)).unwrap();
+        assert_eq!(window.tally_at(cut), naive.tally(cut));
+    }
+    let window = gather(level, blocks, EVERY_EXAMPLE).unwrap();
+    let order: Vec<i64> = (0..window.open_rows() as i64).collect();
+    let losses: Vec<f64> = window.stairs(&order).unwrap().losses_at(cut).collect();
+    assert_eq!(losses, naive.losses(cut));
+    for (places, group) in window.places_by_group(3).unwrap().iter().zip(0..) {
+        let mut kept = window.rows_at(places).keys;
+        let mut expected = examples.staircases(Some(group)).rows.concat();
+        kept.sort_unstable();
+        expected.sort_unstable();
+        assert_eq!(kept, expected);
+    }
+}
+
+fn block_of<'a>(compacted: &'a Compacted<f32>) -> Steps<'a> {
+    let one_step_each = Rows::Uniform {
+        count: compacted.rows(),
+        width: 1,
+    };
+    let block = Steps {
+        values: compacted.values[..].into(),
+        flip: false,
+        rows: compacted
+            .offsets
+            .as_deref()
+            .map_or(one_step_each, Rows::Ragged),
+        sizes: Sizes::Equal(None),
+        groups: compacted.groups.as_deref(),
+    };
+    block.check_shape().unwrap();
+    block
+}
+
+#[test]
+fn rows_of_any_lengths_are_gathered_and_compacted() {
+    crate::pool::set_threads(3);
+    for examples in examples_of_every_shape() {
+        for level in instruction_sets() {
+            assert_same_examples(level, &[examples.block()], &examples);
+            let compacted = compact(level, &examples.block(), &examples.values).unwrap();
+            let blocks: Vec<_> = compacted.iter().map(block_of).collect();
+            assert_same_examples(level, &blocks, &examples);
+        }
+    }
+}
+
+#[test]
+fn rows_with_given_sizes_all_stay_when_compacted() {
+    let values = [0.1_f32, 0.2, 0.3];
+    let block = Steps {
+        values: values[..].into(),
+        flip: false,
+        rows: Rows::Ragged(&[0, 0, 2, 3]),
+        sizes: Sizes::Given {
+            sizes: [0.25, 0.5, 0.0][..].into(),
+            floors: Some(&[0.5, 0.0, 1.0]),
+            upper: 1.0,
+        },
+        groups: Some(&[7, 8, 9]),
+    };
+    let compacted = compact(Level::new(), &block, &values).unwrap().remove(0);
+    assert_eq!(compacted.values, [0.1, 0.2]);
+    assert_eq!(compacted.offsets, Some(vec![0, 0, 2, 2]));
+    assert_eq!(compacted.sizes, Some(vec![0.25, 0.5]));
+    assert_eq!(compacted.groups, Some(vec![7, 8, 9]));
+    let window = gather(Level::new(), &[block], EVERYTHING).unwrap();
+    assert_eq!(
+        window.tally_at(key(0.15)),
+        [0.5, 0.5, 1.0].into_iter().collect()
+    );
+}
+
+#[test]
+fn long_rows_that_come_together_are_not_one_task() {
+    let offsets: Vec<i64> = [0; 1000]
+        .into_iter()
+        .chain((1..=10).map(|row| 1000 * row))
+        .collect();
+    let rows = Rows::Ragged(&offsets);
+    let runs: Vec<_> = rows.runs(500).collect();
+    assert!(runs.iter().all(|run| rows.elements(run).len() <= 2000));
+    assert!(runs.into_iter().flatten().eq(0..rows.count()));
+}
+
+#[test]
+fn sets_may_have_no_elements() {
+    let (level, nothing) = (Level::new(), [0.0_f32; 0]);
+    let mut counts = [[9; 3]; 4];
+    sets::overlap(level, &[], &[], &mut counts).unwrap();
+    assert_eq!(counts, [[0; 3]; 4]);
+    assert_eq!(sets::overlap(level, &[], &[], &mut []), Ok(()));
+    assert_eq!(sets::members(level, &nothing, false, 0.5, &mut []), Ok(()));
+    assert_eq!(sets::first_nan(level, &nothing), None);
+    assert!(sets::is_mask(level, &[], 1));
+}
