@@ -101,7 +101,7 @@ def reject(
 
 def check_no_nan(array: Array, name: str, kind: type[InputError] = InputError) -> None:
     """Refuse a native array that holds a NaN."""
-    if _core.has_nan(array):
+    if _core.first_nan(array) is not None:
         reject(np.isnan(array), array, name, "no set can be made from a NaN", kind)
 
 

@@ -4,13 +4,19 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskbound import arrays
 from riskbound.arrays import Array, Indices
 from riskbound.errors import InputError
+
+
+class TreeArrays(NamedTuple):
+    parents: Indices
+    spans: Indices
+    order: Indices
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,7 +128,7 @@ class Tree:
         return int(self.depths.max())
 
     @cached_property
-    def layout(self) -> tuple[Indices, Indices, Indices]:
+    def layout(self) -> TreeArrays:
         """The parents, each node's range of the classes in depth-first order, and that order."""
         order = [node for node in self._preorder if node < self.classes]
         spans = [[self.classes, 0] for _ in self.parents]
@@ -132,7 +138,7 @@ class Tree:
             span, outer = spans[node], spans[self.parents[node]]
             outer[:] = min(outer[0], span[0]), max(outer[1], span[1])
         parents, ranges, leaves = (np.array(x, np.int64) for x in (self.parents, spans, order))
-        return parents, ranges, leaves
+        return TreeArrays(parents, ranges, leaves)
 
     def cover(self, sets: Any) -> Indices:
         """The lowest node that covers each set of classes, and -1 for an empty set."""

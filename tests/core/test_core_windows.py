@@ -6,7 +6,7 @@ import pytest
 import riskbound as rb
 from core import oracle
 from core.samples import masks
-from riskbound.calibration.sources import Request
+from riskbound.calibration import sources
 
 
 def plain():
@@ -74,9 +74,7 @@ CASES = {
 @pytest.fixture(params=[None, 4096], ids=["roomy", "spilled"])
 def _window_bytes(request, monkeypatch):
     if request.param:
-        defaults = (*Request.__new__.__defaults__[:-1], request.param)
-        monkeypatch.setattr(Request.__new__, "__defaults__", defaults)
-        assert Request(0, 0).max_bytes == request.param
+        monkeypatch.setattr(sources, "WINDOW_BYTES", request.param)
 
 
 @pytest.mark.usefixtures("_window_bytes")

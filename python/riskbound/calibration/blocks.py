@@ -8,7 +8,7 @@ import numpy as np
 
 from riskbound import _core, arrays
 from riskbound.arrays import Array, Indices
-from riskbound.calibration.steps import Block, block_of, explain
+from riskbound.calibration.steps import Block, BlockMask, block_of, explain
 from riskbound.contracts import (
     CLASS_TASKS,
     MASK_TASKS,
@@ -102,7 +102,7 @@ class Stepper(NamedTuple):
         self.loss.check(outputs)
         values, negate = signed_levels(self.family, outputs)
         rises = self.loss.direction == "rises"
-        mask = (
+        mask = BlockMask(
             arrays.mask_bytes(labels),
             None if labels.dtype.char == "?" else true_value,
             not rises,
@@ -116,7 +116,7 @@ class Stepper(NamedTuple):
             self.loss.check(batch.outputs)
             values, negate = self._label_levels(batch, task)
             counts = _countable(batch.labels, batch.ignored, rises)
-            mask = None if counts is None else (arrays.mask_bytes(counts), None, True)
+            mask = None if counts is None else BlockMask(arrays.mask_bytes(counts), None, True)
             return Block(values, negate != rises, len(values), None, mask, None, batch.groups), None
         counted = Counted.of(self.loss, batch)
         if self.route == "weights":
@@ -135,7 +135,7 @@ class Stepper(NamedTuple):
             steps, negate = self.loss.steps(counted.labels, read_only(levels)), False
         groups = None if batch.groups is None else counted.take(batch.groups)
         return block_of(self.loss, steps, count)._replace(
-            flip=negate != rises, groups=groups
+            negate=negate != rises, groups=groups
         ), counted.kept
 
     def _label_levels(self, batch: Batch, task: str) -> tuple[Array, bool]:

@@ -186,13 +186,15 @@ class Calibrator:
             columns = _columns(np.concatenate(state.parts()), goal.bound, seed)
             return Curve.of(self.loss, goal, grid, columns)
         axis = Axis(self.loss.direction == "rises")
-        window = Kept(state.parts()).window(Request.for_all_rows(axis.bottom, axis.top), unchanged)
+        window = Kept(state.parts()).window(
+            Request(axis.bottom, axis.top, every_example=True), unchanged
+        )
         if grid is None:
             keys = window.sample_keys(100 * _CURVE_POINTS)
             # More points toward the safe end, where targets are.
             ranks = (1 - np.linspace(0, 1, _CURVE_POINTS if keys else 0) ** 2) * (len(keys) - 1)
             grid = np.unique([axis.lam(keys[int(rank)]) for rank in ranks])
-        stairs = window.stairs(shuffle(window.open_rows, seed))
+        stairs = window.stairs(shuffle(window.examples_apart, seed))
         losses = (stairs.losses_at(axis.cut(lam)) for lam in grid.tolist())
         return Curve.of(
             self.loss, goal, grid, losses if goal.bound.ordered else map(_core.Tally, losses)

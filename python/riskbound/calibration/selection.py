@@ -37,7 +37,7 @@ def sets_along(family: Family, batch: Batch, task: str) -> Callable[[float], Arr
     if offers(family, "predict"):
         return lambda lam: sets_of(family, batch.outputs, lam, task)
     values, negate = signed_levels(family, batch.outputs)
-    if _core.has_nan(values):
+    if _core.first_nan(values) is not None:
         family.predict(batch.outputs, 0.0)  # It says whose NaN this is.
     return partial(arrays.members, values, negate=negate)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from riskbound import _core
 from riskbound.arrays import Array
 from riskbound.calibration.blocks import Stepper
-from riskbound.calibration.steps import Block
+from riskbound.calibration.steps import Block, Sizes
 from riskbound.data.examples import CHUNK, Examples, merge_all
 from riskbound.data.pieces import Piece
 
@@ -21,22 +21,7 @@ _LONGEST_CALL = 1 << 27
 """Elements in one call to the core: few enough that Ctrl-C is answered in time."""
 
 
-class Request(NamedTuple):
-    """See `Request` in src/scan/gather.rs."""
-
-    lo: int
-    hi: int
-    stride: int = 1
-    thin: int = 1
-    all_rows: bool = False
-    max_bytes: int = WINDOW_BYTES
-
-    @classmethod
-    def for_all_rows(cls, lo: int, hi: int) -> "Request":
-        return cls(lo, hi, all_rows=True, max_bytes=1 << 62)
-
-    def merge(self, windows: list[_core.Window]) -> _core.Window:
-        return _core.Window.merge(windows, self.max_bytes)
+Request = _core.Request
 
 
 class Source(Protocol):
@@ -69,7 +54,7 @@ class Rereadable:
     def window(self, request: Request, then: Callable[[_core.Window], T]) -> T:
         examples = self.examples
         if request.stride > 1 and not self.free:
-            examples, request = examples.sample(request.stride), request._replace(stride=1)
+            examples, request = examples.sample(request.stride), request.without_stride()
         work = partial(_gather_piece, self.stepper, request)
         return examples.fold(work, request.merge, then, self.chunk)
 
@@ -81,15 +66,12 @@ def _gather_piece(stepper: Stepper, request: Request, piece: Piece) -> _core.Win
 def compacted(block: Block) -> list[Block]:
     """Copies of a block's steps, and of nothing else."""
     blocks, start = [], 0
-    for values, offsets, sizes in _core.compact(block):
-        # No offsets stand for one step in each row.
-        rows, given = len(offsets) - 1 if len(offsets) else len(values), block.given
-        if given is not None:
-            floors = None if given[1] is None else given[1][start : start + rows].copy()
-            given = sizes, floors, given[2]
-        blocks.append(
-            Block(values, block.flip, rows, offsets if len(offsets) else None, None, given)
-        )
+    for kept in _core.compact(block):
+        rows, given = kept.rows, block.sizes
+        if given is not None and kept.sizes is not None:
+            floors = None if given.floors is None else given.floors[start : start + rows].copy()
+            given = Sizes(kept.sizes, floors, given.upper)
+        blocks.append(Block(kept.values, block.negate, rows, kept.offsets, None, given))
         start += rows
     return blocks
 
@@ -125,16 +107,16 @@ def joined(blocks: list[Block]) -> list[Block]:
     if any(block.offsets is not None for block in blocks):
         starts = np.cumsum([0, *(block.values.size for block in blocks[:-1])])
         offsets = np.append(0, np.concatenate(list(map(_ends, blocks))) + np.repeat(starts, rows))
-    given = first.given
+    given = first.sizes
     if given is not None:
-        sizes, floors, _ = zip(*(block.given for block in blocks if block.given), strict=True)
-        given = (
+        sizes, floors, _ = zip(*(block.sizes for block in blocks if block.sizes), strict=True)
+        given = Sizes(
             np.concatenate(sizes),
             None if given[1] is None else np.concatenate(floors),
             given[2],
         )
     values: Array = np.concatenate([block.values for block in blocks])
-    return [Block(values, first.flip, sum(rows), offsets, None, given)]
+    return [Block(values, first.negate, sum(rows), offsets, None, given)]
 
 
 def _ends(block: Block) -> Array:
@@ -142,4 +124,4 @@ def _ends(block: Block) -> Array:
 
 
 def _form(block: Block) -> tuple[object, ...]:
-    return block.values.dtype, block.flip, block.given and block.given[1] is None
+    return block.values.dtype, block.negate, block.sizes and block.sizes[1] is None

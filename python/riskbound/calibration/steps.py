@@ -11,16 +11,28 @@ from riskbound.errors import PluginError
 from riskbound.scoring import ROUNDING
 
 
+class BlockMask(NamedTuple):
+    bytes: Array
+    true_byte: int | None
+    counts_true: bool
+
+
+class Sizes(NamedTuple):
+    values: Array
+    floors: Array | None
+    upper: float
+
+
 class Block(NamedTuple):
     """Examples' staircases, as src/scan/steps.rs reads them."""
 
     values: Array
-    flip: bool
+    negate: bool
     rows: int
     offsets: Indices | None = None
-    mask: tuple[Array, int | None, bool] | None = None
+    mask: BlockMask | None = None
     """The bytes, the one byte that means true, and whether the true elements are the steps."""
-    given: tuple[Array, Array | None, float] | None = None
+    sizes: Sizes | None = None
     """The sizes, the floors and the loss's `upper`. Without them, steps are of equal size."""
     groups: Array | None = None
 
@@ -33,10 +45,10 @@ def _unpickled_block(*fields: Any) -> Block:
 
     def aligned(field: Any) -> Any:
         if isinstance(field, tuple):
-            return tuple(map(aligned, field))
+            return type(field)(*map(aligned, field))
         return arrays.contiguous(field) if isinstance(field, np.ndarray) else field
 
-    return Block(*aligned(fields))
+    return Block(*map(aligned, fields))
 
 
 def block_of(loss: Loss, steps: Any, count: int) -> Block:
@@ -58,7 +70,7 @@ def block_of(loss: Loss, steps: Any, count: int) -> Block:
             floors = arrays.contiguous(np.broadcast_to(floor, count), np.float64)
     except (TypeError, ValueError) as error:
         raise PluginError(f"the steps of {loss} are not valid rb.Steps: {error}") from None
-    return Block(levels, False, count, offsets, given=(sizes, floors, float(loss.upper)))
+    return Block(levels, False, count, offsets, sizes=Sizes(sizes, floors, float(loss.upper)))
 
 
 def explain(block: Block, loss: Loss, family: Family, route: str) -> None:
@@ -70,9 +82,9 @@ def explain(block: Block, loss: Loss, family: Family, route: str) -> None:
     if (nan := np.isnan(block.values.ravel())).any():
         culprit = loss if route == "steps" else family
         raise PluginError(f"{culprit} returned a level that is NaN", owners[nan.argmax()])
-    if block.given is None:
+    if block.sizes is None:
         return
-    sizes, floors, upper = block.given
+    sizes, floors, upper = block.sizes
     what, sizes = f"the {route} of {loss}", sizes.ravel()
     if not (valid := sizes >= 0).all():
         first = valid.argmin()

@@ -27,7 +27,15 @@ class _Ranked(Family):
     def _levels(self, outputs: Array, labels: Array | None) -> Array:
         outputs = arrays.to_native(outputs, "outputs")
         try:
-            return _core.rank_levels(outputs, outputs.shape[-1], self._ranking, labels)
+            with_mass, penalty, free = self._ranking
+            return _core.rank_levels(
+                outputs,
+                outputs.shape[-1],
+                with_mass=with_mass,
+                penalty=penalty,
+                free=free,
+                labels=labels,
+            )
         except _core.BadData:
             reject_distributions(self, outputs)
 

@@ -93,10 +93,8 @@ class BinDistance(Loss):
     def steps(self, labels: Array, levels: Array) -> Steps:
         truths = arrays.per_example(arrays.contiguous(labels, np.float64))
         levels = arrays.to_native(levels, "levels")
-        staircases = _core.bin_steps(levels, truths, truths.shape[1], self._bins, self.upper)
-        entries, sizes, floors = zip(*staircases, strict=True)
-        offsets = np.cumsum([0, *map(len, sizes)])
-        return Steps(np.concatenate(entries), np.concatenate(sizes), np.array(floors), offsets)
+        steps = _core.bin_steps(levels, truths, truths.shape[1], self._bins, self.upper)
+        return Steps(steps.levels, steps.sizes, steps.floors, steps.offsets)
 
     def kept_range(self, sets: Any) -> Floats:
         """Each pair's lowest and highest kept bin, on a last axis of 2; NaN if none is kept."""

@@ -27,7 +27,7 @@ class Ledger(NamedTuple):
 
     @classmethod
     def empty(cls, risks: int, groups: int) -> "Ledger":
-        accounts = np.zeros((risks, groups, _core.ACCOUNT))
+        accounts = np.zeros((risks, groups, _core.ACCOUNT_LENGTH))
         accounts[..., EVIDENCE] = 1
         return cls(0, accounts, np.zeros((risks, groups), np.int64), np.empty((0, risks)))
 
@@ -41,7 +41,7 @@ class Ledger(NamedTuple):
         groups = arrays.contiguous(groups, np.int64)
         for risk, max_risk in enumerate(max_risks):
             column = arrays.contiguous(losses[:, risk])
-            traces.append(_core.wager(column, groups, max_risk, accounts[risk].reshape(-1)))
+            traces.append(_core.place_bets(column, groups, max_risk, accounts[risk].reshape(-1)))
             high = np.flatnonzero(traces[-1] >= threshold)
             if len(high := high[alarms[risk, groups[high]] == 0]):
                 fired, first = np.unique(groups[high], return_index=True)

@@ -94,13 +94,13 @@ def scan_agrees(route: Route, trial: Trial[Loss]) -> None:
     """The losses that the core's scan finds by this route are those of `__call__`."""
     loss, axis = trial.plugin, Axis(trial.plugin.direction == "rises")
     method = "rate_on" if route == "rate" else route
-    request = Request.for_all_rows(axis.bottom, axis.top)
+    request = Request(axis.bottom, axis.top, every_example=True)
     stepper = Stepper(loss, trial.family, route)
     window = stepper.feed(trial.piece, lambda block: _core.gather([block], request))
     rows = trial.counted.take(np.arange(len(trial.labels)))
-    if window.open_rows != len(rows):
+    if window.examples_apart != len(rows):
         raise Broken(
-            f"By {method}, {window.open_rows} of these examples count, but {len(rows)} by "
+            f"By {method}, {window.examples_apart} of these examples count, but {len(rows)} by "
             "applies. A rate leaves out exactly the examples that have nothing to count."
         )
     stairs = window.stairs(np.arange(len(rows)))
