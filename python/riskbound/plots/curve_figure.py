@@ -1,0 +1,121 @@
+"""The risk and its bound against λ."""
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from riskbound.arrays import Floats
+from riskbound.errors import InputError
+from riskbound.plots import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_GAMMAS = 3
+"""The risk axis ends at this multiple of γ, so that the crossing is not lost in a corner."""
+_HEADROOM = 1.05
+"""Keeps the highest line off the top edge."""
+_PILED_UP = 0.02
+"""If half the points are within this share of the axis from 0, a linear axis hides them."""
+_LINEAR_SHARE = 0.1
+"""The share of the points that may stay in a logarithmic axis's linear middle."""
+_SMALLEST_RATIO = 1e-30
+"""More decades than this would leave no room for any of them."""
+_TICKS = 7
+"""More labels would overlap."""
+
+
+class _Curve(Protocol):
+    @property
+    def lambdas(self) -> Floats: ...
+    @property
+    def risk(self) -> Floats: ...
+    @property
+    def upper_bound(self) -> Floats: ...
+    @property
+    def loss_name(self) -> str: ...
+    @property
+    def bound_name(self) -> str: ...
+
+
+class _Certificate(Protocol):
+    @property
+    def lam(self) -> float: ...
+    @property
+    def max_risk(self) -> Any: ...
+
+
+def curve(
+    curve: _Curve, certificate: _Certificate | None = None, *, ax: "Axes | None" = None
+) -> "Figure":
+    """The risk and its bound against λ; with a certificate, the part near its γ and λ̂."""
+    if certificate is not None and (
+        not hasattr(certificate, "lam") or np.ndim(certificate.max_risk)
+    ):
+        raise InputError(
+            "a curve shows one risk and one λ, but this certificate has several; leave it out"
+        )
+    figure, ax = style.figure_and_axes(ax, style.CHART_INCHES)
+    lambdas = np.asarray(curve.lambdas, np.float64)
+    finite = np.abs(lambdas) <= style.LARGEST
+    shown, chosen, top = finite, [], np.inf
+    if certificate is not None:
+        top = _top(curve, certificate.max_risk)
+        # With a neighbour on each side, the lines run off the top instead of stopping short.
+        near = np.pad(curve.risk <= top, 1)
+        shown = finite & (near[:-2] | near[1:-1] | near[2:])
+        chosen = [certificate.lam] if abs(certificate.lam) <= style.LARGEST else []
+        ax.set_ylim(top=top)
+    _spread_out(ax, np.append(lambdas[shown], chosen))
+    for values, colour, label in (
+        (curve.upper_bound, style.RED, f"upper bound ({curve.bound_name})"),
+        (curve.risk, style.BLUE, "empirical risk"),
+    ):
+        ax.step(lambdas[shown], values[shown], where="post", color=colour, label=label)
+        if np.count_nonzero(shown) == 1:
+            ax.plot(lambdas[shown], values[shown], "o", color=colour)
+        for lam, value in zip(lambdas[~finite], values[~finite], strict=True):
+            if value <= top:
+                _arrow_at_edge(ax, lam=lam, value=value, colour=colour)
+    if certificate is not None:
+        _mark_choice(ax, certificate)
+    ax.set_ylim(bottom=0)
+    style.label_axes(ax, x="λ" if finite.all() else "λ (arrows: at infinity)", y=curve.loss_name)
+    style.add_legend(ax)
+    return figure
+
+
+def _top(curve: _Curve, gamma: float) -> float:
+    """Where the risk axis ends. It always shows γ."""
+    highest = _HEADROOM * np.max(curve.upper_bound, initial=0)
+    return float(max(min(_MOST_GAMMAS * gamma, highest), _HEADROOM * gamma))
+
+
+def _arrow_at_edge(ax: "Axes", *, lam: float, value: float, colour: str) -> None:
+    """Show a value whose λ is infinite."""
+    edge, arrow = (1, ">") if lam > 0 else (0, "<")
+    ax.plot(edge, value, arrow, color=colour, transform=ax.get_yaxis_transform(), clip_on=False)
+
+
+def _mark_choice(ax: "Axes", certificate: _Certificate) -> None:
+    gamma, lam = certificate.max_risk, certificate.lam
+    ax.axhline(gamma, label=f"allowed risk γ = {gamma:.4g}", **style.LIMIT_LINE)
+    line: dict[str, Any] = {"color": style.INK, "ls": ":", "label": f"chosen λ = {lam:.4g}"}
+    if abs(lam) <= style.LARGEST:
+        ax.axvline(lam, **line)
+    else:
+        edge = 1 if lam > 0 else 0
+        ax.plot([edge, edge], [0, 1], transform=ax.transAxes, clip_on=False, **line)
+
+
+def _spread_out(ax: "Axes", lambdas: Floats) -> None:
+    """Use a logarithmic axis, of either sign, where a linear one would pile most points up."""
+    sizes = np.abs(lambdas[lambdas != 0])
+    if len(sizes) <= 2 or np.median(sizes) >= _PILED_UP * sizes.max():
+        return
+    small = max(np.quantile(sizes, _LINEAR_SHARE), _SMALLEST_RATIO * sizes.max(), 1 / style.LARGEST)
+    # The linear middle is as wide as the gap between two ticks, so that its labels stay apart.
+    decades_a_tick = max(1, np.log10(sizes.max() / small) / (_TICKS - 1))
+    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(small)), linscale=decades_a_tick)
+    ax.locator_params(axis="x", numticks=_TICKS)

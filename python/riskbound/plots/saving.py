@@ -1,0 +1,32 @@
+"""Writing a figure to a file."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from riskbound.atomic import replacing
+from riskbound.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
+
+
+def format_of(path: str | os.PathLike[str]) -> str:
+    """The format that a path's suffix names, so that it can be checked before a long run."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in FORMATS:
+        known = ", ".join(f".{name}" for name in FORMATS)
+        raise InputError(
+            f"cannot tell a picture format from {str(path)!r}; end it in one of {known}"
+        )
+    return suffix
+
+
+def save(figure: "Figure", path: str | os.PathLike[str]) -> "Figure":
+    """Write the format that the suffix names. `path` holds its old content or the new, whole."""
+    kind = format_of(path)
+    with replacing(path) as file:
+        figure.savefig(file, format=kind)
+    return figure

@@ -1,0 +1,75 @@
+"""An image with its set painted over it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from riskbound import arrays
+from riskbound.arrays import Array, Floats
+from riskbound.data.labels import as_mask
+from riskbound.errors import InputError, require
+from riskbound.plots import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INCHES = (4.6, 4.8)
+"""A square, with room for the legend below."""
+_OPACITY = 0.85
+"""The colours stay easy to tell apart, and the image still shows through them."""
+
+
+def segmentation(
+    image_or_scores: Any,
+    mask: Any,
+    sets: Any,
+    *,
+    ax: "Axes | None" = None,
+    ignore: float | None = None,
+    legend: bool = True,
+) -> "Figure":
+    """One image, (H, W) or (H, W, 3), with the pixels that its set finds, misses and adds.
+
+    Pixels whose label in `mask` is `ignore` get no colour.
+    """
+    image = arrays.to_floats(image_or_scores, "the image")
+    mask, sets = arrays.to_array(mask, "mask"), arrays.to_array(sets, "sets")
+    fits = image.shape in (mask.shape, (*mask.shape, 3)) and sets.shape == mask.shape
+    if not fits or mask.ndim != 2 or not mask.size:
+        raise InputError(
+            "give one image (H, W) or (H, W, 3), with its mask and its set (H, W); got the shapes "
+            f"{image.shape}, {mask.shape} and {sets.shape}. Index a batch or a volume first"
+        )
+    if sets.dtype != np.bool_:
+        raise InputError(f"sets must be boolean, as predict returns them, got {sets.dtype}")
+    true_value = 255 if ignore != 255 and (mask == 255).any() else 1
+    marked, ignored = as_mask(mask[None], true_value, ignore)
+    true, counted = marked[0], True if ignored is None else ~ignored[0]
+    figure, ax = style.figure_and_axes(ax, _INCHES)
+    colors = require("matplotlib.colors", extra="plots")
+    kinds = {
+        "true and found": (true & sets, style.BLUE),
+        "missed": (true & ~sets, style.RED),
+        "added": (sets & ~true & counted, style.YELLOW),
+    }
+    picture = _brightness(image)
+    for name, (pixels, colour) in kinds.items():
+        ax.fill([], [], color=colour, label=name)  # An empty shape gives the legend its entry.
+        picture[pixels] = (1 - _OPACITY) * picture[pixels] + _OPACITY * np.array(
+            colors.to_rgb(colour)
+        )
+    ax.imshow(picture)
+    ax.set_axis_off()
+    if legend:
+        style.add_legend(ax, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
+    return figure
+
+
+def _brightness(image: Array) -> Floats:
+    """The image as red, green and blue from 0 to 1. Unknown values are black."""
+    image = image.astype(np.float64)
+    known = image[np.abs(image) <= style.LARGEST]
+    low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
+    scaled = np.nan_to_num((image.clip(low, high) - low) / (high - low or 1.0))
+    return np.asarray(scaled if image.ndim == 3 else np.stack([scaled] * 3, axis=-1))
