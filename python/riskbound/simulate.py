@@ -1,5 +1,7 @@
 """Simulated model outputs, for the demo and for examples that need no download."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from riskbound import parameters
@@ -8,6 +10,35 @@ from riskbound.arrays import Array, Mask
 _TUMORS_AN_IMAGE = (0.1, 0.5, 0.28, 0.12)
 """The chances of none, one, two and three."""
 _PIXELS_AT_ONCE = 1 << 20
+"""Few enough that temporary arrays stay small. Another value would change what a seed gives."""
+
+# The rest were chosen so that the images look like a fair model's output on real scans.
+_CENTRE = (0.18, 0.82)
+"""As a share of the image's side, so that most of a tumor is inside the image."""
+_RADIUS = (0.06, 0.17)
+"""As a share of the image's side."""
+_STRETCH = (1.0, 1.35)
+"""The long half-axis is the radius times this, and the short one the radius over this."""
+_BACKGROUND_LOGIT = -4
+"""Healthy tissue scores about 0.02."""
+_BRIGHTNESS = (4.0, 9.5)
+"""What a tumor adds to the logit. The faintest just reach a score of one half."""
+_EDGE_SHARPNESS = 5
+"""A tumor's signal fades over about the outer half of its radius."""
+_MOST_BLUR_EXPONENT = 30
+"""Smaller weights would be subnormal floats, which are slow to multiply."""
+
+
+class _Noise(NamedTuple):
+    """Smooth noise with this standard deviation, and about `cells` bumps along each side."""
+
+    deviation: float
+    cells: int
+
+
+_ROUGH_OUTLINE = _Noise(deviation=0.13, cells=12)
+_FALSE_PATCHES = _Noise(deviation=0.9, cells=10)
+_GRAIN = _Noise(deviation=0.45, cells=28)
 
 
 def tumors(count: int, *, size: int = 64, seed: int | None = 0) -> tuple[Array, Mask]:
@@ -30,41 +61,43 @@ def tumors(count: int, *, size: int = 64, seed: int | None = 0) -> tuple[Array, 
 
 def _images(rng: np.random.Generator, count: int, size: int) -> tuple[Array, Mask]:
     present = rng.choice(len(_TUMORS_AN_IMAGE), count, p=_TUMORS_AN_IMAGE)
-    roughness = 0.13 * _smooth_noise(rng, count, size, cells=12)
+    roughness = _smooth_noise(rng, _ROUGH_OUTLINE, count, size)
     masks = np.zeros((count, size, size), np.bool_)
     signal = np.zeros(masks.shape, np.float32)
     for number in range(present.max()):
         rows = np.flatnonzero(present > number)
         depth = _depth_in_ellipse(rng, len(rows), size) + roughness[rows]
         masks[rows] |= depth > 0
-        brightness = _uniform(rng, 4.0, 9.5, len(rows))
-        signal[rows] = np.maximum(signal[rows], brightness * _sigmoid(5 * depth))
-    logits = signal - 4 + 0.9 * _smooth_noise(rng, count, size, cells=10)
-    return _sigmoid(logits + 0.45 * _smooth_noise(rng, count, size, cells=28)), masks
+        brightness = _uniform(rng, _BRIGHTNESS, len(rows))
+        signal[rows] = np.maximum(signal[rows], brightness * _sigmoid(_EDGE_SHARPNESS * depth))
+    logits = signal + _BACKGROUND_LOGIT + _smooth_noise(rng, _FALSE_PATCHES, count, size)
+    return _sigmoid(logits + _smooth_noise(rng, _GRAIN, count, size)), masks
 
 
 def _depth_in_ellipse(rng: np.random.Generator, count: int, size: int) -> Array:
     """One at the centre of a random ellipse, zero on its edge and negative outside."""
     axis = np.linspace(0, 1, size, dtype=np.float32)
-    down = axis[:, None] - _uniform(rng, 0.18, 0.82, count)
-    across = axis - _uniform(rng, 0.18, 0.82, count)
-    radius, stretch = _uniform(rng, 0.06, 0.17, count), _uniform(rng, 1.0, 1.35, count)
-    angle = _uniform(rng, 0, np.pi, count)
+    down = axis[:, None] - _uniform(rng, _CENTRE, count)
+    across = axis - _uniform(rng, _CENTRE, count)
+    radius, stretch = _uniform(rng, _RADIUS, count), _uniform(rng, _STRETCH, count)
+    angle = _uniform(rng, (0, np.pi), count)
     long = (np.cos(angle) * down + np.sin(angle) * across) / stretch
     short = (np.cos(angle) * across - np.sin(angle) * down) * stretch
     return np.asarray(1 - np.sqrt(long**2 + short**2) / radius)
 
 
-def _smooth_noise(rng: np.random.Generator, count: int, size: int, *, cells: int) -> Array:
-    """White noise on a coarse grid, blurred up to `size`, with a variance of one everywhere."""
+def _smooth_noise(rng: np.random.Generator, noise: _Noise, count: int, size: int) -> Array:
+    """White noise on a coarse grid, blurred up to `size`, with the same variance everywhere."""
+    cells = noise.cells
     gaps = np.linspace(0, cells - 1, size)[:, None] - np.arange(cells)
-    blur = np.exp(-np.minimum(gaps**2, 30))  # The floor keeps slow subnormal floats out.
+    blur = np.exp(-np.minimum(gaps**2, _MOST_BLUR_EXPONENT))
     blur = (blur / np.linalg.norm(blur, axis=1, keepdims=True)).astype(np.float32)
-    return np.asarray(blur @ rng.standard_normal((count, cells, cells), np.float32) @ blur.T)
+    white = rng.standard_normal((count, cells, cells), np.float32)
+    return np.asarray(noise.deviation * (blur @ white @ blur.T))
 
 
-def _uniform(rng: np.random.Generator, low: float, high: float, count: int) -> Array:
-    return rng.uniform(low, high, (count, 1, 1)).astype(np.float32)
+def _uniform(rng: np.random.Generator, ends: tuple[float, float], count: int) -> Array:
+    return rng.uniform(*ends, size=(count, 1, 1)).astype(np.float32)
 
 
 def _sigmoid(values: Array) -> Array:

@@ -14,9 +14,20 @@ from riskbound.errors import InputError
 
 
 class TreeArrays(NamedTuple):
+    """A tree as the core's kernels read it."""
+
     parents: Indices
     spans: Indices
+    """For each node, the start and the end in `order` of the classes under it."""
     order: Indices
+    """The classes in depth-first order, in which those under any node are neighbours."""
+
+
+def _read_only(values: Any) -> Indices:
+    """A tree shares its cached arrays with every caller, so none may change them."""
+    array = np.array(values, np.int64)
+    array.setflags(write=False)
+    return array
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,7 +114,7 @@ class Tree:
         return cls(tree.parents, tuple(name or "root" for name in tree.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Without the cached arrays, which could come back unaligned.
+        # The cached arrays are left out, as they could come back unaligned or writable.
         return type(self), (self.parents, self.names)
 
     def __repr__(self) -> str:
@@ -120,7 +131,7 @@ class Tree:
         depths = np.zeros(len(self.parents), np.int64)
         for node in self._preorder[1:]:
             depths[node] = depths[self.parents[node]] + 1
-        return depths
+        return _read_only(depths)
 
     @cached_property
     def depth(self) -> int:
@@ -137,18 +148,20 @@ class Tree:
         for node in reversed(self._preorder[1:]):
             span, outer = spans[node], spans[self.parents[node]]
             outer[:] = min(outer[0], span[0]), max(outer[1], span[1])
-        parents, ranges, leaves = (np.array(x, np.int64) for x in (self.parents, spans, order))
-        return TreeArrays(parents, ranges, leaves)
+        return TreeArrays(
+            parents=_read_only(self.parents), spans=_read_only(spans), order=_read_only(order)
+        )
 
     def cover(self, sets: Any) -> Indices:
         """The lowest node that covers each set of classes, and -1 for an empty set."""
         sets = np.atleast_2d(arrays.to_array(sets, "sets"))
         self.check_width(sets)
-        order = self.layout[2]
-        arranged = np.take(sets.astype(np.bool_, copy=False), order, axis=1)
-        first, last = arranged.argmax(axis=1), -1 - arranged[:, ::-1].argmax(axis=1)
+        order = self.layout.order
+        in_order = np.take(sets.astype(np.bool_, copy=False), order, axis=1)
+        # In depth-first order, a node that covers a set's first and last class covers them all.
+        first, last = in_order.argmax(axis=1), -1 - in_order[:, ::-1].argmax(axis=1)
         nodes = self.common_ancestor(order[first], order[last])
-        return np.where(arranged.any(axis=1), nodes, -1)
+        return np.where(in_order.any(axis=1), nodes, -1)
 
     def node_names(self, sets: Any) -> list[str | None]:
         """The name of each set's covering node, and None for an empty set."""
@@ -156,7 +169,7 @@ class Tree:
 
     def common_ancestor(self, nodes: Indices, leaves: Indices) -> Indices:
         """The lowest ancestor-or-self of each node that has the matching class under it."""
-        parents, spans, _ = self.layout
+        parents, spans = self.layout.parents, self.layout.spans
         position = spans[leaves, 0]
         while (outside := (position < spans[nodes, 0]) | (position >= spans[nodes, 1])).any():
             nodes = np.where(outside, parents[nodes], nodes)
@@ -183,6 +196,7 @@ class Tree:
 
     def _node_on_a_cycle(self) -> str:
         node = min(set(range(len(self.parents))) - set(self._preorder))
+        # This node never reaches the root, so after as many steps as nodes it is on the cycle.
         for _ in self.parents:
             node = self.parents[node]
         return self.names[node]
