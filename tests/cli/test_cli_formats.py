@@ -106,8 +106,44 @@ def test_ignored_rows_of_a_table(shell, pets, ignore, path):
     kept = truth != ignore
     expected = rb.calibrate(scores[kept], labels[kept], loss="miscoverage", max_risk=0.1)
     made = shell.json(f"calibrate {path} {MISSES} --ignore {ignore} --out c.json")
-    assert (made["lam"], made["n"]) == (expected.lam, 400)
+    assert (made["lam"], made["n"], made["examples"]) == (expected.lam, 400, 600)
     assert shell.json(f"evaluate c.json {path}")["n"] == 400
+
+
+@pytest.mark.parametrize("ignore", ["?", "-1"])
+@pytest.mark.parametrize("form", ["lists", "booleans", "numbers"])
+def test_ignored_rows_count_as_if_they_were_not_there(shell, pets, form, ignore):
+    scores, labels = pets
+    frame, goal = pd.DataFrame(scores, columns=PETS), "--loss fpr --max-risk 0.2"
+    if form == "lists":
+        frame["label"] = [";".join(PETS[row > 0.3]) for row in scores]
+    elif form == "booleans":
+        frame = frame[["cat"]].assign(label=(labels == 0).astype(str))
+    else:
+        frame = frame[["cat"]].assign(label=scores[:, 1].astype(str))
+        goal = f"--family interval {MISSES}"
+    kept = np.arange(600) % 3 > 0
+    save_table("kept.csv", frame[kept])
+    save_table("t.csv", frame.assign(label=frame.label.where(kept, ignore)))
+    expected = shell.json(f"calibrate kept.csv {goal}")
+    made = shell.json(f"calibrate t.csv {goal} --ignore {ignore} --out c.json")
+    assert (made["lam"], made["n"]) == (expected["lam"], expected["n"])
+    assert shell.json("evaluate c.json t.csv")["risk"] == pytest.approx(made["empirical_risk"])
+
+
+def test_named_labels_suit_a_certificate_that_knows_no_names(shell, pets):
+    scores, labels = pets
+    certificate = rb.calibrate(scores, labels, loss="miscoverage", max_risk=0.1)
+    certificate.save("c.json")
+    save_table("t.csv", pd.DataFrame(scores, columns=PETS).assign(label=PETS[labels]))
+    assert shell.json("evaluate c.json t.csv")["risk"] == pytest.approx(certificate.empirical_risk)
+
+
+def test_the_ignored_index_of_an_archive_is_in_its_own_order(shell, pets):
+    scores, labels = pets
+    np.savez("b.npz", scores=scores[:, ::-1], labels=2 - labels, class_names=PETS[::-1])
+    shell.run(f"calibrate pets.npz {MISSES} --ignore 0 --out c.json")
+    assert shell.json("evaluate c.json b.npz")["n"] == np.count_nonzero(2 - labels)
 
 
 @pytest.mark.parametrize("labels", ["", "--labels l.csv"])

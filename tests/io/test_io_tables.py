@@ -11,6 +11,8 @@ from numpy.testing import assert_array_equal
 
 from riskbound.errors import InputError
 from riskbound.io import read
+from riskbound.io.options import ReadOptions
+from riskbound.io.reading import read_files
 
 CLEAN = "cat,dog,label\n0.25,0.75,dog\n0.5,0.125,cat\n0.875,0.5,cat\n"
 SCORES = [[0.25, 0.75], [0.5, 0.125], [0.875, 0.5]]
@@ -152,6 +154,46 @@ def test_numbers_are_indices_unless_the_headers_are_numbers(table):
     assert table(with_labels("0;2", 1)).labels.tolist() == [[1, 0, 1], [0, 1, 0]]
     data = table(with_labels(2, "1.0", 30, header="1,2,30"))
     assert (data.labels.tolist(), data.classes) == ([1, 0, 2], ("1", "2", "30"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "ignore", "expected"),
+    [
+        (["B", "'a'", " c "], None, ["b", "a", "c"]),
+        (["B", "?", "c"], "?", ["b", "?", "c"]),
+        (["B", "-1.0", "c"], -1, ["b", -1, "c"]),
+        (["2.0", "-1", "0"], -1, [2, -1, 0]),
+    ],
+)
+def test_readers_hand_over_labels_as_they_are_written(tmp_path, cells, ignore, expected):
+    path = tmp_path / "t.csv"
+    path.write_text(with_labels(*cells))
+    data = read_files(path, None, ReadOptions(label_kind="classes", ignore=ignore))
+    assert data.labels.tolist() == expected
+
+
+def test_rows_of_one_class_share_its_name(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text(CLEAN)
+    _, first, second = read_files(path, None, ReadOptions()).labels
+    assert first is second
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "expected"),
+    [
+        (["?", "c", "a"], None, [None, 2, 0]),
+        (["?", "a;c"], None, [[None, None, None], [True, False, True]]),
+        (["?", "2.5"], "number", [None, 2.5]),
+    ],
+)
+def test_read_masks_the_ignored_rows(table, cells, kind, expected):
+    assert table(with_labels(*cells), ignore="?", label_kind=kind).labels.tolist() == expected
+
+
+def test_an_error_below_an_ignored_row_names_its_own_line(table):
+    with pytest.raises(InputError, match="line 3, column 'label': 'cow'"):
+        table(with_labels("?", "cow", "a"), ignore="?")
 
 
 def test_the_caller_can_say_what_labels_are(table):

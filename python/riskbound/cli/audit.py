@@ -8,8 +8,8 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
-from riskbound.cli.inputs import Source
-from riskbound.cli.method import Method
+from riskbound.cli.calibration_options import CalibrationOptions
+from riskbound.cli.input_files import InputFiles
 from riskbound.cli.outputs import check_files
 from riskbound.cli.params import Params
 from riskbound.errors import InputError
@@ -45,10 +45,26 @@ def audit(
     # They are lists so that a second one is refused, instead of replacing the first.
     if len(loss) > 1 or len(max_risk) > 1:
         raise InputError("an audit takes one --loss and one --max-risk")
-    source = Source(data, scores, labels, label_column, id_column, None, score_columns)
-    method = Method(loss, family, bound, param, lambdas, classes, ignore, class_axis)
-    check_files([*source.paths, *method.paths], plot=plot)
-    examples, arguments = method.read(source)
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        labels=labels,
+        label_column=label_column,
+        id_column=id_column,
+        score_columns=score_columns,
+    )
+    calibration = CalibrationOptions(
+        losses=loss,
+        family=family,
+        bound=bound,
+        params=param,
+        lambdas=lambdas,
+        classes=classes,
+        ignore=ignore,
+        class_axis=class_axis,
+    )
+    check_files([*files.paths, *calibration.paths], plot=plot)
+    examples, arguments = calibration.read(files)
     half = max(1, len(examples.data.scores) // 2)
     with examples.naming_examples(), console.progress("Auditing"):
         result = rb.audit(

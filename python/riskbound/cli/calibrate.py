@@ -1,6 +1,5 @@
 """`riskbound calibrate` and `riskbound show`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,15 +7,16 @@ import numpy as np
 import typer
 
 import riskbound as rb
-from riskbound.calibration.blocks import Stepper
-from riskbound.cli import console, options
-from riskbound.cli.inputs import Input, Source
-from riskbound.cli.method import Method
+from riskbound.cli import console, engine_facts, options
+from riskbound.cli.calibration_options import CalibrationOptions
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_files
 from riskbound.cli.params import Params
 from riskbound.errors import InputError
 
 _CURVE_POINTS = 41
+"""Enough for a smooth line, and odd so that λ̂ is one of them."""
 
 
 def calibrate(
@@ -57,10 +57,27 @@ def calibrate(
         raise InputError("give --per-class or --group-column, and not both")
     if plot and (per_class or group_column or len(loss) > 1):
         raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
-    source = Source(data, scores, labels, label_column, id_column, group_column, score_columns)
-    method = Method(loss, family, bound, param, lambdas, classes, ignore, class_axis)
-    check_files([*source.paths, *method.paths], out=out, plot=plot)
-    examples, arguments = method.read(source)
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        labels=labels,
+        label_column=label_column,
+        id_column=id_column,
+        group_column=group_column,
+        score_columns=score_columns,
+    )
+    calibration = CalibrationOptions(
+        losses=loss,
+        family=family,
+        bound=bound,
+        params=param,
+        lambdas=lambdas,
+        classes=classes,
+        ignore=ignore,
+        class_axis=class_axis,
+    )
+    check_files([*files.paths, *calibration.paths], out=out, plot=plot)
+    examples, arguments = calibration.read(files)
     with examples.naming_examples(), console.progress("Calibrating"):
         certificate = rb.calibrate(
             examples.data.scores,
@@ -75,21 +92,22 @@ def calibrate(
             from riskbound import plots
 
             plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
-    if (columns := examples.data.score_columns) not in (None, examples.data.classes):
-        certificate = rb.Certificate(replace(certificate.contents, columns=columns))
+    columns = examples.data.score_columns
+    if columns is not None and columns != examples.data.classes:
+        certificate = engine_facts.with_score_columns(certificate, columns)
     if out:
         certificate.save(out)
-    _say(certificate, as_json)
+    _say(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
 
 
 def show(certificate: options.Saved, as_json: options.Json = False) -> None:
     """Print a saved certificate."""
-    _say(rb.load(certificate), as_json)
+    _say(rb.load(certificate), as_json=as_json)
 
 
-def _say(certificate: rb.Certificate, as_json: bool) -> None:
+def _say(certificate: rb.Certificate, *, as_json: bool) -> None:
     if as_json:
         console.say_json(summary(certificate))
     else:
@@ -103,11 +121,13 @@ def summary(certificate: rb.Certificate) -> dict[str, Any]:
     return attributes | certificate.to_dict()
 
 
-def _curve(certificate: rb.Certificate, examples: Input, arguments: dict[str, Any]) -> rb.Curve:
+def _curve(
+    certificate: rb.Certificate, examples: LoadedExamples, arguments: dict[str, Any]
+) -> rb.Curve:
     arguments = dict(arguments)
-    bound, task = arguments.pop("bound"), certificate.rule.layout.task
-    if arguments["lambdas"] is None and not Stepper.of(certificate.loss, certificate.family, task):
-        # With no steps to take λ from, each point costs a pass over the data.
+    bound = arguments.pop("bound")
+    if arguments["lambdas"] is None and not engine_facts.has_steps(certificate):
+        # Each point then costs a pass over the data, so only a few near λ̂ are drawn.
         lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
         arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)
     calibrator = rb.Calibrator(**arguments).update(examples.data.scores, examples.data.labels)

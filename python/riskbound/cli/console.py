@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _results: ContextVar[TextIO] = ContextVar("results")
 _UNWRAPPED = 10_000
+"""A width that no row reaches, so that scripts get each row on one line."""
 
 
 @contextmanager
@@ -89,8 +90,8 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
         console=_console(sys.stderr),
         transient=True,
     ) as bar:
-        task = bar.add_task(plain(description), total=total)
-        yield lambda amount: bar.advance(task, amount)
+        bar_id = bar.add_task(plain(description), total=total)
+        yield lambda amount: bar.advance(bar_id, amount)
 
 
 def _console(file: TextIO) -> "Console":

@@ -13,8 +13,12 @@ from riskbound.cli import calibrate, console, evaluate, options
 from riskbound.cli.outputs import check_files
 
 _FRESH_IMAGES = 2000
+"""Enough to measure the risk to about half a percent."""
 _USUAL_THRESHOLD = 0.5
 _PICTURE_SIZE = 192
+"""Larger than the images that are calibrated on, so that outlines look smooth."""
+_PICTURE_CANDIDATES = 8
+"""Some images have no tumor, so the one with the most tumor among these is drawn."""
 
 
 def demo(
@@ -28,16 +32,18 @@ def demo(
 ) -> None:
     """Calibrate on simulated tumor images, and check the result on fresh ones."""
     check_files([], out=out, plot=plot)
+    # Each --seed owns three seeds, so that no two runs or purposes share an image.
+    calibration_seed, fresh_seed, picture_seed = range(3 * seed, 3 * seed + 3)
     with console.progress("Simulating"):
-        scores, masks = simulate.tumors(images, seed=3 * seed)
+        scores, masks = simulate.tumors(images, seed=calibration_seed)
         certificate = rb.calibrate(scores, masks, loss="fnr", max_risk=max_risk, delta=delta)
-        scores, masks = simulate.tumors(_FRESH_IMAGES, seed=3 * seed + 1)
+        scores, masks = simulate.tumors(_FRESH_IMAGES, seed=fresh_seed)
     result = certificate.evaluate(scores, masks)
     usual = _missed(masks, scores >= _USUAL_THRESHOLD).mean()
     missed = _missed(masks, certificate.predict(scores))
     error = missed.std(ddof=1) / np.sqrt(len(missed))
     if plot:
-        _draw(certificate, 3 * seed + 2, plot)
+        _draw(certificate, picture_seed, plot)
     if out:
         certificate.save(out)
     if as_json:
@@ -62,7 +68,7 @@ def _missed(masks: Mask, sets: Mask) -> Array:
 def _draw(certificate: rb.Certificate, seed: int, path: Path) -> None:
     from riskbound import plots
 
-    scores, masks = simulate.tumors(8, size=_PICTURE_SIZE, seed=seed)
+    scores, masks = simulate.tumors(_PICTURE_CANDIDATES, size=_PICTURE_SIZE, seed=seed)
     most = masks.sum(axis=(1, 2)).argmax()
     plots.save(
         plots.segmentation(scores[most], masks[most], certificate.predict(scores[most])), path

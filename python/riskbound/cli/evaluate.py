@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import riskbound as rb
-from riskbound.cli import console, options
-from riskbound.cli.inputs import Source
+from riskbound.cli import console, engine_facts, options
+from riskbound.cli.input_files import InputFiles
 
 
 def evaluate(
@@ -24,8 +24,16 @@ def evaluate(
     """Measure a certificate's risk and set size on labelled examples."""
     loaded = rb.load(certificate)
     names = [loss.name for loss in loaded.losses]
-    source = Source(data, scores, labels, label_column, id_column, group_column, score_columns)
-    examples = source.for_certificate(loaded, with_labels=True)
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        labels=labels,
+        label_column=label_column,
+        id_column=id_column,
+        group_column=group_column,
+        score_columns=score_columns,
+    )
+    examples = files.for_certificate(loaded, with_labels=True)
     with examples.naming_examples(), console.progress("Evaluating"):
         result = loaded.evaluate(examples.data.scores, examples.data.labels, examples.data.groups)
     if as_json:
@@ -39,7 +47,7 @@ def evaluate(
     if result.groups:
         console.say()
         console.say_table(
-            [loaded.contents.grouping or "", "n", *names, "mean size"],
+            [engine_facts.grouping(loaded) or "", "n", *names, "mean size"],
             (
                 [group, f"{each.n:,}", *_risks(each), f"{each.mean_size:.6g}"]
                 for group, each in result.groups.items()

@@ -90,7 +90,7 @@ def describe(error: BaseException) -> str:
         ]
         return f"{error}\n(On the command line, {', and '.join(named)}.)" if named else str(error)
     if isinstance(error, OSError):
-        # A second name is the target of a rename, which is the one that the user knows.
+        # A failed rename has two names. The user knows the second, and not the temporary one.
         name = error.filename2 or error.filename
         return f"{name}: {error.strerror}" if name else error.strerror or str(error)
     if isinstance(error, MemoryError):

@@ -11,9 +11,8 @@ import typer
 
 from riskbound.cli import values
 from riskbound.cli.trees import as_tree
-from riskbound.contracts import Plugin
 from riskbound.errors import InputError
-from riskbound.io import Dataset
+from riskbound.io import FileData
 from riskbound.tree import Tree
 
 Params = Annotated[
@@ -47,14 +46,15 @@ class Recipe(NamedTuple):
     def __str__(self) -> str:
         return f"the {self.kind} {self.maker.name!r}"
 
-    def make(self, data: Dataset | None = None) -> Any:
+    def make(self, data: FileData | None = None) -> Any:
         """The object. A parameter that has no default may come from the input's arrays."""
         if not isinstance(self.maker, type):
             return self.maker
         arguments = {}
         for name, field in self.fields.items():
             kinds, text = _kinds(self.maker, name), self.texts.get(name)
-            if text is None and field.default is field.default_factory is dataclasses.MISSING:
+            is_required = field.default is field.default_factory is dataclasses.MISSING
+            if text is None and is_required:
                 text = self._from_input("parents" if Tree in kinds else name, name, data)
             if text is not None:
                 try:
@@ -64,11 +64,12 @@ class Recipe(NamedTuple):
         try:
             return self.maker(**arguments)
         except (ValueError, TypeError) as error:
-            has_text = any(isinstance(value, str) for value in arguments.values())
-            hint = ". To read an array or a file, put @ before its name" * has_text
-            raise InputError(f"cannot make {self}: {error}{hint}") from error
+            message = f"cannot make {self}: {error}"
+            if any(isinstance(value, str) for value in arguments.values()):
+                message += ". To read an array or a file, put @ before its name"
+            raise InputError(message) from error
 
-    def _from_input(self, array: str, name: str, data: Dataset | None) -> str:
+    def _from_input(self, array: str, name: str, data: FileData | None) -> str:
         if data is not None and array in data.arrays:
             return f"@{array}"
         other = f", or an array {array!r} in the .npz" if data is not None and data.arrays else ""
@@ -100,7 +101,7 @@ def assign(makers: Sequence[Any], params: Sequence[str] | None) -> list[Recipe]:
     return recipes
 
 
-def configured(plugin: type[Plugin] | Plugin, params: Sequence[str] | None) -> Any:
+def configured(plugin: Any, params: Sequence[str] | None) -> Any:
     """One plugin with these parameters, where there is no input."""
     return assign([plugin], params)[0].make()
 
@@ -116,7 +117,7 @@ def _kinds(maker: type, name: str) -> set[Any]:
     return {typing.get_origin(option) or option for option in options}
 
 
-def _converted(text: str, kinds: set[Any], data: Dataset | None) -> Any:
+def _converted(text: str, kinds: set[Any], data: FileData | None) -> Any:
     if types.NoneType in kinds and values.scalar(text) is None:
         return None
     kinds = kinds - {types.NoneType}

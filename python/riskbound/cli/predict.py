@@ -4,28 +4,38 @@ import math
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
 
 import riskbound as rb
 from riskbound.arrays import Array
-from riskbound.cli import console, options
-from riskbound.cli.inputs import Source
+from riskbound.cli import console, engine_facts, options
+from riskbound.cli.input_files import InputFiles
 from riskbound.cli.outputs import check_target
 from riskbound.data.pieces import numbered
 from riskbound.errors import InputError, require
-from riskbound.io import TABLES, Dataset, check_output, write_masks, write_sets
+from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
 
 _SCORES_AT_ONCE = 1 << 22
+"""Few enough that memory does not grow with the file, and enough to keep the threads busy."""
 
 
 class Form(StrEnum):
+    """How a set is written."""
+
     MASK = "mask"
     NAMES = "names"
     NODE = "node"
     RANGE = "range"
+
+
+class _Conversion(NamedTuple):
+    """What to do to each chunk of sets before it is written."""
+
+    apply: Callable[[Array], Array]
+    node_names: tuple[str, ...] | None = None
 
 
 def predict(
@@ -51,9 +61,16 @@ def predict(
     group_column: options.GroupColumn = None,
 ) -> None:
     """Make the sets for new scores."""
-    source = Source(data, scores, None, label_column, id_column, group_column, score_columns)
-    to_folder = source.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
-    check_target(out, [certificate, *source.paths])
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        label_column=label_column,
+        id_column=id_column,
+        group_column=group_column,
+        score_columns=score_columns,
+    )
+    to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
+    check_target(out, [certificate, *files.paths])
     check_output(out, folder=to_folder)
     if png:
         if not to_folder:
@@ -62,56 +79,63 @@ def predict(
     if form in (Form.NAMES, Form.NODE) and out.suffix.lower() not in TABLES:
         raise InputError(f"--as {form} writes text, so --out must end in {', '.join(TABLES)}")
     loaded = rb.load(certificate)
-    convert, names = _conversion(form, loaded)
-    examples = source.for_certificate(loaded, with_labels=False)
-    dataset, count = examples.data, len(examples.data.scores)
+    conversion = _conversion(form, loaded)
+    examples = files.for_certificate(loaded, with_labels=False)
+    found, count = examples.data, len(examples.data.scores)
     if not count:
-        raise InputError(f"{source.path} holds no examples")
+        raise InputError(f"{files.path} holds no examples")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
-        chunks = map(convert, _sets(loaded, dataset, advance))
-        if to_folder and dataset.ids is not None:
+        chunks = map(conversion.apply, _sets(loaded, found, advance))
+        if to_folder and found.ids is not None:
             masks = (chunk[0] for chunk in chunks)
-            write_masks(out, masks, ids=dataset.ids, suffix=".png" if png else ".npy")
+            write_masks(out, masks, ids=found.ids, suffix=".png" if png else ".npy")
         else:
-            has_classes = loaded.rule.layout.task in ("multiclass", "multilabel")
-            columns = (dataset.classes or dataset.score_columns) if has_classes else None
+            columns = _class_names(found, loaded)
+            names = conversion.node_names
+            if form == Form.NODE:
+                columns = ("node",)
+            elif form == Form.NAMES:
+                names = columns or tuple(map(str, range(engine_facts.width(loaded))))
+                columns = ("classes",)
+            elif form == Form.RANGE:
+                columns = None
             write_sets(
                 out,
                 chunks,
                 count=count,
-                columns=columns if form == Form.MASK else ["node" if names else "classes"],
-                names=names or (_class_names(columns, loaded) if form == Form.NAMES else None),
-                ids=dataset.ids,
-                id_column=dataset.id_column,
+                columns=columns,
+                names=names,
+                ids=found.ids,
+                id_column=found.id_column,
             )
     if as_json:
         console.say_json({"out": str(out), "examples": count})
     else:
-        console.say(f"Wrote {count:,} set{'s' * (count > 1)} to {out}")
+        console.say(f"Wrote {count:,} {'set' if count == 1 else 'sets'} to {out}")
 
 
-def _class_names(columns: tuple[str, ...] | None, certificate: rb.Certificate) -> tuple[str, ...]:
-    return columns or tuple(map(str, range(certificate.rule.layout.width or 0)))
+def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:
+    if not engine_facts.sets_are_classes(certificate):
+        return None
+    return data.classes or data.score_columns
 
 
-def _conversion(
-    form: Form, certificate: rb.Certificate
-) -> tuple[Callable[[Array], Array], tuple[str, ...] | None]:
-    """What to do to a chunk of sets; and the names of the nodes, if that gives nodes."""
-    layout = certificate.rule.layout
-    if form in (Form.NAMES, Form.NODE) and layout.task not in ("multiclass", "multilabel"):
-        raise InputError(f"--as {form} needs sets of classes, but the task is {layout.task}")
+def _conversion(form: Form, certificate: rb.Certificate) -> _Conversion:
+    if form in (Form.NAMES, Form.NODE) and not engine_facts.sets_are_classes(certificate):
+        task = engine_facts.task_name(certificate)
+        raise InputError(f"--as {form} needs sets of classes, but the task is {task}")
     if form == Form.NODE:
         tree = _attribute(certificate, "tree", form)
-        return tree.cover, tree.names
+        return _Conversion(tree.cover, node_names=tree.names)
     if form == Form.RANGE:
-        kept_range, axis = _attribute(certificate, "kept_range", form), layout.class_axis or -1
-        return lambda sets: kept_range(np.moveaxis(sets, axis, -1)), None
-    return np.asarray, None
+        kept_range = _attribute(certificate, "kept_range", form)
+        axis = engine_facts.class_axis(certificate)
+        return _Conversion(lambda sets: kept_range(np.moveaxis(sets, axis, -1)))
+    return _Conversion(np.asarray)
 
 
 def _attribute(certificate: rb.Certificate, name: str, form: Form) -> Any:
-    # The family first, as the losses need not be installed.
+    # The family is asked first, because predicting must work where the losses are not installed.
     plugins = [certificate.family] if hasattr(certificate.family, name) else certificate.losses
     for plugin in plugins:
         if hasattr(plugin, name):
@@ -121,7 +145,7 @@ def _attribute(certificate: rb.Certificate, name: str, form: Form) -> Any:
 
 
 def _sets(
-    certificate: rb.Certificate, data: Dataset, advance: Callable[[int], None]
+    certificate: rb.Certificate, data: FileData, advance: Callable[[int], None]
 ) -> Iterator[Array]:
     """The sets of a few examples at a time, and of one file at a time from a folder."""
     scores, count = data.scores, len(data.scores)

@@ -5,12 +5,12 @@ from typing import Any
 
 from riskbound import arrays
 from riskbound.errors import InputError
-from riskbound.io import Dataset
+from riskbound.io import FileData
 from riskbound.io.names import fold, listing
 from riskbound.tree import Tree
 
 
-def as_tree(value: Any, data: Dataset | None) -> Tree:
+def as_tree(value: Any, data: FileData | None) -> Tree:
     """From parent indices, from (child, parent) pairs or a mapping, or from paths."""
     classes = None if data is None else data.classes
     array = arrays.to_array(list(value.items()) if isinstance(value, Mapping) else value, "a tree")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.errors import InputError
-from riskbound.io import Dataset
+from riskbound.io import FileData
 from riskbound.io.names import listing
 from riskbound.io.numpy_files import Archive, read_npy
 
@@ -25,7 +25,7 @@ def scalar(text: str) -> Any:
     return _WORDS.get(text.strip().lower(), text)
 
 
-def value(text: str, data: Dataset | None = None, *, as_text: bool = False) -> Any:
+def value(text: str, data: FileData | None = None, *, as_text: bool = False) -> Any:
     """What `text` stands for. With `as_text`, the items of a plain list stay text."""
     if text.startswith("@"):
         return _referenced(text[1:], data, as_text=as_text)
@@ -39,24 +39,27 @@ def value(text: str, data: Dataset | None = None, *, as_text: bool = False) -> A
     return items if len(items) > 1 else items[0]
 
 
-def _referenced(name: str, data: Dataset | None, *, as_text: bool) -> Any:
+def _referenced(name: str, data: FileData | None, *, as_text: bool) -> Any:
     if data is not None and name in data.arrays:
         return _in_memory(data.arrays[name])
     if data is not None and name == "class_names" and data.classes:
         return list(data.classes)
-    archive, found, member = name.rpartition(".npz:")
-    path = Path(f"{archive}.npz" if found else name)
+    path, array = _file_and_array(name)
     if not path.is_file():
-        arrays = f", nor an array of the input ({listing(data.arrays)})" if data else ""
-        raise InputError(f"{path} is not a file{arrays if data and data.arrays else ''}")
+        message = f"{path} is not a file"
+        if data is not None and data.arrays:
+            message += f", nor an array of the input ({listing(data.arrays)})"
+        raise InputError(message)
     match path.suffix.lower():
         case ".npz":
-            return _in_memory(Archive(path).pick(member if found else "", or_only=not found))
+            return _in_memory(Archive(path).pick(array or "", or_only=array is None))
         case ".npy":
             return _in_memory(read_npy(path))
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return json.loads(text) if path.suffix.lower() == ".json" else _cells(path, text, as_text)
+        if path.suffix.lower() == ".json":
+            return json.loads(text)
+        return _cells(path, text, as_text=as_text)
     except (ValueError, csv.Error) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
@@ -66,7 +69,7 @@ def _in_memory(array: Any) -> Any:
     return array if array.ndim else array.item()
 
 
-def _cells(path: Path, text: str, as_text: bool) -> list[Any]:
+def _cells(path: Path, text: str, *, as_text: bool) -> list[Any]:
     """One item a line; in CSV and TSV, a row, and a lone row or column is a flat list."""
     lines = text.splitlines()
     separator = {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower())
@@ -81,5 +84,10 @@ def _cells(path: Path, text: str, as_text: bool) -> list[Any]:
 
 def files_named(texts: list[str]) -> list[Path]:
     """The files that these values may refer to."""
-    names = (text[1:] for text in texts if text.startswith("@"))
-    return [Path(name.partition(".npz:")[0] + ".npz" * (".npz:" in name)) for name in names]
+    return [_file_and_array(text[1:])[0] for text in texts if text.startswith("@")]
+
+
+def _file_and_array(name: str) -> tuple[Path, str | None]:
+    """Split "other.npz:costs" into the file and its array. Any other name is just a file."""
+    stem, separator, array = name.rpartition(".npz:")
+    return (Path(f"{stem}.npz"), array) if separator else (Path(name), None)

@@ -13,54 +13,64 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from riskbound.errors import InputError
-from riskbound.io.dataset import Request
-from riskbound.io.layout import Record, find_layout, open_text, records
 from riskbound.io.names import as_number
+from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
+from riskbound.io.sniffing import TextRow, open_text, sniff, text_rows
 
 _BLOCK_BYTES = 4 << 20
+"""Arrow cannot parse a row that is longer than a block, and tables can be very wide."""
 _WITH_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
 class DelimitedFile:
+    """A text table whose header has been found, and whose rows are parsed on request."""
+
     index_columns: Collection[int] = ()
 
-    def __init__(self, path: Path, request: Request) -> None:
+    def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path = path
-        self._layout = find_layout(path, request.names)
-        self.headers = [cell.strip() for cell in self._layout.header.cells]
+        self._dialect = sniff(path, options.likely_headers)
+        self.headers = [cell.strip() for cell in self._dialect.header.cells]
         # Some programs end each row with a separator, but not the header, or the reverse.
         self._width = len(self.headers)
-        widths = {len(record.cells) for record in self._layout.sample}
+        widths = {len(row.cells) for row in self._dialect.sample}
         if len(widths) == 1:
             (width,) = widths
-            rows = [self.headers, *(record.cells for record in self._layout.sample)]
+            rows = [self.headers, *(row.cells for row in self._dialect.sample)]
             if not any(cell.strip() for row in rows for cell in row[min(width, self._width) :]):
                 self._width, self.headers = width, (self.headers + [""] * width)[:width]
 
-    def load(self, scores: Collection[int], numeric_label: int | None = None) -> Sheet:
+    def load(self, scores: Collection[int], *, numeric_label: int | None = None) -> Sheet:
         """Every row that is not blank. `scores` are parsed as numbers where all of them are."""
         numeric = [*scores] if numeric_label is None else [*scores, numeric_label]
         decimal_comma = self._has_decimal_commas(numeric)
-        first = self._layout.sample[0].cells
+        first = self._dialect.sample[0].cells
         scores = [at for at in scores if at < len(first) and as_number(first[at]) is not None]
         try:
-            table = self._parse(scores, decimal_comma, careful=False)
+            table = self._parse(scores, decimal_comma=decimal_comma, careful=False)
         except pa.ArrowInvalid:
             try:
-                table = self._parse((), decimal_comma, careful=True)
+                table = self._parse((), decimal_comma=decimal_comma, careful=True)
             except pa.ArrowInvalid as error:
                 self._check_rows()
                 raise InputError(f"cannot read {self.path}: {error}") from error
         if any(_has_line_break(column) for column in table.columns):
-            self._check_rows()  # to Arrow, a quotation mark left open swallows the rows after it
-        return Sheet(self.path, self.headers, _without_blanks(table), self._locate, decimal_comma)
+            # Arrow lets a quotation mark that is left open swallow the rows after it.
+            self._check_rows()
+        return Sheet(
+            path=self.path,
+            headers=self.headers,
+            table=_without_blanks(table),
+            locate=self._locate,
+            decimal_comma=decimal_comma,
+        )
 
     def _has_decimal_commas(self, columns: Collection[int]) -> bool:
         doubtful = None
-        has_semicolons = self._layout.separator == ";" and self._width > 1
-        for line, _, cells in self._layout.sample:
+        has_semicolons = self._dialect.separator == ";" and self._width > 1
+        for line, _, cells in self._dialect.sample:
             for cell in (cells[at].strip() for at in columns if at < len(cells)):
                 if "," in cell and _WITH_COMMA.fullmatch(cell):
                     if has_semicolons or not _THOUSANDS.fullmatch(cell):
@@ -73,16 +83,18 @@ class DelimitedFile:
             )
         return False
 
-    def _parse(self, numeric: Collection[int], decimal_comma: bool, *, careful: bool) -> Any:
+    def _parse(self, numeric: Collection[int], *, decimal_comma: bool, careful: bool) -> Any:
+        """A `careful` parse is slower, but allows ragged blank rows and line breaks in cells."""
         names = [str(at) for at in range(self._width)]
         types = dict.fromkeys(names, pa.string()) | {str(at): pa.float64() for at in numeric}
-        separator = self._layout.separator
+        separator = self._dialect.separator
 
         def skip_if_blank(row: Any) -> str:
             return "error" if row.text.replace(separator, "").strip() else "skip"
 
         if careful:
-            # Arrow can only print, not raise, a failure to decode a row for the handler.
+            # If Arrow cannot decode a row for the handler, it prints the error and does not
+            # raise it. So the whole file is decoded here first.
             with open_text(self.path) as file:
                 while file.read(_BLOCK_BYTES):
                     pass
@@ -90,7 +102,7 @@ class DelimitedFile:
             self.path,
             pyarrow.csv.ReadOptions(
                 column_names=names,
-                skip_rows=self._layout.header.last_line,
+                skip_rows=self._dialect.header.last_line,
                 block_size=_BLOCK_BYTES,
                 use_threads=not careful,
             ),
@@ -104,18 +116,18 @@ class DelimitedFile:
             ),
         )
 
-    def _rows(self, *, strict: bool = False) -> Iterator[Record]:
-        skipped = self._layout.header.last_line
+    def _rows(self, *, strict: bool = False) -> Iterator[TextRow]:
+        skipped = self._dialect.header.last_line
         with open_text(self.path) as file:
             lines = ("\n" if number < skipped else line for number, line in enumerate(file))
             try:
-                yield from records(lines, self._layout.separator, strict=strict)
+                yield from text_rows(lines, self._dialect.separator, strict=strict)
             except csv.Error as error:
                 raise InputError(f"{self.path}, {error}. Is a quotation mark left open?") from None
 
     def _locate(self, row: int) -> str:
-        record = next(islice(self._rows(), row, None), None)
-        return f"row {row + 1}" if record is None else f"line {record.first_line}"
+        found = next(islice(self._rows(), row, None), None)
+        return f"row {row + 1}" if found is None else f"line {found.first_line}"
 
     def _check_rows(self) -> None:
         for line, _, cells in self._rows(strict=True):
@@ -127,7 +139,7 @@ class DelimitedFile:
                 )
                 raise InputError(
                     f"{self.path}, line {line}: the row has {len(cells)} cells, but the header "
-                    f"on line {self._layout.header.first_line} has {self._width}. {cause}"
+                    f"on line {self._dialect.header.first_line} has {self._width}. {cause}"
                 )
 
 

@@ -7,14 +7,17 @@ from typing import overload
 
 import numpy as np
 
+from riskbound.arrays import Array
 from riskbound.errors import InputError
-from riskbound.io.dataset import Array, Dataset
+from riskbound.io.file_data import FileData
 from riskbound.io.images import read_image
 from riskbound.io.numpy_files import read_npy
 
 _SUFFIXES = (".npy", ".png", ".tif", ".tiff")
 _NOTES = (".txt", ".md", ".json", ".csv")
+"""What people keep beside their images, and which cannot be an example."""
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+"""What Windows and macOS leave in a folder unasked."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Files(Sequence[Array]):
         return read_npy(path, mapped=False) if path.suffix.lower() == ".npy" else read_image(path)
 
 
-def read_folders(scores: Path, labels: Path | None) -> Dataset:
+def read_folders(scores: Path, labels: Path | None) -> FileData:
     maps = _by_stem(scores)
     stems = sorted(maps)
     masks = None
@@ -53,7 +56,7 @@ def read_folders(scores: Path, labels: Path | None) -> Dataset:
             )
         masks = Files(tuple(found[stem] for stem in stems))
     files = Files(tuple(maps[stem] for stem in stems))
-    return Dataset(files, masks, ids=np.array(stems), id_column="id")
+    return FileData(scores=files, labels=masks, ids=np.array(stems), id_column="id")
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

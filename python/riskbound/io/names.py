@@ -8,6 +8,10 @@ from collections.abc import Iterable, Sequence
 from riskbound.errors import InputError
 
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_NAMES_SHOWN = 12
+"""Enough to recognise a table by, and few enough for a message of a line or two."""
+_CHARACTERS_SHOWN = 60
+"""A cell that a stray quotation mark has swollen can be as long as the file."""
 
 
 def as_number(text: str) -> float | None:
@@ -24,9 +28,19 @@ def fold(name: str) -> str:
 
 def listing(names: Iterable[str]) -> str:
     """The first few names, for a message."""
-    quoted = [repr(name) for name in names]
-    more = f" and {len(quoted) - 12} more" if len(quoted) > 12 else ""
-    return ", ".join(quoted[:12]) + more
+    every = [repr(name) for name in names]
+    shown = ", ".join(every[:_NAMES_SHOWN])
+    return f"{shown} and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else shown
+
+
+def quoted(cell: str) -> str:
+    """The start of a cell, for a message."""
+    return repr(cell[:_CHARACTERS_SHOWN])
+
+
+def as_texts(names: Iterable[object] | None) -> tuple[str, ...] | None:
+    """Names as a file would hold them."""
+    return None if names is None else tuple(map(str, names))
 
 
 def repeated(names: Iterable[str]) -> str | None:
@@ -46,7 +60,10 @@ class Names:
             self._folded[key] = None if key in self._folded else position
 
     def find(self, name: str) -> int | None:
-        return self._exact.get(name.strip(), self._exact.get(name, self._folded.get(fold(name))))
+        for spelling in (name.strip(), name):
+            if spelling in self._exact:
+                return self._exact[spelling]
+        return self._folded.get(fold(name))
 
     def find_all(self, wanted: Sequence[str], *, what: str, where: object) -> list[int]:
         """The position of each wanted name; one that is missing is an error."""

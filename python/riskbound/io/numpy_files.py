@@ -6,25 +6,29 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from riskbound.data.labels import are_numbers
+from riskbound.arrays import Array
 from riskbound.errors import InputError
-from riskbound.io.dataset import Array, Dataset, Request
-from riskbound.io.names import Names, as_number, listing, repeated
+from riskbound.io.file_data import FileData
+from riskbound.io.names import listing, repeated
+from riskbound.io.options import ReadOptions
 
-# A small member is read through zipfile, which verifies its checksum.
 _MAP_FROM_BYTES = 1 << 20
+"""A smaller member is read through zipfile, which verifies its checksum."""
+_ZIP_HEADER = struct.Struct("<26xHH")
+"""A member's header ends with the lengths of two more fields, which lie between it and the data."""
 # zipfile raises RuntimeError for encryption and for unknown ways to compress.
 _DAMAGE = (ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
 
 
 class _Header(NamedTuple):
+    """What a .npy says about its array, in its first `length` bytes."""
+
     shape: tuple[int, ...]
     fortran: bool
     dtype: np.dtype[Any]
@@ -32,7 +36,9 @@ class _Header(NamedTuple):
 
     def map(self, path: Path, start: int) -> Array:
         order: Any = "F" if self.fortran else "C"
-        return np.memmap(path, self.dtype, "r", start + self.length, self.shape, order)
+        return np.memmap(
+            path, self.dtype, mode="r", offset=start + self.length, shape=self.shape, order=order
+        )
 
 
 @contextmanager
@@ -49,9 +55,10 @@ def _reading(place: object) -> Iterator[None]:
 
 def _read_header(file: IO[bytes], size: int, place: object) -> _Header:
     if np.lib.format.read_magic(file) == (1, 0):
-        header = _Header(*np.lib.format.read_array_header_1_0(file), file.tell())
+        shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
     else:
-        header = _Header(*np.lib.format.read_array_header_2_0(file), file.tell())
+        shape, fortran, dtype = np.lib.format.read_array_header_2_0(file)
+    header = _Header(shape=shape, fortran=fortran, dtype=dtype, length=file.tell())
     if header.dtype.hasobject:
         raise InputError(
             f"{place} holds pickled Python objects, which can run code and are never loaded. "
@@ -107,17 +114,18 @@ class Archive(Mapping[str, Array]):
                 return np.lib.format.read_array(file, allow_pickle=False)
 
     def _start_of(self, member: zipfile.ZipInfo) -> int:
-        # A member follows a 30-byte header, which ends with the lengths of two further fields.
         with self.path.open("rb") as file:
             file.seek(member.header_offset)
-            lengths: tuple[int, ...] = struct.unpack("<26xHH", file.read(30))
-        return member.header_offset + 30 + sum(lengths)
+            lengths: tuple[int, ...] = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
+        return member.header_offset + _ZIP_HEADER.size + sum(lengths)
 
     def pick(self, *names: str, or_only: bool = False) -> Array:
         """The first of `names` that is there; with `or_only`, a lone array of any name."""
-        for name in (*names, *(self if or_only and len(self) == 1 else ())):
+        for name in names:
             if name in self:
                 return self[name]
+        if or_only and len(self) == 1:
+            return self[next(iter(self))]
         raise InputError(f"{self.path} has no array {names[0]!r}. It has {listing(self) or 'none'}")
 
     def text(self, name: str) -> Array:
@@ -128,60 +136,22 @@ class Archive(Mapping[str, Array]):
             return np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
 
 
-def read_npz(path: Path, request: Request) -> Dataset:
-    """An .npz as it is stored; `match_classes` then puts its classes in the expected order."""
+def read_npz(path: Path, options: ReadOptions) -> FileData:
+    """An .npz as it is stored, with its classes in the file's order."""
     archive = Archive(path)
-    if len(request.score_columns) > 1:
+    if len(options.score_columns) > 1:
         raise InputError(f"{path} keeps its scores in one array: give --score-column at most once")
-    names = request.score_columns
+    names = options.score_columns
     scores = archive.pick(*names) if names else archive.pick("scores", or_only=True)
     classes = tuple(archive.text("class_names").tolist()) if "class_names" in archive else None
     if (twice := repeated(classes or ())) is not None:
         raise InputError(f"{archive.place('class_names')} holds {twice!r} twice")
-    return Dataset(
-        scores,
-        labels=archive.pick(*reversed(request.label_names)) if request.with_labels else None,
+    return FileData(
+        scores=scores,
+        labels=archive.pick(*options.label_arrays) if options.with_labels else None,
         classes=classes,
-        groups=None if request.group_column is None else archive.text(request.group_column),
-        ids=None if request.id_column is None else archive.text(request.id_column),
-        id_column=request.id_column,
+        groups=None if options.group_column is None else archive.text(options.group_column),
+        ids=None if options.id_column is None else archive.text(options.id_column),
+        id_column=options.id_column,
         arrays=archive,
     )
-
-
-def match_classes(path: Path, dataset: Dataset, request: Request, *, from_table: bool) -> Dataset:
-    """The dataset, rearranged for the classes that are asked for."""
-    have, want = dataset.classes or (), request.classes or ()
-    order = Names(have).find_all(want, what="class", where=path)
-    if order == list(range(len(have))):
-        return replace(dataset, classes=want)
-    scores = np.asarray(dataset.scores)
-    if scores.ndim < 2 or scores.shape[-1] != len(have):
-        raise InputError(
-            f"{path}: {len(have)} class names do not fit the last axis of scores {scores.shape}"
-        )
-    labels = None if dataset.labels is None else np.asanyarray(dataset.labels)
-    if labels is not None and labels.shape == scores.shape:
-        labels = labels[..., order]
-    # Where the classes are numbers, so are their names, which no order changes.
-    elif (
-        labels is not None
-        and labels.dtype.kind not in "US"
-        and (from_table or not are_numbers(have))
-    ):
-        labels = _renumbered(path, labels, order, request)
-    return replace(dataset, scores=scores[..., order], labels=labels, classes=want)
-
-
-def _renumbered(path: Path, labels: Array, order: list[int], request: Request) -> Array:
-    known = np.isin(labels, order)
-    if (unknown := ~known & (np.asarray(labels) != as_number(request.ignore or ""))).any():
-        raise InputError(
-            f"{path}: the label {labels[unknown][0]} of example {np.argwhere(unknown)[0, 0]} "
-            f"is not the index of an expected class ({listing(request.classes or ())})"
-        )
-    positions = np.zeros(max(order) + 1, np.int64)
-    positions[order] = np.arange(len(order))
-    renumbered = labels.astype(np.int64)
-    np.asarray(renumbered)[known] = positions[renumbered[known]]  # Past any mask, which stays.
-    return renumbered

@@ -11,6 +11,8 @@ from riskbound.io.sheet import Sheet
 
 
 class ParquetFile:
+    """A Parquet file, loaded whole."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
@@ -26,6 +28,11 @@ class ParquetFile:
         index = from_pandas.get("index_columns", ())
         self.index_columns: Collection[int] = {at for at, name in enumerate(names) if name in index}
 
-    def load(self, scores: Collection[int], numeric_label: int | None = None) -> Sheet:
+    def load(self, scores: Collection[int], *, numeric_label: int | None = None) -> Sheet:
         """Parquet's columns have their types already."""
-        return Sheet(self.path, self.headers, self._table, lambda row: f"row {row + 1}")
+        return Sheet(
+            path=self.path,
+            headers=self.headers,
+            table=self._table,
+            locate=lambda row: f"row {row + 1}",
+        )

@@ -1,7 +1,7 @@
 """The cells of a table, whichever format they came from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from riskbound.arrays import Array, Indices
 from riskbound.errors import InputError
-from riskbound.io.dataset import Array
+from riskbound.io.names import quoted
 
-# Few enough rows that turning columns into rows stays in the cache.
 _ROWS_AT_ONCE = 4096
+"""Few enough that turning columns into rows stays in the cache."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sheet:
     """Columns by position, with errors that say where in the file a cell is."""
 
@@ -24,11 +25,23 @@ class Sheet:
     headers: Sequence[str]
     table: Any
     locate: Callable[[int], str]
+    """Where the file has a row, such as "line 7"."""
     decimal_comma: bool = False
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         name = repr(self.headers[column]) if self.headers[column] else column + 1
         return InputError(f"{self.path}, {self.locate(row)}, column {name}: {problem}")
+
+    def only(self, rows: Indices, column: int) -> "Sheet":
+        """These rows of one column, with the others blank. Errors keep their places in the file."""
+        columns = [pa.nulls(len(rows))] * self.table.num_columns
+        columns[column] = self.table.column(column).take(rows)
+        table = pa.table(columns, names=self.table.column_names)
+        return replace(self, table=table, locate=lambda row: self.locate(int(rows[row])))
+
+    def holds_lists(self, column: int) -> bool:
+        kinds = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+        return isinstance(self.table.column(column).type, kinds)
 
     def text(self, column: int) -> Any:
         """A column as one Arrow array of strings, with "" for an empty cell."""
@@ -63,7 +76,7 @@ class Sheet:
             return cells.cast(pa.float64())
         except pa.ArrowInvalid:
             row = _first_non_number(cells)
-            problem = f"{written[row].as_py()[:60]!r} is not a plain number. {advice}"
+            problem = f"{quoted(written[row].as_py())} is not a plain number. {advice}"
             raise self.error(row, column, problem.strip()) from None
 
 
@@ -86,7 +99,7 @@ def side_by_side(columns: Sequence[Any]) -> Array:
     table = pa.table([column.cast(widest) for column in columns], names=[""] * len(columns))
     matrix = np.empty(table.shape, f"f{widest.bit_width // 8}")
     start = 0
-    for batch in table.to_batches(_ROWS_AT_ONCE):
-        matrix[start : start + len(batch)] = batch.to_tensor().to_numpy()
-        start += len(batch)
+    for block in table.to_batches(_ROWS_AT_ONCE):
+        matrix[start : start + len(block)] = block.to_tensor().to_numpy()
+        start += len(block)
     return matrix

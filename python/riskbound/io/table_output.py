@@ -11,25 +11,28 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from riskbound.arrays import Array
 from riskbound.errors import InputError
-from riskbound.io.dataset import Array
 from riskbound.io.names import NUMBER, repeated
 
 
 def write_table(
     file: BinaryIO,
-    path: Path,
     first: Array,
     rest: Iterable[Array],
+    *,
+    path: Path,
     columns: Sequence[str] | None,
     names: Sequence[str] | None,
     ids: Sequence[str] | Array | None,
     id_column: str,
 ) -> None:
+    """Write the `first` chunk of sets and the `rest`, as `write_sets` describes."""
     suffix = path.suffix.lower()
     as_text = suffix != ".parquet"
-    own = _headers(path, first, columns) if names is None else columns or ["set"]
-    headers = [*([] if ids is None else [id_column]), *own]
+    headers = list(_headers(path, first, columns) if names is None else columns or ["set"])
+    if ids is not None:
+        headers.insert(0, id_column)
     words = None if names is None else pa.array(names, pa.string())
     if (twice := repeated(headers)) is not None:
         raise InputError(f"cannot write {path}: two columns would be called {twice!r}")
@@ -37,7 +40,10 @@ def write_table(
         headers = _defused(pa.array(headers)).to_pylist()
 
     def table(chunk: Array, start: int) -> Any:
-        arrays = _plain(chunk, as_text) if words is None else [_named(chunk, words, as_text)]
+        if words is None:
+            arrays = _plain(chunk, as_text=as_text)
+        else:
+            arrays = [_named(chunk, words, as_text=as_text)]
         if ids is not None:
             cells = pa.array(ids[start : start + len(chunk)]).cast(pa.string())
             arrays.insert(0, _defused(cells) if as_text else cells)
@@ -56,14 +62,14 @@ def write_table(
             start += len(chunk)
 
 
-def _plain(sets: Array, as_text: bool) -> list[Any]:
+def _plain(sets: Array, *, as_text: bool) -> list[Any]:
     if as_text:
         # Widened floats print with the digits that any reader needs to get the same value.
         sets = sets.astype({"b": np.uint8, "f": np.float64}.get(sets.dtype.kind, np.int64))
     return [pa.array(column) for column in np.ascontiguousarray(np.atleast_2d(sets.T))]
 
 
-def _named(sets: Array, words: Any, as_text: bool) -> Any:
+def _named(sets: Array, words: Any, *, as_text: bool) -> Any:
     if sets.ndim == 1:
         cells = words.take(pa.array(sets, mask=sets < 0))
     else:

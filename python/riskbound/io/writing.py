@@ -9,9 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
+from riskbound.arrays import Array
 from riskbound.atomic import replacing
 from riskbound.errors import InputError, require
-from riskbound.io.dataset import TABLES, Array
+from riskbound.io.options import TABLES
 
 _SUFFIXES = (".npy", *TABLES)
 
@@ -55,11 +56,20 @@ def write_sets(
     with replacing(path) as file:
         first = next(checked)
         if path.suffix.lower() == ".npy":
-            _write_npy(file, chain([first], checked), (int(count), *first.shape[1:]), first)
+            _write_npy(file, first, checked, count=count)
         else:
             from riskbound.io.table_output import write_table
 
-            write_table(file, path, first, checked, columns, names, ids, id_column or "id")
+            write_table(
+                file,
+                first,
+                checked,
+                path=path,
+                columns=columns,
+                names=names,
+                ids=ids,
+                id_column=id_column or "id",
+            )
 
 
 def _checked(chunks: Iterable[Array], count: int, path: Path) -> Iterator[Array]:
@@ -79,12 +89,11 @@ def _checked(chunks: Iterable[Array], count: int, path: Path) -> Iterator[Array]
         raise InputError(f"cannot write {path}: there are {rows:,} sets for {count:,} examples")
 
 
-def _write_npy(
-    file: BinaryIO, chunks: Iterable[Array], shape: tuple[int, ...], first: Array
-) -> None:
+def _write_npy(file: BinaryIO, first: Array, rest: Iterable[Array], *, count: int) -> None:
+    shape = (int(count), *first.shape[1:])
     header = {"descr": first.dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
-    for chunk in chunks:
+    for chunk in chain([first], rest):
         file.write(np.ascontiguousarray(chunk).data)
 
 

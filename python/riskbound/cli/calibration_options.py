@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from riskbound import bounds
-from riskbound.cli import params, values
-from riskbound.cli.inputs import Input, Source
-from riskbound.contracts import TASKS
-from riskbound.data.labels import Name, as_names
+from riskbound.cli import engine_facts, params, values
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.errors import InputError
-from riskbound.io import Dataset
-from riskbound.plugins import registry
+from riskbound.io import FileData
+from riskbound.io.options import Label
 
 _MOST_LAMBDAS = 10_000_000
+"""A longer grid is more likely a slip than a wish, and would exhaust the memory."""
 
 
-@dataclass(frozen=True)
-class Method:
+@dataclass(frozen=True, kw_only=True)
+class CalibrationOptions:
     """What `calibrate` and `audit` are told, as it was typed."""
 
     losses: Sequence[str]
@@ -38,14 +38,18 @@ class Method:
         texts = [param.partition("=")[2] for param in self.params or ()]
         return values.files_named([*texts, self.lambdas or "", self.classes or ""])
 
-    def read(self, source: Source) -> tuple[Input, dict[str, Any]]:
+    def read(self, files: InputFiles) -> tuple[LoadedExamples, dict[str, Any]]:
         """The examples, and the keyword arguments for them. Names are checked before reading."""
-        plugins = [registry().find("loss", name).plugin for name in self.losses]
-        plugins.append(registry().find("family", self.family).plugin)
+        plugins = [engine_facts.find_plugin("loss", name) for name in self.losses]
+        plugins.append(engine_facts.find_plugin("family", self.family))
         bound = bounds.BOUNDS.get(self.bound) or bounds.as_bound(self.bound)
         recipes = params.assign([*plugins, bound], self.params)
-        ignore = _name(self.ignore)
-        examples = source.for_calibration(_tasks(plugins), self._classes(source), ignore)
+        ignore = None if self.ignore is None else _number_or_text(self.ignore)
+        examples = files.for_calibration(
+            label_kind=engine_facts.shared_table_labels(plugins),
+            classes=self._classes(files),
+            ignore=ignore,
+        )
         *losses, family, bound = (recipe.make(examples.data) for recipe in recipes)
         return examples, {
             "loss": losses if len(losses) > 1 else losses[0],
@@ -57,29 +61,24 @@ class Method:
             "class_axis": self.class_axis,
         }
 
-    def _classes(self, source: Source) -> Sequence[Name] | None:
+    def _classes(self, files: InputFiles) -> Sequence[Label] | None:
         if self.classes is None:
             return None
-        names = values.value(self.classes, Dataset((), arrays=source.arrays()), as_text=True)
-        names = as_names([names] if isinstance(names, str) else names)
-        numbers = [_name(str(name)) for name in names]
-        # Labels stored as 1.0 match the class 1, but not the class "1".
-        whole = [n for n in numbers if type(n) is int]
+        only_arrays = FileData(scores=(), arrays=files.arrays())
+        given = values.value(self.classes, only_arrays, as_text=True)
+        names = engine_facts.class_names([given] if isinstance(given, str) else given)
+        # Whole numbers become numbers, as labels stored as 1.0 match the class 1 but not "1".
+        parsed = [_number_or_text(str(name)) for name in names]
+        whole = [value for value in parsed if type(value) is int]
         return whole if list(map(str, whole)) == list(names) else names
 
 
-def _name(text: str | None) -> Name | None:
-    number: Name = values.scalar(text or "")
+def _number_or_text(text: str) -> Label:
+    number: Label = values.scalar(text)
     return number if type(number) in (int, float) else text
 
 
-def _tasks(plugins: Sequence[Any]) -> set[str]:
-    """What the plugins may take. They cannot be made yet, as the input may hold parameters."""
-    declared = ([p.task] if isinstance(p.task, str) else p.task or TASKS for p in plugins)
-    return set(TASKS).intersection(*declared)
-
-
-def _grid(text: str, data: Dataset) -> Any:
+def _grid(text: str, data: FileData) -> Any:
     if text.startswith("@") or ":" not in text:
         return np.atleast_1d(values.value(text, data))
     match list(map(values.scalar, text.split(":"))):

@@ -14,26 +14,45 @@ from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
 
 _SAMPLE_LINES = 200
+"""Enough that rows of data outnumber any titles above them."""
 _SEPARATORS = ",;\t|"
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
+    """A row of cells. It spans several lines if a quoted cell holds a line break."""
+
     first_line: int
     last_line: int
     cells: list[str]
 
 
+class _Plausibility(NamedTuple):
+    """What speaks for a separator, the weightiest first."""
+
+    splits_the_header: bool
+    fits_most_rows: bool
+    earliness: int
+    width: int
+
+
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
+    """A separator, with the header and the first rows that it gives."""
+
     separator: str
-    header: Record
-    sample: list[Record]
+    header: TextRow
+    sample: list[TextRow]
 
     @property
-    def plausibility(self) -> tuple[bool, bool, int, int]:
+    def plausibility(self) -> _Plausibility:
         width = len(self.header.cells)
-        agreeing = sum(len(record.cells) == width for record in self.sample)
-        return width > 1, 2 * agreeing > len(self.sample), -self.header.first_line, width
+        agreeing = sum(len(row.cells) == width for row in self.sample)
+        return _Plausibility(
+            splits_the_header=width > 1,
+            fits_most_rows=2 * agreeing > len(self.sample),
+            earliness=-self.header.first_line,
+            width=width,
+        )
 
 
 @contextmanager
@@ -45,21 +64,21 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"') from None
 
 
-def records(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Record]:
+def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[TextRow]:
     """The rows that are not blank. A `csv.Error` starts with the line of the row at fault."""
     reader = csv.reader(lines, delimiter=separator, strict=strict)
     first_line = 1
     try:
         for cells in reader:
             if "".join(cells).strip():
-                yield Record(first_line, reader.line_num, cells)
+                yield TextRow(first_line=first_line, last_line=reader.line_num, cells=cells)
             first_line = reader.line_num + 1
     except csv.Error as error:
         raise csv.Error(f"line {first_line}: {error}") from None
 
 
-def find_layout(path: Path, names: Sequence[str]) -> Layout:
-    """`names` are headers that the table is likely to have."""
+def sniff(path: Path, names: Sequence[str]) -> Dialect:
+    """The likeliest way to read the file. `names` are headers that the table is likely to have."""
     with open_text(path) as file:
         lines = list(islice(file, _SAMPLE_LINES))
     if any("\0" in line for line in lines):
@@ -68,25 +87,25 @@ def find_layout(path: Path, names: Sequence[str]) -> Layout:
     if lines and (declared := re.match(r'"?sep=([,;\t|])', lines[0], re.IGNORECASE)):
         separators, lines[0] = declared[1], "\n"
     known = {fold(name) for name in names}
-    layouts, failure = [], None
+    dialects, failure = [], None
     for separator in separators:
         try:
-            rows = list(records(lines, separator))
-        except csv.Error as error:  # the wrong separator can make a whole line one huge cell
+            rows = list(text_rows(lines, separator))
+        except csv.Error as error:  # The wrong separator can make a whole line one huge cell.
             failure = error
             continue
         if len(rows) < 2:
             raise InputError(f"{path} has no data: it needs a header row and rows below it")
         at = _header_position(rows, known)
-        layouts.append(Layout(separator, rows[at], rows[at + 1 :]))
-    best = max(layouts, key=lambda layout: layout.plausibility, default=None)
+        dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
+    best = max(dialects, key=lambda dialect: dialect.plausibility, default=None)
     if best is None:
         raise InputError(f"{path}, {failure}. Is a quotation mark left open?")
     return best
 
 
-def _header_position(rows: Sequence[Record], known: set[str]) -> int:
-    """Titles are the narrow rows above the first row that can pass for a header."""
+def _header_position(rows: Sequence[TextRow], known: set[str]) -> int:
+    """The first row that can pass for a header. Narrow rows above it are taken for titles."""
     widths = [max(at + 1 for at, cell in enumerate(row.cells) if cell.strip()) for row in rows]
     usual = median_high(widths[len(widths) // 2 :])
     for position, row in enumerate(rows[:-1]):

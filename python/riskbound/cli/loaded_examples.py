@@ -1,0 +1,67 @@
+"""Examples that have been read, and where in the files each one is."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from riskbound.arrays import Indices
+from riskbound.errors import InputError
+from riskbound.io import FileData
+from riskbound.io.folders import Files
+from riskbound.io.options import Label
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedExamples:
+    """Examples in the form that the library takes."""
+
+    data: FileData
+    path: Path
+    classes: Sequence[Label] | None
+    rows: Indices | None = None
+    """Each example's row in its table, if some rows were left out."""
+
+    def without_masked_rows(self) -> "LoadedExamples":
+        """Leave out the ignored rows that the library's `ignore=` has no way to take.
+
+        Those are rows of a mask, and rows that hold text among numbers or booleans.
+        """
+        data = self.data
+        if not isinstance(data.labels, np.ma.MaskedArray):
+            return self
+        labels = np.asarray(data.labels)
+        if not np.ma.is_masked(data.labels):
+            return replace(self, data=replace(data, labels=labels))
+        masked = np.ma.getmaskarray(data.labels).reshape(len(labels), -1)
+        rows = np.flatnonzero(~masked[:, 0])
+        kept = replace(
+            data,
+            scores=np.asarray(data.scores)[rows],
+            labels=labels[rows],
+            groups=None if data.groups is None else data.groups[rows],
+            ids=None if data.ids is None else data.ids[rows],
+        )
+        return replace(self, data=kept, rows=rows)
+
+    @contextmanager
+    def naming_examples(self) -> Iterator[None]:
+        """Turn the example's number in an error into its file, id or row."""
+        try:
+            yield
+        except InputError as error:
+            if error.example is None or error.example >= len(self.data.scores):
+                raise
+            raise InputError(f"{self._place(error.example)}: {error.args[0]}") from error
+
+    def _place(self, example: int) -> str:
+        columns = (self.data.scores, self.data.labels)
+        if files := [str(each.paths[example]) for each in columns if isinstance(each, Files)]:
+            return " with ".join(files)
+        name = "" if self.data.ids is None else f" ({str(self.data.ids[example])!r})"
+        if self.data.score_columns is None:
+            return f"{self.path}, example {example}{name}"
+        row = example if self.rows is None else self.rows[example]
+        return f"{self.path}, row {row + 1} of the data{name}"

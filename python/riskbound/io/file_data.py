@@ -1,0 +1,55 @@
+"""What a reader returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from riskbound.arrays import Array, Mask
+from riskbound.io.options import Label
+
+
+@dataclass(frozen=True, eq=False)
+class FileData:
+    """Examples along axis 0. Groups and ids are text, whichever format they came from."""
+
+    scores: Array | Sequence[Array]
+    labels: Array | Sequence[Array] | None = None
+    """An array's labels as they are stored. A table's are class names, numbers or booleans, or a
+    mask where cells list several classes."""
+    classes: tuple[str, ...] | None = None
+    groups: Array | None = None
+    ids: Array | None = None
+    id_column: str | None = None
+    score_columns: tuple[str, ...] | None = None
+    """The headers that a table's scores came from, also where they are not classes."""
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    """Every array of an .npz, read when it is looked up."""
+
+
+def names_at(positions: Array, classes: Sequence[str]) -> Array:
+    """The class name at each position.
+
+    Labels of one class all point to the same string, so each takes 8 bytes however long the name.
+    """
+    return np.array(classes, object).take(positions)
+
+
+def are_names(labels: Array) -> bool:
+    """Whether `names_at` made these labels. No file is ever read as Python objects."""
+    return bool(labels.dtype == object)
+
+
+def with_ignored(labels: Array, ignored: Mask, ignore: Label) -> Array:
+    """The labels, with `ignore` where `ignored` is true.
+
+    They are masked there (`np.ma`) if the array cannot say so: text does not fit among numbers or
+    booleans, and a mask has no one value that stands for a whole row.
+    """
+    if are_names(labels):
+        return np.where(ignored, np.array(ignore, object), labels)
+    if labels.shape != ignored.shape:
+        return np.ma.masked_array(labels, np.broadcast_to(ignored[:, None], labels.shape))
+    if isinstance(ignore, str):
+        return np.ma.masked_array(labels, ignored)
+    return np.where(ignored, np.array(ignore), labels)

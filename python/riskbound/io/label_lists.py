@@ -1,0 +1,76 @@
+"""Splitting label cells such as "a;b" or "['a', 'b']" into their words."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskbound.arrays import Indices
+from riskbound.io.names import Names
+from riskbound.io.sheet import Sheet
+
+_BRACKETED = r"^[\[({](.*)[\])}]$"
+# The last form is how NumPy prints an array of strings: ['a' 'b'].
+_SEPARATOR = r"""[;|,\n]|['"] +['"]"""
+_LISTS_OF_TEXT = pa.large_list(pa.large_string())
+
+
+class SplitCells(NamedTuple):
+    """A column's cells, each a list of items. Rows with the same text share one cell."""
+
+    cell_count: int
+    cell_of_row: Indices
+    cell_of_item: Indices
+    word_of_item: Indices
+    words: list[str]
+    """The distinct words, in the order in which they first appear."""
+
+
+def split_cells(sheet: Sheet, column: int, classes: Sequence[str]) -> SplitCells:
+    """The words of each cell. A class whose name holds a separator stays one word."""
+    cells = sheet.table.column(column)
+    if sheet.holds_lists(column) and not pa.types.is_nested(cells.type.value_type):
+        lists, cell_of_row = cells.cast(_LISTS_OF_TEXT).combine_chunks(), np.arange(len(cells))
+    else:
+        distinct = sheet.text(column).dictionary_encode()
+        texts = pc.utf8_trim_whitespace(distinct.dictionary)
+        lists, cell_of_row = _split(texts, classes), distinct.indices.to_numpy()
+    items = lists.flatten().fill_null("").dictionary_encode()
+    return SplitCells(
+        cell_count=len(lists),
+        cell_of_row=cell_of_row,
+        cell_of_item=pc.list_parent_indices(lists).to_numpy(),
+        word_of_item=items.indices.to_numpy(),
+        words=items.dictionary.to_pylist(),
+    )
+
+
+def _split(texts: Any, classes: Sequence[str]) -> Any:
+    awkward = [name for name in classes if re.search(f"{_SEPARATOR}|{_BRACKETED}", name)]
+    if awkward:
+        return _split_around(texts, classes, awkward)
+    if pc.any(pc.match_substring_regex(texts, r"""[\[({'"\n]""")).as_py():
+        bare = pc.replace_substring_regex(texts, f"(?s){_BRACKETED}", r"\1")
+        return pc.split_pattern_regex(bare, _SEPARATOR)
+    # Splitting at a plain character is several times faster than splitting at a pattern.
+    for separator in "|,":
+        texts = pc.replace_substring(texts, separator, ";")
+    return pc.split_pattern(texts, ";")
+
+
+def _split_around(texts: Any, classes: Sequence[str], awkward: Sequence[str]) -> Any:
+    """Split in Python, as Arrow's patterns cannot keep the `awkward` names whole."""
+    names = Names(classes)
+    whole = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True)))
+    word = re.compile(rf"""\s*(['"]?(?:{whole})['"]?|.*?) *(?:{_SEPARATOR}|$)""", re.IGNORECASE)
+
+    def split(text: str) -> list[str]:
+        if names.find(text) is not None:
+            return [text]
+        starts_with_a_class = names.find(word.findall(text)[0]) is not None
+        return word.findall(text if starts_with_a_class else re.sub(_BRACKETED, r"\1", text))
+
+    return pa.array([split(text) for text in texts.to_pylist()], _LISTS_OF_TEXT)
