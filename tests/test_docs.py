@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from doc_pages import PAGES, ROOT, as_script, assert_code_blocks_run, text
+from helpers.doc_pages import PAGES, ROOT, as_script, assert_code_blocks_run, text
 
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 

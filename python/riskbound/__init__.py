@@ -8,18 +8,19 @@ from riskbound import _core
 __version__ = _core.VERSION
 
 # Each name is imported on first use, so that a program pays only for what it needs.
-_MODULES = ("bounds", "families", "losses", "plots", "simulate", "sklearn", "tails", "testing")
+_PLAIN_MODULES = ("bounds", "families", "kernels", "losses", "parameters", "tails", "tasks")
+_MODULES = (*_PLAIN_MODULES, "plots", "simulate", "sklearn", "testing")
 _NAMES = {
-    "calibration.audit": ("Audit", "audit"),
-    "calibration.calibrate": ("calibrate",),
-    "calibration.calibrator": ("Calibrator",),
-    "calibration.curve": ("Curve",),
-    "calibration.learn_then_test": ("Selection", "learn_then_test"),
-    "calibration.tables": ("calibrate_table", "p_value", "required_samples", "upper_bound"),
+    "api.audit": ("Audit", "audit"),
+    "api.calibrate": ("calibrate",),
+    "api.calibrator": ("Calibrator",),
+    "api.curve": ("Curve",),
+    "api.learn_then_test": ("Selection", "learn_then_test"),
+    "api.tables": ("calibrate_table", "p_value", "required_samples", "upper_bound"),
     "certificate": ("Certificate", "Evaluation", "load"),
-    "contracts": ("Family", "Loss", "Steps"),
+    "contracts": ("Family", "Loss", "Steps", "Task"),
     "errors": ("CertificateError", "InputError", "NotCertifiable", "PluginError"),
-    "monitor": ("Monitor",),
+    "api.monitor": ("Monitor",),
     "plugins": ("hookimpl", "register"),
     "tree": ("Tree",),
 }
@@ -27,34 +28,38 @@ _NAMES = {
 if TYPE_CHECKING:
     from riskbound import bounds as bounds
     from riskbound import families as families
+    from riskbound import kernels as kernels
     from riskbound import losses as losses
+    from riskbound import parameters as parameters
     from riskbound import plots as plots
     from riskbound import simulate as simulate
     from riskbound import sklearn as sklearn
     from riskbound import tails as tails
+    from riskbound import tasks as tasks
     from riskbound import testing as testing
-    from riskbound.calibration.audit import Audit as Audit
-    from riskbound.calibration.audit import audit as audit
-    from riskbound.calibration.calibrate import calibrate as calibrate
-    from riskbound.calibration.calibrator import Calibrator as Calibrator
-    from riskbound.calibration.curve import Curve as Curve
-    from riskbound.calibration.learn_then_test import Selection as Selection
-    from riskbound.calibration.learn_then_test import learn_then_test as learn_then_test
-    from riskbound.calibration.tables import calibrate_table as calibrate_table
-    from riskbound.calibration.tables import p_value as p_value
-    from riskbound.calibration.tables import required_samples as required_samples
-    from riskbound.calibration.tables import upper_bound as upper_bound
+    from riskbound.api.audit import Audit as Audit
+    from riskbound.api.audit import audit as audit
+    from riskbound.api.calibrate import calibrate as calibrate
+    from riskbound.api.calibrator import Calibrator as Calibrator
+    from riskbound.api.curve import Curve as Curve
+    from riskbound.api.learn_then_test import Selection as Selection
+    from riskbound.api.learn_then_test import learn_then_test as learn_then_test
+    from riskbound.api.monitor import Monitor as Monitor
+    from riskbound.api.tables import calibrate_table as calibrate_table
+    from riskbound.api.tables import p_value as p_value
+    from riskbound.api.tables import required_samples as required_samples
+    from riskbound.api.tables import upper_bound as upper_bound
     from riskbound.certificate import Certificate as Certificate
     from riskbound.certificate import Evaluation as Evaluation
     from riskbound.certificate import load as load
     from riskbound.contracts import Family as Family
     from riskbound.contracts import Loss as Loss
     from riskbound.contracts import Steps as Steps
+    from riskbound.contracts import Task as Task
     from riskbound.errors import CertificateError as CertificateError
     from riskbound.errors import InputError as InputError
     from riskbound.errors import NotCertifiable as NotCertifiable
     from riskbound.errors import PluginError as PluginError
-    from riskbound.monitor import Monitor as Monitor
     from riskbound.plugins import hookimpl as hookimpl
     from riskbound.plugins import register as register
     from riskbound.tree import Tree as Tree
@@ -71,5 +76,5 @@ else:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        # Without the modules that need an extra, as tools fetch every name that is listed.
-        return [*__all__, "bounds", "families", "losses", "tails", "__version__"]
+        # Tools fetch every name that is listed, so the modules that need an extra are left out.
+        return [*__all__, *_PLAIN_MODULES, "__version__"]

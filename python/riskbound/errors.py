@@ -1,7 +1,9 @@
 """What riskbound raises."""
 
 import importlib
+from collections.abc import Sized
 from types import ModuleType
+from typing import Any
 
 
 class InputError(ValueError):
@@ -9,7 +11,7 @@ class InputError(ValueError):
 
     def __init__(self, message: str, example: int | None = None) -> None:
         super().__init__(message)
-        # Kept apart from the text, as it is renumbered on its way out of a chunk of the data.
+        # The number is kept apart from the text, so that `with_row_numbers` can change it.
         self.example = None if example is None else int(example)
 
     def __str__(self) -> str:
@@ -18,7 +20,7 @@ class InputError(ValueError):
 
 
 class PluginError(InputError):
-    """A loss or a family cannot be found or loaded, or has broken its contract."""
+    """A loss, a family or a task cannot be found or loaded, or has broken its contract."""
 
 
 class CertificateError(InputError):
@@ -31,6 +33,26 @@ class NotCertifiable(ValueError):
 
 class MissingExtra(ImportError):
     """A feature needs a package that is not installed."""
+
+
+class with_row_numbers:
+    """Within this block, an error about example i becomes one about example `rows[i]`.
+
+    Code that works on a selection of the examples counts from 0, but the user must be told the
+    number in the whole data set. `None` stands for a selection that left nothing out.
+    """
+
+    def __init__(self, rows: Sized | None) -> None:
+        self._rows: Any = rows
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, InputError) or error.example is None or self._rows is None:
+            return
+        if error.example < len(self._rows):
+            error.example = int(self._rows[error.example])
 
 
 def require(module: str, *, extra: str) -> ModuleType:

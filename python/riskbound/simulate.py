@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound import parameters
-from riskbound.arrays import Array, Mask
+from riskbound.support.arrays import Array, Mask
 
 _TUMORS_AN_IMAGE = (0.1, 0.5, 0.28, 0.12)
 """The chances of none, one, two and three."""

@@ -9,17 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Indices, Mask
+from riskbound.api.calibrate import calibrate
 from riskbound.bounds import Bound
-from riskbound.calibration.calibrate import as_losses, calibrate
-from riskbound.calibration.problem import Problem
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Loss
+from riskbound.engine.problem import Problem
 from riskbound.errors import InputError, require
 from riskbound.losses import Miscoverage
-from riskbound.plugins import as_family, shared_tasks
-from riskbound.plugins.lookup import FamilyLike, LossLike
+from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks, tasks_named
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Indices, Mask
+from riskbound.tasks.masks import Binary
 
 require("sklearn", extra="sklearn")
 
@@ -89,7 +89,14 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         """Train the estimator unless it is fitted, then calibrate. If it fails, nothing changes."""
         losses, family, seed = as_losses(self.loss), as_family(self.family), self._seed()
         # A bad target should be refused before a long training, not after it.
-        Problem.of(losses, family, self.max_risk, self.delta, self.bound, self.lambdas, seed)
+        target: dict[str, Any] = {
+            "max_risk": self.max_risk,
+            "delta": self.delta,
+            "bound": self.bound,
+            "lambdas": self.lambdas,
+            "seed": seed,
+        }
+        Problem.of(losses, family, **target)
         shared_tasks(losses, family)
         scorer = self._scorer()
         X, y = indexable(X, _as_targets(y))
@@ -102,14 +109,10 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             _outputs(model, scorer, X, positive, multilabel=y.ndim == 2),
             y,
             loss=losses,
-            max_risk=self.max_risk,
-            delta=self.delta,
             family=family,
-            bound=self.bound,
-            lambdas=self.lambdas,
             classes=classes if positive is None else classes[[1 - positive, positive]],
             groups="class" if self.per_class else None,
-            seed=seed,
+            **target,
         )
         self.estimator_, self.classes_ = model, classes
         self.calibration_rows_, self.seed_ = rows, seed
@@ -164,10 +167,13 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         model.fit(_safe_indexing(X, train), y[train])
         return model, np.sort(held_out)
 
-    def _positive(self, classes: Array, losses: list[Loss], *, multilabel: bool) -> int | None:
+    def _positive(self, classes: Array, losses: Sequence[Loss], *, multilabel: bool) -> int | None:
         """The column to threshold, if the losses are about a yes-or-no decision."""
         # On one score, miscoverage would be the miss rate of the positive class alone.
-        decides = all("binary" in loss.tasks and type(loss) is not Miscoverage for loss in losses)
+        decides = all(
+            Binary.name in tasks_named(loss.tasks) and type(loss) is not Miscoverage
+            for loss in losses
+        )
         if multilabel or len(classes) != 2 or not decides:
             if self.pos_label is not None:
                 raise InputError(

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Indices
 from riskbound.errors import InputError
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Indices
 
 
 class TreeArrays(NamedTuple):

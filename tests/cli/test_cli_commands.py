@@ -12,7 +12,7 @@ from PIL import Image
 
 import riskbound as rb
 from riskbound import simulate
-from riskbound.cli import predict
+from riskbound.certificate import rule
 
 PETS = ["cat", "dog", "bird"]
 MISSES = "--loss miscoverage --max-risk 0.2"
@@ -20,7 +20,7 @@ MISSES = "--loss miscoverage --max-risk 0.2"
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(predict, "_SCORES_AT_ONCE", 256)
+    monkeypatch.setattr(rule, "CHUNK", 256)
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_a_folder_of_masks(shell, suffix):
 
 
 def test_predict_holds_a_chunk_and_not_the_data(shell, lam, monkeypatch):
-    monkeypatch.setattr(predict, "_SCORES_AT_ONCE", 1 << 16)
+    monkeypatch.setattr(rule, "CHUNK", 1 << 16)
     np.save("many.npy", np.zeros((2_000_000, 3), np.float16))
     tracemalloc.start()
     shell.run("predict c.json many.npy --out sets.npy")

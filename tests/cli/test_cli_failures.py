@@ -84,7 +84,7 @@ def test_a_link_to_an_input_is_the_input(shell, pets, link):
 
 @pytest.mark.parametrize("out", ["sets.npy", "sets.csv", "sets.parquet"])
 def test_a_late_error_names_its_example_and_harms_nothing(shell, pets, out, monkeypatch):
-    monkeypatch.setattr("riskbound.cli.predict._SCORES_AT_ONCE", 30)
+    monkeypatch.setattr("riskbound.certificate.rule.CHUNK", 30)
     shell.run(f"calibrate pets.npz {GOAL} --out c.json")
     pets[0][555, 1] = np.nan
     np.save("new.npy", pets[0])
@@ -166,11 +166,11 @@ import time
 import riskbound as rb
 from riskbound.cli import main
 
-def stall(self, outputs, groups):
+def stall(self, outputs):
     print("stalled", flush=True)
     time.sleep(60)
 
-rb.Certificate.predict = stall
+rb.families.Threshold.scores = stall
 main()
 """
 

@@ -106,7 +106,7 @@ def test_ignored_rows_of_a_table(shell, pets, ignore, path):
     kept = truth != ignore
     expected = rb.calibrate(scores[kept], labels[kept], loss="miscoverage", max_risk=0.1)
     made = shell.json(f"calibrate {path} {MISSES} --ignore {ignore} --out c.json")
-    assert (made["lam"], made["n"], made["examples"]) == (expected.lam, 400, 600)
+    assert (made["lam"], made["n"], made["examples"]) == (expected.lam, 400, 400)
     assert shell.json(f"evaluate c.json {path}")["n"] == 400
 
 

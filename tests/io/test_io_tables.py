@@ -160,9 +160,9 @@ def test_numbers_are_indices_unless_the_headers_are_numbers(table):
     ("cells", "ignore", "expected"),
     [
         (["B", "'a'", " c "], None, ["b", "a", "c"]),
-        (["B", "?", "c"], "?", ["b", "?", "c"]),
-        (["B", "-1.0", "c"], -1, ["b", -1, "c"]),
-        (["2.0", "-1", "0"], -1, [2, -1, 0]),
+        (["B", "?", "c"], "?", ["b", None, "c"]),
+        (["B", "-1.0", "c"], -1, ["b", None, "c"]),
+        (["2.0", "-1", "0"], -1, [2, None, 0]),
     ],
 )
 def test_readers_hand_over_labels_as_they_are_written(tmp_path, cells, ignore, expected):

@@ -8,9 +8,10 @@ import sys
 import tomllib
 from pathlib import Path
 
-import fake_distributions
 import numpy as np
 import pytest
+
+from helpers import fake_distributions
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "plugin"

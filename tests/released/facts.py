@@ -24,7 +24,8 @@ def of_array(array):
 
 
 def of_sets(sets):
-    if not isinstance(sets, list):
+    # Lists of one length are recorded as the rows of an array, which is how 0.1.0 returned them.
+    if not isinstance(sets, list) or {np.shape(each) for each in sets} == {(len(sets[0]),)}:
         return of_array(sets)
     each = json.dumps([of_array(example) for example in sets])
     return {"list": len(sets), "first_shape": sets[0].shape, "hash": short_hash(each.encode())}

@@ -12,7 +12,7 @@ import riskbound as rb
 from released import cases, facts, plugins, runs, samples
 from released.samples import classes, draw, masks, with_groups
 
-FOLDER = Path(__file__).parents[1] / "core" / "certificates"
+FOLDER = Path(__file__).with_name("files")
 # A monitor's later batches have the seeds that follow this one.
 STREAM_SEED = 10
 

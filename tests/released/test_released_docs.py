@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from doc_pages import PAGES, as_script, assert_code_blocks_run
+from helpers.doc_pages import PAGES, as_script, assert_code_blocks_run
 
 FROZEN_PAGES = sorted(Path(__file__).parent.glob("docs-*/*.md"))
 TODAYS_SCRIPTS = {as_script(page) for page in PAGES}

@@ -15,14 +15,16 @@ from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss
-from riskbound.data.labels import Name
 from riskbound.errors import InputError
+from riskbound.plugins.snapshot import Snapshot
+from riskbound.support.names import Name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
     """A rule for making sets, and the guarantee that comes with it. Print it for plain words.
 
+    It never changes. It has its own copies of the plugins, and hands out only copies of those.
     With several risks, `max_risk`, `empirical_risk` and `upper_bound` are tuples.
     """
 
@@ -33,24 +35,24 @@ class Certificate:
         """λ̂, on the family's scale: `threshold` keeps what scores at least `-lam`."""
         if self.contents.grouping:
             raise AttributeError(f"there is a λ for each {self.contents.grouping}; use .lams")
-        return self.contents.results[None].lam
+        return self.contents.results[0].lam
 
     @property
     def lams(self) -> Mapping[Any, float]:
         """Each group's or class's λ̂."""
         if not self.contents.grouping:
             raise AttributeError("there are no groups, and so one λ; use .lam")
-        return MappingProxyType({name: r.lam for name, r in self.contents.results.items()})
+        return MappingProxyType({result.group: result.lam for result in self.contents.results})
 
     @property
     def small_groups(self) -> tuple[Any, ...]:
         """The groups that were too small to certify, and were given the safe end."""
-        return tuple(name for name, r in self.contents.results.items() if not r.certified)
+        return tuple(result.group for result in self.contents.results if not result.certified)
 
     @property
     def n(self) -> int:
         """The examples used: those that the loss applies to and that were tested."""
-        return sum(result.n for result in self.contents.results.values())
+        return sum(result.n for result in self.contents.results)
 
     @property
     def examples(self) -> int:
@@ -70,15 +72,16 @@ class Certificate:
     @property
     def empirical_risk(self) -> Any:
         """The mean loss at λ̂ on the calibration examples."""
-        results = self.contents.results.values()
-        shares = [result.n / max(self.n, 1) for result in results]
-        return one_or_all(np.dot(shares, [[e.risk for e in r.evidence] for r in results]))
+        results, n = self.contents.results, max(self.n, 1)
+        risks = [[evidence.risk for evidence in result.evidence] for result in results]
+        return one_or_all(np.dot([result.n / n for result in results], risks))
 
     @property
     def upper_bound(self) -> Any:
         """The bound at λ̂; with groups, the largest."""
-        results = self.contents.results.values()
-        return one_or_all(np.max([[e.upper_bound for e in r.evidence] for r in results], axis=0))
+        results = self.contents.results
+        bounds = [[evidence.upper_bound for evidence in result.evidence] for result in results]
+        return one_or_all(np.max(bounds, axis=0))
 
     @property
     def bound(self) -> Bound:
@@ -103,7 +106,7 @@ class Certificate:
     @property
     def losses(self) -> tuple[Loss, ...]:
         """The loss of each risk. They must be installed, unlike for `predict`."""
-        return tuple(reference.plugin for reference in self.contents.losses)
+        return tuple(snapshot.plugin() for snapshot in self.contents.losses)
 
     @property
     def loss(self) -> Loss:
@@ -115,7 +118,7 @@ class Certificate:
     @property
     def classes(self) -> tuple[Name, ...] | None:
         """The names of the score columns, if they were given."""
-        return self.contents.layout.classes if self.contents.layout else None
+        return self.contents.schema.classes if self.contents.schema else None
 
     @cached_property
     def rule(self) -> Rule:
@@ -125,24 +128,36 @@ class Certificate:
     def predict(self, outputs: Any, groups: Any = None) -> Any:
         """The sets: a boolean array of the outputs' shape, or intervals with a last axis of 2.
 
-        It takes a batch or one example. A list of images gives a list, and a Dask array a lazy one.
+        It takes a batch or one example. A list of arrays gives a list, and a Dask array a lazy one.
         """
         return self.rule.predict(outputs, groups)
 
     def predict_names(self, outputs: Any, groups: Any = None) -> list[Any]:
-        """Each set as a list of class names, or of column numbers if there are none."""
-        layout = self.rule.layout
-        if layout.task not in ("multiclass", "multilabel"):
-            raise InputError(f"sets of names need scores (n, K), but the task is {layout.task}")
-        sets = np.asarray(self.predict(outputs, groups))
-        names = np.array(layout.classes or range(sets.shape[-1]), object)
-        lists = [names[row].tolist() for row in np.atleast_2d(sets)]
-        return lists if sets.ndim == 2 else lists[0]
+        """Each set as a list of class names or, if there are none, of positions."""
+        schema = self.rule.schema
+        if not schema.task.sets_are_classes:
+            raise InputError(
+                f"sets of names need scores (n, K), but the task is {schema.task.name}"
+            )
+        sets = self.predict(outputs, groups)
+        sets = sets if isinstance(sets, list) else np.asarray(sets)
+
+        def names_in(row: Any) -> list[Any]:
+            positions: list[int] = np.flatnonzero(row).tolist()
+            return [schema.classes[at] for at in positions] if schema.classes else positions
+
+        is_one_example = isinstance(sets, np.ndarray) and sets.ndim == 1
+        return names_in(sets) if is_one_example else list(map(names_in, sets))
 
     def evaluate(self, outputs: Any, labels: Any, groups: Any = None) -> Evaluation:
         """The risk and the mean set size on labelled examples."""
-        examples = evaluation.labelled(self.rule, outputs, labels, groups)
-        return evaluation.evaluate(self.rule, self.losses, examples)
+        dataset = self.rule.open_labelled(outputs, labels, groups)
+        return evaluation.evaluate(self.rule, self._losses, dataset)
+
+    @cached_property
+    def _losses(self) -> tuple[Loss, ...]:
+        """The copies that `evaluate` runs, made once as a loss may hold much."""
+        return self.losses
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
@@ -153,10 +168,18 @@ class Certificate:
         files.save(path, self.to_dict(), document.read, indent=2)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Certificate) and self.to_dict() == other.to_dict()
+        if not isinstance(other, Certificate) or self.to_dict() != other.to_dict():
+            return False
+        pairs = zip(self._snapshots, other._snapshots, strict=True)
+        return all(mine.is_same_as(theirs) for mine, theirs in pairs)
+
+    @property
+    def _snapshots(self) -> list[Snapshot[Any]]:
+        family, losses = self.contents.family, self.contents.losses
+        return [] if family is None else [family, *losses]
 
     def __hash__(self) -> int:
-        return hash(tuple(result.lam for result in self.contents.results.values()))
+        return hash(tuple(result.lam for result in self.contents.results))
 
     def __str__(self) -> str:
         return wording.summary(self.contents)

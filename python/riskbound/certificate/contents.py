@@ -1,96 +1,31 @@
-"""What a certificate holds."""
+"""What a certificate holds. Nothing here can be changed once it is made."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
-from riskbound import _core, parameters
+from riskbound import _core
 from riskbound.bounds import Bound
-from riskbound.contracts import Plugin
-from riskbound.data.labels import Name
-from riskbound.data.layout import Layout
-from riskbound.errors import CertificateError, PluginError
-from riskbound.plugins import make, registry
-
-P = TypeVar("P", bound=Plugin)
-
-
-class Record(NamedTuple):
-    """A plugin as a file names it. Without `parameters`, only the user can supply it again."""
-
-    name: str
-    parameters: dict[str, Any] | None
-    distribution: str | None
-    version: str | None
-
-    @classmethod
-    def of(cls, plugin: Plugin) -> "Record":
-        entries = registry().entries.get((plugin.kind, plugin.name), [])
-        entry = next((entry for entry in entries if entry.made(plugin)), None)
-        values: dict[str, Any] | None
-        try:
-            values = parameters.of(plugin)
-        except TypeError:
-            values = {} if entry and entry.plugin is plugin else None
-        if entry is None:
-            # If something else has this name, loading by name would give the wrong thing.
-            return cls(plugin.name, None if entries else values, None, None)
-        return cls(plugin.name, values, entry.distribution, entry.version)
-
-
-class Reference(Generic[P]):
-    """A plugin or its record, whichever is at hand; the other is made when it is needed."""
-
-    def __init__(self, kind: str, *, plugin: P | None = None, record: Record | None = None) -> None:
-        self.kind, self._plugin, self._record = kind, plugin, record
-
-    @property
-    def record(self) -> Record:
-        if self._record is None:
-            self._record = Record.of(self.plugin)
-        return self._record
-
-    @property
-    def plugin(self) -> P:
-        if self._plugin is None:
-            self._plugin = self._from_registry()
-        return self._plugin
-
-    def _from_registry(self) -> Any:
-        name, values, distribution, version = self.record
-        source = f" from {distribution} {version}" if distribution else ""
-        needs = f"the certificate needs the {self.kind} {name!r}{source}"
-        fix = f"pass the object to rb.load(path, {self.kind}=...)"
-        if values is None:
-            raise CertificateError(f"{needs}, which could not be saved by name; {fix}")
-        try:
-            entry = registry().find(self.kind, name)
-            if distribution and entry.distribution not in (None, distribution):
-                raise PluginError(f"the one installed is from {entry.source}.")
-            plugin = entry.plugin
-            if isinstance(plugin, type):
-                plugin = make(plugin, {key: parameters.decode(values[key]) for key in values})
-            elif Record.of(plugin).parameters != values:
-                raise PluginError("the one registered has other parameters.")
-        except Exception as error:  # A plugin's constructor may raise anything.
-            raise CertificateError(f"{needs}: {error} Install it, or {fix}") from None
-        if distribution not in (None, "riskbound") and entry.version not in (None, version):
-            warnings.warn(f"{needs}, but version {entry.version} is installed", stacklevel=2)
-        return plugin
+from riskbound.contracts import Family, Loss, Schema
+from riskbound.plugins.snapshot import Snapshot
+from riskbound.support.names import Name
 
 
 class Evidence:
-    """The mean loss at λ̂ and its bound, which is worked out only if someone asks."""
+    """The mean loss at λ̂, and its bound, which is worked out only if someone asks for it."""
 
-    def __init__(self, risk: float, bound: float | Callable[[], float]) -> None:
-        self.risk, self._bound = risk, bound
+    def __init__(self, risk: float, upper_bound: float | Callable[[], float]) -> None:
+        self._risk, self._upper_bound = risk, upper_bound
 
-    @cached_property
+    @property
+    def risk(self) -> float:
+        return self._risk
+
+    @property
     def upper_bound(self) -> float:
-        self._bound = self._bound() if callable(self._bound) else self._bound
-        return self._bound
+        bound = self._upper_bound
+        self._upper_bound = bound = bound() if callable(bound) else bound
+        return bound
 
 
 class Result(NamedTuple):
@@ -101,15 +36,18 @@ class Result(NamedTuple):
     evidence: tuple[Evidence, ...]
     certified: bool = True
     """False for a group so small that it was given the safe end, where the loss is 0."""
+    group: Name | None = None
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A certificate made from a table of losses has no family, losses or layout."""
+    """The facts of a calibration. One from a table of losses has no family, losses or schema."""
 
-    family: Reference[Any] | None
-    losses: tuple[Reference[Any], ...]
-    layout: Layout | None
+    family: Snapshot[Family] | None
+    losses: tuple[Snapshot[Loss], ...]
+    schema: Schema | None
+    risks: tuple[str, ...]
+    """Each risk in words, kept so that printing needs no loss."""
     max_risks: tuple[float, ...]
     delta: float
     bound: Bound
@@ -118,11 +56,8 @@ class Contents:
     examples: int
     """All that were given, including those that were not used."""
     grouping: Literal["group", "class"] | None
-    results: dict[Name | None, Result]
-    version: str = _core.VERSION
-    columns: tuple[str, ...] | None = None
-    """The headers of the outputs, if they came from a table in a file."""
-    risks: tuple[str, ...] = ("expected loss",)
-    """Each risk in words, kept so that printing needs no loss."""
+    results: tuple[Result, ...]
+    """One; or one for each group; or one for each class, in the order of the columns."""
     upper: float | None = None
     """The largest possible loss, where there is no loss to ask: for a table of losses."""
+    version: str = _core.VERSION

@@ -1,19 +1,23 @@
 """How a certificate's sets do on labelled data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound import threads
-from riskbound.arrays import Array, Floats
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Loss
-from riskbound.data.examples import Examples, unchanged
-from riskbound.data.pieces import Batch, Piece, numbered, outputs_for
-from riskbound.scoring import Counted
+from riskbound.data.batch import Batch
+from riskbound.data.dataset import Dataset
+from riskbound.scoring.losses import applicable
+from riskbound.support.arrays import Array, Floats
+from riskbound.support.names import coded
+
+_ALL = -1
+"""The code of the totals over all groups."""
 
 
 @dataclass(frozen=True)
@@ -34,65 +38,91 @@ def one_or_all(values: Sequence[float]) -> Any:
     return float(values[0]) if len(values) == 1 else tuple(map(float, values))
 
 
-def labelled(rule: Rule, outputs: Any, labels: Any, groups: Any) -> Examples:
-    """New examples, read as the calibration examples were."""
-    threads.configure()
-    examples = Examples(outputs, labels).read_as(rule.layout, by_class=rule.grouping == "class")
-    examples.groups = rule.codes(groups, examples.count)
-    return examples
+class ExampleLosses(NamedTuple):
+    """Each example's losses, in the order of the data."""
+
+    losses: Floats
+    """Of shape (examples, risks), with NaN where an example does not count."""
+    groups: Array
 
 
-def _score(rule: Rule, losses: Sequence[Loss], piece: Piece) -> tuple[Batch, Array, Floats]:
-    """A piece's examples, their sets, and a row of losses for each risk."""
-    batch = piece.batch(rule.family)
-    sets = numbered(batch.rows, rule.sets, batch.outputs, batch.groups)
-    columns = [numbered(batch.rows, Counted.of(loss, batch).column, sets) for loss in losses]
-    return batch, sets, np.array(columns)
+def example_losses(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> ExampleLosses:
+    """The loss of each example's set."""
+    found: ExampleLosses = dataset.fold(partial(_example_losses, rule, losses), _joined)
+    return found
 
 
-def _losses(rule: Rule, losses: Sequence[Loss], piece: Piece) -> tuple[Floats, Array]:
-    batch, _, columns = _score(rule, losses, piece)
-    return columns.T, np.zeros(columns.shape[1], int) if batch.groups is None else batch.groups
+def _loss_columns(losses: Sequence[Loss], batch: Batch, sets: Array) -> Floats:
+    return np.array([applicable(loss, batch).column(sets) for loss in losses])
 
 
-def _joined(parts: list[tuple[Floats, Array]]) -> tuple[Floats, Array]:
-    losses, groups = zip(*parts, strict=True)
-    return np.concatenate(losses), np.concatenate(groups)
+def _example_losses(rule: Rule, losses: Sequence[Loss], batch: Batch) -> ExampleLosses:
+    groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
+    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups)
 
 
-def example_losses(rule: Rule, losses: Sequence[Loss], examples: Examples) -> tuple[Floats, Array]:
-    """Losses of shape (examples, risks), NaN where they do not count, and each one's group."""
-    return examples.fold(partial(_losses, rule, losses), _joined, unchanged)
+def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
+    return ExampleLosses(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _totals(rule: Rule, losses: Sequence[Loss], piece: Piece) -> Floats:
-    """For all examples and then for each group: examples, sizes, and each risk's count and sum."""
-    batch, sets, columns = _score(rule, losses, piece)
+class _Totals(NamedTuple):
+    """Sums over the examples of each group that is present. The last axis is the group."""
+
+    codes: Array
+    examples: Floats
+    sizes: Floats
+    counted: Floats
+    """For each risk, the examples that count toward it."""
+    losses: Floats
+    """For each risk, the sum of their losses."""
+
+    def by_code(self) -> "_Totals":
+        """The sums of the entries that have the same code."""
+        codes, positions = coded(self.codes, "groups")
+
+        def summed(values: Floats) -> Floats:
+            sums = [np.bincount(positions, row, len(codes)) for row in np.atleast_2d(values)]
+            return np.reshape(sums, (*values.shape[:-1], len(codes)))
+
+        return _Totals(np.array(codes, np.int64), *map(summed, self[1:]))
+
+    def evaluation(self, index: int, groups: Mapping[Any, Evaluation] | None = None) -> Evaluation:
+        counted, losses = self.counted[:, index], self.losses[:, index]
+        risks = [total / n if n else math.nan for total, n in zip(losses, counted, strict=True)]
+        examples = int(self.examples[index])
+        mean_size = float(self.sizes[index] / examples)
+        return Evaluation(one_or_all(risks), mean_size, int(counted.max()), examples, groups)
+
+
+def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
+    sets = rule.sets(batch)
+    columns, sizes = _loss_columns(losses, batch, sets), rule.sizes(batch, sets)
     counts = ~np.isnan(columns)
-    terms = [np.ones(len(sets)), rule.family.size(sets), *counts, *np.where(counts, columns, 0)]
-    overall = [float(np.sum(term)) for term in terms]
+    values = np.where(counts, columns, 0)
+    # With a guarantee for each label, an example has an entry for each, but its set counts once.
+    unsplit = batch.unsplit
+    set_sizes = sizes if unsplit is None else rule.sizes(unsplit, rule.sets(unsplit))
+    overall = _Totals(
+        codes=np.array([_ALL]),
+        examples=np.array([float(len(set_sizes))]),
+        sizes=np.array([float(set_sizes.sum())]),
+        counted=np.count_nonzero(counts, axis=1, keepdims=True).astype(np.float64),
+        losses=values.sum(axis=1, keepdims=True),
+    )
     if batch.groups is None:
-        return np.array([overall])
-    if batch.rows is not None:  # Each true label is an example here, but a set counts once.
-        sets = rule.sets(outputs_for(rule.family, rule.layout, piece.outputs), None)
-        overall[:2] = len(sets), float(rule.family.size(sets).sum())
-    by_group = [np.bincount(batch.groups, term, len(rule.names)) for term in terms]
-    return np.vstack([overall, np.transpose(by_group)])
+        return overall
+    return _merged([overall, _Totals(batch.groups, np.ones(len(batch)), sizes, counts, values)])
 
 
-def _summed(parts: list[Floats]) -> Floats:
-    return np.asarray(np.sum(parts, axis=0))
+def _merged(parts: list[_Totals]) -> _Totals:
+    fields = zip(*parts, strict=True)
+    return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
 
 
-def evaluate(rule: Rule, losses: Sequence[Loss], examples: Examples) -> Evaluation:
+def evaluate(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> Evaluation:
     """The mean loss and set size, overall and in each group that is present."""
-
-    def summarise(totals: Floats, groups: Any = None) -> Evaluation:
-        counts, sums = totals[2:].reshape(2, -1)
-        risks = [s / count if count else np.nan for count, s in zip(counts, sums, strict=True)]
-        size = float(totals[1] / totals[0])
-        return Evaluation(one_or_all(risks), size, int(counts.max()), int(totals[0]), groups)
-
-    overall, *by_group = examples.fold(partial(_totals, rule, losses), _summed, unchanged)
-    named = zip(rule.names, by_group, strict=False)
-    return summarise(overall, {name: summarise(row) for name, row in named if row[0]} or None)
+    totals: _Totals = dataset.fold(partial(_totals, rule, losses), _merged)
+    # The codes ascend, so the overall totals come first.
+    present = enumerate(totals.codes[1:].tolist(), start=1)
+    groups = {rule.groups.known[code]: totals.evaluation(index) for index, code in present}
+    return totals.evaluation(0, groups or None)

@@ -11,13 +11,14 @@ from typing import Any
 from riskbound.errors import CertificateError
 
 MAX_BYTES = 1 << 28
+"""Room for a million groups or a large fitted state, yet little enough to parse in memory."""
 
 
 def save(
     path: str | os.PathLike[str], document: Any, read: Callable[[Any], object], indent: int | None
 ) -> None:
     """Write atomically, and only what `read` will take: a file that cannot be opened is lost."""
-    from riskbound.atomic import replacing
+    from riskbound.support.atomic import replacing
 
     with _explained(f"cannot save {path}"):
         data = f"{json.dumps(document, indent=indent, allow_nan=False)}\n".encode()
@@ -30,7 +31,9 @@ def save(
 def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
     """The parsed file. Whatever the block finds wrong with it becomes a `CertificateError`."""
     with Path(path).open("rb") as file:
-        data = file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
+        # A pipe has a size of 0. One byte more than the limit shows a file that is too large.
+        size = os.fstat(file.fileno()).st_size or MAX_BYTES
+        data = file.read(min(size, MAX_BYTES) + 1)
     with _explained(f"cannot load {path}"):
         yield _parse(data)
 

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from riskbound.certificate import document, files
 from riskbound.certificate.certificate import Certificate
-from riskbound.certificate.contents import Record, Reference
+from riskbound.certificate.contents import Contents
 from riskbound.errors import CertificateError
-from riskbound.plugins import as_family, as_loss
-from riskbound.plugins.lookup import FamilyLike, LossLike
+from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses
 
 
 def load(
@@ -26,28 +24,24 @@ def load(
     with files.opened(path) as parsed:
         contents = document.read(parsed)
         if family is not None:
-            contents = replace(contents, family=_supplied(contents.family, as_family(family)))
+            contents = _with_family(contents, family)
         if loss is not None:
-            given = [loss] if isinstance(loss, str) or not isinstance(loss, Sequence) else loss
-            if len(given) != len(contents.losses):
-                raise CertificateError(f"it has {len(contents.losses)} losses, not {len(given)}")
-            losses = map(_supplied, contents.losses, map(as_loss, given))
-            contents = replace(contents, losses=tuple(losses))
+            contents = _with_losses(contents, loss)
         certificate = Certificate(contents)
         if contents.family is not None:
             certificate.rule.check_fit()
     return certificate
 
 
-def _supplied(saved: Reference[Any] | None, plugin: Any) -> Reference[Any]:
-    """The user's object in place of a saved one, unless it is plainly a different one."""
-    if saved is None:
+def _with_family(contents: Contents, family: FamilyLike) -> Contents:
+    if contents.family is None:
         raise CertificateError("it was made from a table of losses, and has no family")
-    ours, theirs = saved.record, Record.of(plugin)
-    comparable = bool(ours.parameters and theirs.parameters)
-    if ours.name != theirs.name or (comparable and ours.parameters != theirs.parameters):
-        raise CertificateError(
-            f"it was calibrated with the {saved.kind} {ours.name!r} and the parameters "
-            f"{ours.parameters!r:.200}, not {theirs.name!r} with {theirs.parameters!r:.200}"
-        )
-    return Reference(saved.kind, plugin=plugin, record=ours)
+    return replace(contents, family=contents.family.with_object(as_family(family)))
+
+
+def _with_losses(contents: Contents, loss: LossLike | Sequence[LossLike]) -> Contents:
+    given = as_losses(loss)
+    if len(given) != len(contents.losses):
+        raise CertificateError(f"it has {len(contents.losses)} losses, not {len(given)}")
+    pairs = zip(contents.losses, given, strict=True)
+    return replace(contents, losses=tuple(saved.with_object(each) for saved, each in pairs))

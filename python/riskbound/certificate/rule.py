@@ -1,179 +1,206 @@
 """Turning outputs into sets at the certified λ."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
-from riskbound import arrays, threads
-from riskbound.arrays import Array
 from riskbound.certificate.contents import Contents
-from riskbound.contracts import Family, check_declarations, offers, signed_levels
-from riskbound.data.columns import Column, is_dask
-from riskbound.data.examples import CHUNK
-from riskbound.data.labels import distinct, positions
-from riskbound.data.layout import Layout
-from riskbound.data.pieces import numbered, outputs_for, read_only
-from riskbound.errors import InputError, PluginError
-from riskbound.scoring import sets_of
+from riskbound.contracts import Family, Schema, offers
+from riskbound.contracts.family import gives_scores
+from riskbound.data.batch import GROUP, Batch
+from riskbound.data.columns import ListedColumn, RaggedColumn, is_dask, open_column
+from riskbound.data.dataset import CHUNK, Dataset
+from riskbound.data.groups import codes_among, means_classes
+from riskbound.data.opening import open_like, open_unlabelled
+from riskbound.errors import InputError, with_row_numbers
+from riskbound.plugins import check_declarations, tasks_named
+from riskbound.plugins.state import private_copy
+from riskbound.scoring.sets import passes_outputs_on, set_sizes, sets_along, signed_levels
+from riskbound.support import arrays, ragged, threads
+from riskbound.support.arrays import Array
+from riskbound.support.names import NameIndex
 
 _LONGEST_CALL = 1 << 31
-"""Elements that the core may take in one call and still answer Ctrl-C in time."""
+"""The elements that the core may compare in one call and still answer Ctrl-C in time."""
 
 
 class Rule:
     """A family with its λ̂, or one for each group or class. It needs no loss."""
 
     def __init__(self, contents: Contents) -> None:
-        if contents.family is None or contents.layout is None:
+        if contents.family is None or contents.schema is None:
             raise InputError(
                 "this certificate was made from a table of losses, so it has no family to make "
                 "sets with; use its .lam in your own code"
             )
-        self.family: Family = contents.family.plugin
-        self.layout: Layout = contents.layout
-        self.grouping = contents.grouping
-        self.names: list[Any] = list(contents.results)
-        self.lams = [result.lam for result in contents.results.values()]
-        # The safe end is imposed, as a family's sets at λ = ±∞ need not be full or empty.
-        self._at_safe_end = np.array([not r.certified for r in contents.results.values()])
+        self._family, self._schema = contents.family.plugin(), contents.schema
+        self._grouping, self._results = contents.grouping, contents.results
+        self._groups = NameIndex([each.group for each in self._results if each.group is not None])
+
+    @property
+    def family(self) -> Family:
+        """A copy of the family, so that changing it leaves the rule as it is."""
+        return private_copy(self._family)
+
+    @property
+    def schema(self) -> Schema:
+        return self._schema
+
+    @property
+    def groups(self) -> NameIndex:
+        """The groups or classes. An example's code is its group's position among them."""
+        return self._groups
 
     def check_fit(self) -> None:
-        """Refuse a family that cannot take the outputs that the layout describes."""
-        check_declarations(self.family)
-        if self.layout.task not in self.family.tasks:
-            raise InputError(f"{self.family} does not take the task {self.layout.task!r}")
-        if self.layout.task != "segmentation":  # Whose examples have no set shape.
-            self.family.check(self.layout.outputs(self.layout.no_examples()))
+        """Refuse a family that cannot take the outputs that the schema describes."""
+        family, schema = self._family, self._schema
+        check_declarations(family)
+        if schema.task.name not in tasks_named(family.tasks):
+            raise InputError(f"{family} does not take the task {schema.task.name!r}")
+        if schema.task.has_columns:
+            family.check(schema.arrange(schema.no_examples()))
 
-    def codes(self, groups: Any, count: int) -> Array | None:
-        """Each example's position among the calibrated groups."""
-        if self.grouping != "group":
-            if groups is None or (self.grouping and isinstance(groups, str) and groups == "class"):
-                return None
-            raise InputError("this certificate was not calibrated on groups; leave out groups=")
-        if groups is None:
-            raise InputError("this certificate has a λ for each group; pass groups= as well")
-        values = arrays.to_array(groups, "groups")
-        if values.shape not in ((), (count,)):
-            raise InputError(f"groups has the shape {values.shape}, but there are {count} examples")
-        values = np.broadcast_to(values, count)
-        found, codes = distinct(values, "groups")
-        lookup = positions(found, self.names)
-        if (lookup < 0).any():
-            why = "no such group was calibrated, so it has no λ"
-            arrays.reject(lookup[codes] < 0, values, "groups", why)
-        return lookup[codes]
+    # New examples
 
-    def sets(self, outputs: Array, codes: Array | None) -> Array:
-        """The sets of outputs that are in the layout already."""
-        if self.grouping is None or not len(outputs):
-            return sets_of(self.family, outputs, self.lams[0], self.layout.task)
-        if self.grouping == "class" or codes is None:
-            return self._sets_by_class(outputs)
-        order = np.argsort(codes, kind="stable")
-        parts = [
-            numbered(rows, self._sets_in_group, outputs[rows], codes[rows[0]])
-            for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-        ]
-        sets = np.empty((len(outputs), *parts[0].shape[1:]), parts[0].dtype)
-        sets[order] = np.concatenate(parts)
-        return sets
+    def open_labelled(self, outputs: Any, labels: Any, groups: Any) -> Dataset:
+        """New examples with their labels, read as the calibration examples were."""
+        threads.configure()
+        dataset = self._with_groups(open_like(self._schema, outputs, labels), groups)
+        return dataset.split_by_class() if self._grouping == "class" else dataset
 
-    def _sets_in_group(self, outputs: Array, group: int) -> Array:
-        sets = sets_of(self.family, outputs, self.lams[group], self.layout.task)
-        if not self._at_safe_end[group]:
+    def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
+        codes = self._codes(groups, dataset.count)
+        return dataset if codes is None else dataset.with_columns({GROUP: codes})
+
+    def _codes(self, groups: Any, count: int) -> Array | None:
+        if self._grouping == "group":
+            if groups is None:
+                raise InputError("this certificate has a λ for each group; pass groups= as well")
+            return codes_among(self._groups, groups, count)
+        if groups is None or (self._grouping == "class" and means_classes(groups)):
+            return None
+        raise InputError("this certificate was not calibrated on groups; leave out groups=")
+
+    # The sets of a batch
+
+    def sets(self, batch: Batch) -> Array:
+        """A batch's sets, as plugins see them."""
+        if self._grouping is None or not len(batch):
+            return sets_along(self._family, batch)(self._results[0].lam)
+        if self._grouping == "class":
+            return self._sets_by_class(batch)
+        return batch.per_item(self._sets_by_group)
+
+    def sizes(self, batch: Batch, sets: Array) -> Array:
+        """The size of each of a batch's sets."""
+        return set_sizes(self._family, batch, sets)
+
+    def _sets_in_group(self, batch: Batch, code: int) -> Array:
+        result = self._results[code]
+        sets = sets_along(self._family, batch)(result.lam)
+        if result.certified:
             return sets
-        full = self.lams[group] > 0
-        if sets.dtype == np.bool_:
-            return np.full_like(sets, full)
-        return np.full_like(sets, (-np.inf, np.inf) if full else (np.inf, -np.inf))
+        # The safe end is imposed, as a family's own sets at λ = ±∞ need not be full or empty.
+        return self._schema.task.extreme_sets(sets, full=result.lam > 0)
 
-    def _sets_by_class(self, outputs: Array) -> Array:
-        if not offers(self.family, "levels"):
-            columns = range(len(self.lams))
-            return np.stack([self._sets_in_group(outputs, k)[:, k] for k in columns], axis=1)
-        arrays.check_no_nan(outputs, "outputs")
-        values, negate = signed_levels(self.family, outputs)
-        if values is not outputs:
-            arrays.check_no_nan(values, f"the levels array of {self.family}", PluginError)
-        lams = np.array(self.lams)
-        sets: Array = values >= -lams if negate else values <= lams
-        sets[:, self._at_safe_end] = lams[self._at_safe_end] > 0
+    def _sets_by_group(self, batch: Batch) -> Array:
+        codes = batch.columns[GROUP]
+        members, parts = list(ragged.rows_by_code(codes)), []
+        for positions in members:
+            with with_row_numbers(positions):
+                parts.append(self._sets_in_group(batch.take(positions), codes[positions[0]]))
+        sets = np.empty((len(batch), *parts[0].shape[1:]), parts[0].dtype)
+        sets[np.concatenate(members)] = np.concatenate(parts)
         return sets
+
+    def _sets_by_class(self, batch: Batch) -> Array:
+        """Each column enters at its own class's λ̂."""
+        if not offers(self._family, "levels"):
+            classes = range(len(self._results))
+            return np.stack([self._sets_in_group(batch, k)[:, k] for k in classes], axis=1)
+        batch.check_no_nan()
+        values = signed_levels(self._family, batch)
+        lams = np.array([result.lam for result in self._results])
+        sets: Array = values >= -lams if gives_scores(self._family) else values <= lams
+        at_safe_end = np.array([not result.certified for result in self._results])
+        sets[:, at_safe_end] = lams[at_safe_end] > 0
+        return sets
+
+    # The sets of whatever a user gives
 
     def predict(self, outputs: Any, groups: Any = None) -> Any:
-        """The sets of outputs in any form that users may give."""
-        if type(outputs) is not np.ndarray:
-            return self._predict_other(outputs, groups)
-        if outputs.shape == (0,):  # An empty list has no other axes to show.
-            outputs = self.layout.no_examples()
-        if outputs.ndim == self.layout.ndim - 1:
-            return self.predict(outputs[None], groups)[0]
-        if not outputs.ndim:
-            raise InputError(f"outputs must be an array of examples, got {outputs!r}")
-        codes = self.codes(groups, len(outputs))
-        if outputs.size <= CHUNK // 4:
-            return self._predict_array(outputs, codes)
-        threads.configure()
-        if outputs.size <= _LONGEST_CALL and self._reads_in_place(outputs):
-            return self._predict_array(outputs, codes)
-        return self._predict_in_chunks(Column(outputs, "outputs"), codes)
-
-    def _reads_in_place(self, outputs: Array) -> bool:
-        if self.grouping or self.layout.class_axis or not arrays.is_native(outputs):
-            return False
-        first = outputs_for(self.family, self.layout, outputs[:1])
-        return offers(self.family, "scores") and self.family.scores(first) is first
-
-    def _predict_array(self, outputs: Array, codes: Array | None) -> Array:
-        arranged = read_only(outputs_for(self.family, self.layout, outputs))
-        return self.layout.restore(self.sets(arranged, codes), outputs.shape)
-
-    def _predict_other(self, outputs: Any, groups: Any) -> Any:
+        """The sets, in the form that the outputs came in."""
         if np.isscalar(outputs) or getattr(outputs, "shape", None) == ():
-            return self.predict(arrays.to_array(outputs, "outputs"), groups)
-        column = Column(outputs, "outputs")
-        if column.in_memory:
-            return self.predict(column.data, groups)
-        count = column.shape[0]
-        if is_dask(outputs):
+            if self._schema.ndim > 1:
+                raise InputError(f"outputs must be an array of examples, got {outputs!r}")
+            return self.predict(arrays.to_array(outputs, "outputs")[None], groups)[0]
+        column = open_column(outputs, "outputs")
+        if column.shape == (0,) and not (self._schema.is_ragged and hasattr(outputs, "shape")):
+            # An empty Python list has no other axes to show.
+            column = open_column(self._schema.no_examples(), "outputs")
+        dataset = open_unlabelled(self._schema, column)
+        is_one_example = len(dataset.outputs.shape) == self._schema.ndim - 1
+        if is_one_example and not dataset.one_at_a_time:
+            example = dataset.outputs.data
+            return self.predict(
+                example[None] if is_dask(example) else np.asarray(example)[None], groups
+            )[0]
+        if dataset.is_on_dask:
             return self._predict_lazily(outputs, groups)
-        codes = self.codes(groups, count)
-        if not column.is_list:
-            return self._predict_in_chunks(column, codes)
-        predict = self._predictor(lambda rows: column.item(rows.start), codes)
-        return [predict(range(row, row + 1))[0] for row in range(count)]
+        chunks = self._chunks(self._with_groups(dataset, groups))
+        if dataset.one_at_a_time:
+            return [chunk[0] for chunk in chunks]
+        if isinstance(dataset.outputs, RaggedColumn):
+            assert isinstance(column, ListedColumn)
+            return _as_lists(np.concatenate(list(chunks)), dataset.outputs, column)
+        return _joined(chunks, dataset.count)
 
-    def _predictor(
-        self, read: Callable[[range], Array], codes: Array | None
-    ) -> Callable[[range], Array]:
-        def predict(rows: range) -> Array:
-            part = None if codes is None else codes[rows.start : rows.stop]
-            return numbered(rows, self._predict_array, read(rows), part)
+    def predict_in_chunks(self, outputs: Any, groups: Any = None) -> Iterator[Array]:
+        """The sets of a few examples at a time, and of one at a time if their sizes may differ."""
+        column = open_column(outputs, "outputs")
+        # Stacking the examples of a list would read all of them at once.
+        dataset = self._with_groups(Dataset(self._schema, column, None), groups)
+        return dataset.map(self._restored_sets, CHUNK)
 
-        return predict
+    def _chunks(self, dataset: Dataset) -> Iterator[Array]:
+        first, elements = dataset.probe(), CHUNK
+        if first is not None:
+            threads.configure()
+            if self._grouping is None and passes_outputs_on(self._family, first):
+                elements = _LONGEST_CALL
+        return dataset.map(self._restored_sets, elements)
 
-    def _predict_in_chunks(self, column: Column, codes: Array | None) -> Array:
-        count, predict = column.shape[0], self._predictor(column.take, codes)
-        like = predict(range(min(count, 1)))
-        sets = np.empty((count, *like.shape[1:]), like.dtype)
-
-        def fill(rows: range) -> None:
-            sets[rows.start : rows.stop] = predict(rows)
-
-        length = max(1, CHUNK // max(1, math.prod(column.shape[1:])))
-        chunks = [range(count)[start : start + length] for start in range(0, count, length)]
-        list(threads.map_in_order(fill, chunks))
-        return sets
+    def _restored_sets(self, batch: Batch) -> Array:
+        return self._schema.restore(self.sets(batch), batch.given_outputs.shape)
 
     def _predict_lazily(self, outputs: Any, groups: Any) -> Any:
-        from riskbound.data.cluster import map_examples
+        from riskbound.data import cluster
 
         if not is_dask(groups):
-            codes = self.codes(groups, len(outputs))
-            groups = None if codes is None else np.array(self.names, object)[codes]
-        sample = self.layout.outputs(np.empty((0, *outputs.shape[1:]), outputs.dtype))
-        like = self.layout.restore(self.sets(sample, None), (0, *outputs.shape[1:]))
-        return map_examples(self.predict, outputs, groups, like)
+            codes = self._codes(groups, len(outputs))
+            groups = None if codes is None else np.array(self._groups.known, object)[codes]
+        no_examples = np.empty((0, *outputs.shape[1:]), outputs.dtype)
+        like = self._restored_sets(Batch(self._schema, no_examples, None, range(0), {}))
+        return cluster.predict_lazily(self.predict, outputs, groups, like)
+
+
+def _joined(chunks: Iterator[Array], count: int) -> Array:
+    """One array of all the chunks, without holding them all beside it."""
+    first = next(chunks)
+    if len(first) == count:
+        return first
+    whole, start = np.empty((count, *first.shape[1:]), first.dtype), 0
+    for chunk in chain([first], chunks):
+        whole[start : start + len(chunk)] = chunk
+        start += len(chunk)
+    return whole
+
+
+def _as_lists(flat: Array, lists: RaggedColumn, given: ListedColumn) -> Any:
+    """A list of masks; but one array for nested Python lists that form a table, as in NumPy."""
+    count, length = lists.shape
+    if isinstance(given.data[0], list | tuple) and (lists.lengths == length).all():
+        return flat.reshape(count, length)
+    return [flat[start:stop] for start, stop in pairwise(lists.offsets.tolist())]

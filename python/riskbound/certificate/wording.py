@@ -1,9 +1,10 @@
 """A certificate in plain words."""
 
 from riskbound.certificate.contents import Contents, Result
-from riskbound.data.layout import Layout
+from riskbound.support.names import listed
 
 _GROUPS_SHOWN = 20
+"""With more groups than this, the printed certificate would not fit a screen."""
 
 
 def rule(contents: Contents) -> str:
@@ -11,66 +12,67 @@ def rule(contents: Contents) -> str:
     if contents.grouping:
         name = contents.family and contents.family.record.name
         return f"use the family {name!r} with each {contents.grouping}'s own λ"
-    return _rule_at(contents, contents.results[None].lam)
+    return _rule_at(contents, contents.results[0].lam)
 
 
 def _rule_at(contents: Contents, lam: float) -> str:
-    return contents.family.plugin.rule(lam) if contents.family else f"use λ = {lam!r}"
+    return contents.family.plugin().rule(lam) if contents.family else f"use λ = {lam!r}"
 
 
 def guarantee(contents: Contents) -> str:
     """What is promised, and under which assumption."""
     limits = zip(contents.risks, contents.max_risks, strict=True)
     claim = " and ".join(f"the {name} is at most {risk:.12g}" for name, risk in limits)
-    kind, grouping = contents.bound.guarantee, contents.grouping
-    if kind == "on-average":
-        chance, scope = "on average over calibration sets", f" in each {grouping}"
+    is_on_average = contents.bound.guarantee == "on-average"
+    if is_on_average:
+        chance = "on average over calibration sets"
     else:
         chance = f"with probability at least {1 - contents.delta:.15g} over the calibration set"
-        scope = f" in every {grouping} at once"
-    caveat = ". This is asymptotic only: at any given n it can fail more often"
-    return (
-        f"{chance}, {claim}{scope if grouping else ''}, on new examples drawn independently from "
-        f"the same distribution{caveat if kind == 'asymptotic' else ''}"
-    )
+    if contents.grouping and is_on_average:
+        claim += f" in each {contents.grouping}"
+    elif contents.grouping:
+        claim += f" in every {contents.grouping} at once"
+    promise = f"{chance}, {claim}, on new examples drawn independently from the same distribution"
+    if contents.bound.guarantee == "asymptotic":
+        return f"{promise}. This is asymptotic only: at any given n it can fail more often"
+    return promise
 
 
 def summary(contents: Contents) -> str:
     """The rule, the guarantee and the evidence."""
-    used = sum(result.n for result in contents.results.values())
-    counted = f"{used:,} examples"
-    if used < contents.examples:
-        counted += f" of {contents.examples:,} given ({contents.examples - used:,} left out)"
-    seed = "" if contents.seed is None else f", seed {contents.seed}"
-    lines = [
-        f"Rule:       {rule(contents)}.",
-        f"Guarantee:  {guarantee(contents)}.",
-        f"Method:     {contents.method}, {contents.bound.name} bound{seed}, on {counted}.",
-    ]
-    if contents.layout:
-        lines.insert(2, f"Data:       {_data(contents.layout)}.")
-    if not contents.grouping:
-        return "\n".join([*lines, f"Evidence:   {_evidence(contents.results[None])}."])
-    for group, result in list(contents.results.items())[:_GROUPS_SHOWN]:
-        safe_end = "the full set" if result.lam > 0 else "the empty set"
-        sets = _rule_at(contents, result.lam) if result.certified else safe_end
-        lines.append(f"  {group!r}: {sets}; {_evidence(result)}.")
-    if len(contents.results) > _GROUPS_SHOWN:
-        lines.append(f"  … and {len(contents.results) - _GROUPS_SHOWN:,} more.")
-    if small := [group for group, result in contents.results.items() if not result.certified]:
-        shown = ", ".join(map(repr, small[:_GROUPS_SHOWN])) + ", …" * (len(small) > _GROUPS_SHOWN)
-        lines.append(f"Too small to certify, so given the safe end, where the loss is 0: {shown}.")
+    lines = [f"Rule:       {rule(contents)}.", f"Guarantee:  {guarantee(contents)}."]
+    if contents.schema is not None:
+        lines.append(f"Data:       {contents.schema.task.describe(contents.schema)}.")
+    lines.append(f"Method:     {_method(contents)}.")
+    if contents.grouping:
+        lines += _groups(contents)
+    else:
+        lines.append(f"Evidence:   {_evidence(contents.results[0])}.")
     return "\n".join(lines)
 
 
-def _data(layout: Layout) -> str:
-    """How the arrays were read, which their shapes decided."""
-    if layout.width is None:
-        return layout.task
-    described = f"{layout.task}, {layout.width:,} columns"
-    if layout.width == 2 and layout.task in ("multiclass", "multilabel"):
-        described += " that both count (for the positive class alone, pass only its column)"
-    return described
+def _method(contents: Contents) -> str:
+    used = sum(result.n for result in contents.results)
+    examples = f"{used:,} examples"
+    if used < contents.examples:
+        examples += f" of {contents.examples:,} given ({contents.examples - used:,} left out)"
+    seed = "" if contents.seed is None else f", seed {contents.seed}"
+    return f"{contents.method}, {contents.bound.name} bound{seed}, on {examples}"
+
+
+def _groups(contents: Contents) -> list[str]:
+    lines = []
+    for result in contents.results[:_GROUPS_SHOWN]:
+        safe_end = "the full set" if result.lam > 0 else "the empty set"
+        sets = _rule_at(contents, result.lam) if result.certified else safe_end
+        lines.append(f"  {result.group!r}: {sets}; {_evidence(result)}.")
+    if len(contents.results) > _GROUPS_SHOWN:
+        lines.append(f"  … and {len(contents.results) - _GROUPS_SHOWN:,} more.")
+    small = [result.group for result in contents.results if not result.certified]
+    if small:
+        names = listed(small, most=_GROUPS_SHOWN)
+        lines.append(f"Too small to certify, so given the safe end, where the loss is 0: {names}.")
+    return lines
 
 
 def _evidence(result: Result) -> str:

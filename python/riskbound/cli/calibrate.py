@@ -1,5 +1,6 @@
 """`riskbound calibrate` and `riskbound show`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,12 +8,13 @@ import numpy as np
 import typer
 
 import riskbound as rb
-from riskbound.cli import console, engine_facts, options
+from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_files
 from riskbound.cli.params import Params
+from riskbound.engine.plan import plan
 from riskbound.errors import InputError
 
 _CURVE_POINTS = 41
@@ -94,12 +96,17 @@ def calibrate(
             plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
     columns = examples.data.score_columns
     if columns is not None and columns != examples.data.classes:
-        certificate = engine_facts.with_score_columns(certificate, columns)
+        certificate = _with_headers(certificate, columns)
     if out:
         certificate.save(out)
     _say(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
+
+
+def _with_headers(certificate: rb.Certificate, headers: tuple[str, ...]) -> rb.Certificate:
+    schema = replace(certificate.rule.schema, columns=headers)
+    return rb.Certificate(replace(certificate.contents, schema=schema))
 
 
 def show(certificate: options.Saved, as_json: options.Json = False) -> None:
@@ -126,7 +133,8 @@ def _curve(
 ) -> rb.Curve:
     arguments = dict(arguments)
     bound = arguments.pop("bound")
-    if arguments["lambdas"] is None and not engine_facts.has_steps(certificate):
+    has_steps = plan(certificate.losses, certificate.family, certificate.rule.schema.task).has_steps
+    if arguments["lambdas"] is None and not has_steps:
         # Each point then costs a pass over the data, so only a few near λ̂ are drawn.
         lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
         arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)

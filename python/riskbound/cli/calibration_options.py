@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from riskbound import bounds
-from riskbound.cli import engine_facts, params, values
+from riskbound.cli import params, values
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
+from riskbound.contracts import ANY_TASK
 from riskbound.errors import InputError
 from riskbound.io import FileData
-from riskbound.io.options import Label
+from riskbound.io.options import Label, LabelKind
+from riskbound.plugins import as_task, registry, tasks_named
+from riskbound.support.names import as_names
 
 _MOST_LAMBDAS = 10_000_000
 """A longer grid is more likely a slip than a wish, and would exhaust the memory."""
@@ -40,13 +43,13 @@ class CalibrationOptions:
 
     def read(self, files: InputFiles) -> tuple[LoadedExamples, dict[str, Any]]:
         """The examples, and the keyword arguments for them. Names are checked before reading."""
-        plugins = [engine_facts.find_plugin("loss", name) for name in self.losses]
-        plugins.append(engine_facts.find_plugin("family", self.family))
+        plugins = [registry().find("loss", name).plugin for name in self.losses]
+        plugins.append(registry().find("family", self.family).plugin)
         bound = bounds.BOUNDS.get(self.bound) or bounds.as_bound(self.bound)
         recipes = params.assign([*plugins, bound], self.params)
         ignore = None if self.ignore is None else _number_or_text(self.ignore)
         examples = files.for_calibration(
-            label_kind=engine_facts.shared_table_labels(plugins),
+            label_kind=_table_labels(plugins),
             classes=self._classes(files),
             ignore=ignore,
         )
@@ -66,11 +69,23 @@ class CalibrationOptions:
             return None
         only_arrays = FileData(scores=(), arrays=files.arrays())
         given = values.value(self.classes, only_arrays, as_text=True)
-        names = engine_facts.class_names([given] if isinstance(given, str) else given)
+        names = as_names([given] if isinstance(given, str) else given)
         # Whole numbers become numbers, as labels stored as 1.0 match the class 1 but not "1".
         parsed = [_number_or_text(str(name)) for name in names]
         whole = [value for value in parsed if type(value) is int]
         return whole if list(map(str, whole)) == list(names) else names
+
+
+def _table_labels(plugins: Sequence[Any]) -> LabelKind | None:
+    """What a table's labels must be to suit all these plugins; None if only its cells can tell.
+
+    The plugins may still be classes, as their parameters may be in the file that is to be read.
+    """
+    shared = set.intersection(*(set(tasks_named(each.task or ANY_TASK)) for each in plugins))
+    kinds = {as_task(name).table_labels for name in shared} - {None}
+    if kinds == {"one-class", "classes"}:
+        return "classes"
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _number_or_text(text: str) -> Label:

@@ -8,9 +8,9 @@ import typer
 
 import riskbound as rb
 from riskbound import simulate
-from riskbound.arrays import Array, Mask
 from riskbound.cli import calibrate, console, evaluate, options
 from riskbound.cli.outputs import check_files
+from riskbound.support.arrays import Array, Mask
 
 _FRESH_IMAGES = 2000
 """Enough to measure the risk to about half a percent."""

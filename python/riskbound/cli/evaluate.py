@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import riskbound as rb
-from riskbound.cli import console, engine_facts, options
+from riskbound.cli import console, options
 from riskbound.cli.input_files import InputFiles
 
 
@@ -47,7 +47,7 @@ def evaluate(
     if result.groups:
         console.say()
         console.say_table(
-            [engine_facts.grouping(loaded) or "", "n", *names, "mean size"],
+            [loaded.contents.grouping or "", "n", *names, "mean size"],
             (
                 [group, f"{each.n:,}", *_risks(each), f"{each.mean_size:.6g}"]
                 for group, each in result.groups.items()

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from riskbound import Certificate
-from riskbound.arrays import Array
-from riskbound.cli import console, engine_facts
+from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
+from riskbound.contracts import Schema
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.indexed import scores_path, with_indices
@@ -15,6 +15,7 @@ from riskbound.io.names import as_texts, fold, listing
 from riskbound.io.numpy_files import Archive
 from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
+from riskbound.support.arrays import Array
 
 _BOUNDS_IN_ORDER = {2: ("lower", "upper"), 3: ("lower", "point", "upper")}
 """For each number of columns, the words that their headers must hold to pass for bounds."""
@@ -68,22 +69,23 @@ class InputFiles:
     def for_certificate(self, certificate: Certificate, *, with_labels: bool) -> LoadedExamples:
         """The examples, with the columns that the certificate was calibrated on."""
         self._check_suits(certificate)
-        files = self
+        files, schema = self, certificate.rule.schema
         if is_table(self.path) and not self.score_columns:
-            files = replace(self, score_columns=engine_facts.score_columns(certificate))
-        classes, ignore = certificate.classes, engine_facts.ignored_label(certificate)
-        is_binary = engine_facts.is_binary(certificate)
+            files = replace(self, score_columns=schema.columns)
+        classes, ignore = schema.classes, schema.ignore
+        # With one score for each example, any classes are the words for false and true.
+        is_binary = schema.ndim == 1 and not schema.task.makes_intervals
         data = files._read(
-            label_kind=engine_facts.table_labels(certificate),
+            label_kind=schema.task.table_labels,
             classes=as_texts(classes),
             ignore=ignore,
             is_binary=is_binary,
             # The readers can rearrange only classes that are on the last axis.
-            keeps_order=engine_facts.class_axis(certificate) != -1,
+            keeps_order=schema.class_axis not in (None, schema.ndim - 1),
             with_labels=with_labels,
         )
         if data.score_columns and not files.score_columns and (is_binary or classes is None):
-            self._check_unnamed(data.score_columns, certificate)
+            self._check_unnamed(data.score_columns, schema)
         if classes is None:
             # Such a certificate knows its classes by position, and could not look a name up.
             data = with_indices(data, ignore=ignore)
@@ -121,19 +123,19 @@ class InputFiles:
         return data
 
     def _check_suits(self, certificate: Certificate) -> None:
-        has_groups = engine_facts.grouping(certificate) == "group"
+        has_groups = certificate.contents.grouping == "group"
         if has_groups and self.group_column is None:
             raise InputError("this certificate has a λ for each group: give --group-column")
         if not has_groups and self.group_column is not None:
             raise InputError("this certificate has no groups: leave out --group-column")
-        if is_table(self.path) and not engine_facts.fits_a_table(certificate):
-            task = engine_facts.task_name(certificate)
+        if is_table(self.path) and certificate.rule.schema.ndim > 2:
+            task = certificate.rule.schema.task.name
             raise InputError(f"the certificate's task is {task}, which does not fit a table")
 
-    def _check_unnamed(self, headers: Sequence[str], certificate: Certificate) -> None:
+    def _check_unnamed(self, headers: Sequence[str], schema: Schema) -> None:
         """A certificate that knows no headers takes a table's columns only if they clearly fit."""
-        width = engine_facts.width(certificate)
-        are_intervals = engine_facts.sets_are_intervals(certificate)
+        are_intervals = schema.task.makes_intervals
+        width = len(headers) if schema.is_ragged else schema.width or 1
         if len(headers) != width or (are_intervals and not _name_bounds(headers)):
             columns = "column" if width == 1 else "columns"
             raise InputError(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from riskbound.arrays import Indices
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.folders import Files
 from riskbound.io.options import Label
+from riskbound.support.arrays import Indices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +25,7 @@ class LoadedExamples:
     """Each example's row in its table, if some rows were left out."""
 
     def without_masked_rows(self) -> "LoadedExamples":
-        """Leave out the ignored rows that the library's `ignore=` has no way to take.
-
-        Those are rows of a mask, and rows that hold text among numbers or booleans.
-        """
+        """Leave out a table's rows that have no label, as they are not examples at all."""
         data = self.data
         if not isinstance(data.labels, np.ma.MaskedArray):
             return self

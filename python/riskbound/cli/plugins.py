@@ -4,18 +4,17 @@ from typing import Annotated, Any
 
 import typer
 
-from riskbound.calibration.blocks import route
 from riskbound.cli import console
 from riskbound.cli.failures import ExitCode
 from riskbound.cli.options import Json
 from riskbound.cli.params import Params, configured
-from riskbound.contracts import Loss, offers
-from riskbound.families import Interval, Threshold
-from riskbound.plugins import Entry, registry
+from riskbound.contracts import Loss, Plugin, offers
+from riskbound.engine.plan import plan
+from riskbound.plugins import Entry, as_family, as_task, registry, tasks_named
 
 
 def plugins(as_json: Json = False) -> None:
-    """List the losses and families, and the plugins that failed to load."""
+    """List the losses, families and tasks, and the plugins that failed to load."""
     known = registry()
     rows: list[dict[str, Any]] = []
     errors = list(known.failures.values())
@@ -27,12 +26,13 @@ def plugins(as_json: Json = False) -> None:
                 sources = " and ".join(entry.source for entry in entries)
                 errors.append(f"The {kind} {name!r} is claimed by {sources}")
     if as_json:
-        console.say_json({"plugins": rows, "errors": errors})
+        console.say_json({"plugins": rows, "tasks": known.task_names, "errors": errors})
         return
     console.say_table(
         ["name", "kind", "route", "source", "tasks"],
         ([r["name"], r["kind"], r["route"], r["source"], ", ".join(r["tasks"])] for r in rows),
     )
+    console.say(f"\ntasks: {', '.join(known.task_names)}")
     for error in errors:
         console.say(f"error: {error}")
 
@@ -40,7 +40,7 @@ def plugins(as_json: Json = False) -> None:
 def _described(entry: Entry) -> dict[str, Any]:
     plugin = entry.plugin
     try:
-        instance = plugin.instances()[0] if isinstance(plugin, type) else plugin
+        instance = plugin if isinstance(plugin, Plugin) else plugin.instances()[0]
         tasks, way = list(instance.tasks), _route(instance)
     except Exception:  # It needs parameters, or is broken, which `check` will explain.
         tasks = list(map(str, plugin.task if isinstance(plugin.task, tuple) else [plugin.task]))
@@ -58,12 +58,14 @@ def _route(plugin: Any) -> str:
     """The quickest route that it allows, given a partner that allows all."""
     if not isinstance(plugin, Loss):
         return "scan" if offers(plugin, "levels") or offers(plugin, "label_levels") else "black-box"
-    routes = (
-        route(plugin, Interval() if task in Interval.task else Threshold(), task)
-        for task in plugin.tasks
-    )
-    named = (way if way in ("black-box", "learn-then-test") else "scan" for way in routes)
-    return " or ".join(dict.fromkeys(named))
+    routes = []
+    for task in map(as_task, tasks_named(plugin.tasks)):
+        chosen = plan([plugin], as_family(task.plain_family(None)), task)
+        if chosen.is_learn_then_test:
+            routes.append("learn-then-test")
+        else:
+            routes.append("scan" if chosen.has_steps else "black-box")
+    return " or ".join(dict.fromkeys(routes))
 
 
 def check(
@@ -84,7 +86,8 @@ def check(
         for law in checker.laws:
             failure = checker.failure(law)
             console.say(f"  {'FAILED' if failure else 'ok':8}{law.name:18}{law.statement}")
-            failures += [failure] if failure else []
+            if failure:
+                failures.append(failure)
     if not failures:
         console.say("No law was broken.")
         return

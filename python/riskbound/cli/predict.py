@@ -1,6 +1,5 @@
 """`riskbound predict`."""
 
-import math
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -10,16 +9,12 @@ import numpy as np
 import typer
 
 import riskbound as rb
-from riskbound.arrays import Array
-from riskbound.cli import console, engine_facts, options
+from riskbound.cli import console, options
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.outputs import check_target
-from riskbound.data.pieces import numbered
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
-
-_SCORES_AT_ONCE = 1 << 22
-"""Few enough that memory does not grow with the file, and enough to keep the threads busy."""
+from riskbound.support.arrays import Array
 
 
 class Form(StrEnum):
@@ -95,7 +90,7 @@ def predict(
             if form == Form.NODE:
                 columns = ("node",)
             elif form == Form.NAMES:
-                names = columns or tuple(map(str, range(engine_facts.width(loaded))))
+                names = columns or tuple(map(str, range(_width(found, loaded))))
                 columns = ("classes",)
             elif form == Form.RANGE:
                 columns = None
@@ -115,21 +110,25 @@ def predict(
 
 
 def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:
-    if not engine_facts.sets_are_classes(certificate):
+    if not certificate.rule.schema.task.sets_are_classes:
         return None
     return data.classes or data.score_columns
 
 
+def _width(data: FileData, certificate: rb.Certificate) -> int:
+    return certificate.rule.schema.width or len(data.scores[0])
+
+
 def _conversion(form: Form, certificate: rb.Certificate) -> _Conversion:
-    if form in (Form.NAMES, Form.NODE) and not engine_facts.sets_are_classes(certificate):
-        task = engine_facts.task_name(certificate)
-        raise InputError(f"--as {form} needs sets of classes, but the task is {task}")
+    schema = certificate.rule.schema
+    if form in (Form.NAMES, Form.NODE) and not schema.task.sets_are_classes:
+        raise InputError(f"--as {form} needs sets of classes, but the task is {schema.task.name}")
     if form == Form.NODE:
         tree = _attribute(certificate, "tree", form)
         return _Conversion(tree.cover, node_names=tree.names)
     if form == Form.RANGE:
         kept_range = _attribute(certificate, "kept_range", form)
-        axis = engine_facts.class_axis(certificate)
+        axis = schema.class_axis or -1
         return _Conversion(lambda sets: kept_range(np.moveaxis(sets, axis, -1)))
     return _Conversion(np.asarray)
 
@@ -148,19 +147,13 @@ def _sets(
     certificate: rb.Certificate, data: FileData, advance: Callable[[int], None]
 ) -> Iterator[Array]:
     """The sets of a few examples at a time, and of one file at a time from a folder."""
-    scores, count = data.scores, len(data.scores)
-    is_array = isinstance(scores, np.ndarray)
-    length = max(1, _SCORES_AT_ONCE // (math.prod(np.shape(scores)[1:]) or 1)) if is_array else 1
-    for start in range(0, count, length):
-        rows = range(start, min(start + length, count))
-        chunk = np.asarray(scores[start : rows.stop] if is_array else scores[start][None])
-        # `predict` would take a chunk that lacks an axis for one example.
-        if chunk.ndim < certificate.rule.layout.ndim:
-            raise InputError(
-                f"the scores have the shape {chunk.shape[1:]}, but the certificate takes examples "
-                f"of {certificate.rule.layout.ndim - 1} axes. In a file, axis 0 is the example",
-                start,
-            )
-        groups = None if data.groups is None else data.groups[start : rows.stop]
-        yield numbered(rows, certificate.predict, chunk, groups)
-        advance(len(rows))
+    axes, shape = certificate.rule.schema.ndim - 1, np.shape(data.scores[0])
+    if len(shape) < axes:
+        raise InputError(
+            f"the scores have the shape {shape}, but the certificate takes examples of {axes} "
+            "axes. In a file, axis 0 is the example",
+            example=0,
+        )
+    for sets in certificate.rule.predict_in_chunks(data.scores, data.groups):
+        yield sets
+        advance(len(sets))

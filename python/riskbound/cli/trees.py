@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from riskbound import arrays
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.names import fold, listing
+from riskbound.support import arrays
 from riskbound.tree import Tree
 
 

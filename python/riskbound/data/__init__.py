@@ -1,1 +1,1 @@
-"""Users' examples: their layout, their labels, and reading them a piece at a time."""
+"""From whatever users hold to batches of examples, on this machine or on a cluster."""

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from riskbound import _core, arrays, parameters
-from riskbound.arrays import Array
+from riskbound import kernels, parameters
 from riskbound.contracts import Family
-from riskbound.families.probabilities import reject_distributions
-from riskbound.families.ranked import Aps
+from riskbound.families.ranked import MASSES
+from riskbound.kernels import Array
 from riskbound.tree import Tree
 
 
@@ -17,7 +16,7 @@ class Ancestor(Family):
 
     name = "ancestor"
     task = "multiclass"
-    grid = Aps.grid
+    grid = MASSES
 
     tree: Tree
 
@@ -28,12 +27,7 @@ class Ancestor(Family):
         self.tree.check_width(outputs)
 
     def levels(self, outputs: Array) -> Array:
-        outputs = arrays.to_native(outputs, "outputs")
-        self.check(outputs)
-        try:
-            return _core.ancestor_levels(outputs, self.tree.layout).reshape(outputs.shape)
-        except _core.BadData:
-            reject_distributions(self, outputs)
+        return kernels.ancestor_levels(outputs, self.tree, user=self)
 
     def rule(self, lam: float) -> str:
         return f"climb from the top class to the first node whose mass exceeds {lam!r}"

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from riskbound import arrays, parameters
-from riskbound.arrays import Array
+from riskbound import kernels, parameters
 from riskbound.contracts import Family
 from riskbound.errors import InputError
-from riskbound.families.probabilities import check_unit_range
 from riskbound.families.thresholds import THRESHOLDS
+from riskbound.kernels import Array
+
+_LOWEST_FLOOR = 1e-30
+"""Much below this, float32 would round the floor to 0, and a blank image would give 0 / 0."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,15 @@ class LocalPeak(Family):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "radius", parameters.whole(self.radius, "radius", at_least=0))
-        object.__setattr__(self, "floor", parameters.number(self.floor, "floor", at_least=1e-30))
+        floor = parameters.number(self.floor, "floor", at_least=_LOWEST_FLOOR)
+        object.__setattr__(self, "floor", floor)
         if self.floor > 1:
             raise InputError(f"floor is a probability, so at most 1; got {self.floor}")
 
     def scores(self, outputs: Array) -> Array:
-        outputs = arrays.to_floats(outputs, "outputs")
+        outputs = kernels.as_floats(outputs)
         outputs = outputs.astype(np.promote_types(outputs.dtype, np.float32), copy=False)
-        check_unit_range(self, outputs)
+        kernels.check_probabilities(outputs, user=self)
         peaks = np.maximum(outputs, self.floor)
         for axis in range(1, outputs.ndim):
             peaks = _running_maximum(peaks, min(self.radius, outputs.shape[axis]), axis)
@@ -55,8 +58,10 @@ def _running_maximum(values: Array, radius: int, axis: int) -> Array:
     """The maximum within `radius` along an axis, of positive values, in log(radius) passes."""
     before = (slice(None),) * axis
     values = np.pad(values, [(radius, radius) if a == axis else (0, 0) for a in range(values.ndim)])
-    reach = 1
-    while shift := min(reach, 2 * radius + 1 - reach):
+    # Each entry is the maximum of the `reach` values from it on. A pass up to doubles the reach.
+    reach, window = 1, 2 * radius + 1
+    while reach < window:
+        shift = min(reach, window - reach)
         values = np.maximum(values[*before, shift:], values[*before, :-shift])
         reach += shift
     return values

@@ -5,49 +5,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskbound import _core, arrays, parameters
-from riskbound.arrays import Array
-from riskbound.contracts import CLASS_TASKS, Family
-from riskbound.families.probabilities import reject_distributions
-from riskbound.families.thresholds import THRESHOLDS
+from riskbound import kernels, parameters
+from riskbound.contracts import Family
+from riskbound.kernels import Array
+from riskbound.tasks import CLASS_TASKS
 
 
-class _Ranked(Family):
-    @property
-    def _ranking(self) -> tuple[bool, float, float]:
-        """Whether the mass ahead of a class counts, the penalty for a rank, and the free ranks."""
-        raise NotImplementedError
+def _thousandths(top: int) -> Array:
+    """A grid from 0 to `top`, and then infinity, so that the full set is always among them."""
+    grid = np.append(np.arange(1000 * top + 1) / 1000, np.inf)
+    grid.setflags(write=False)
+    return grid
 
-    def levels(self, outputs: Array) -> Array:
-        return self._levels(outputs, None).reshape(np.shape(outputs))
 
-    def label_levels(self, outputs: Array, labels: Array) -> Array:
-        return self._levels(outputs, arrays.contiguous(labels, np.int64)).reshape(labels.shape)
-
-    def _levels(self, outputs: Array, labels: Array | None) -> Array:
-        outputs = arrays.to_native(outputs, "outputs")
-        try:
-            with_mass, penalty, free = self._ranking
-            return _core.rank_levels(
-                outputs,
-                outputs.shape[-1],
-                with_mass=with_mass,
-                penalty=penalty,
-                free=free,
-                labels=labels,
-            )
-        except _core.BadData:
-            reject_distributions(self, outputs)
+MASSES = _thousandths(1)
+"""The grid of a family whose levels are probability masses."""
 
 
 @dataclass(frozen=True)
-class TopK(_Ranked):
-    """Keep the λ best classes."""
+class TopK(Family):
+    """Keep the λ best classes, or the λ best items of a list."""
 
     name = "top-k"
-    task = (*CLASS_TASKS, "multilabel")
+    task = (*CLASS_TASKS, "multilabel", "list")
     grid = np.arange(1001.0)
-    _ranking = (False, 1.0, 0.0)
+
+    def levels(self, outputs: Array) -> Array:
+        return kernels.rank_levels(outputs)
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        return kernels.rank_levels(outputs, labels)
 
     def rule(self, lam: float) -> str:
         count = math.floor(max(lam, 0)) if lam < math.inf else "all"
@@ -55,25 +42,31 @@ class TopK(_Ranked):
 
 
 @dataclass(frozen=True)
-class Aps(_Ranked):
+class Aps(Family):
     """Adaptive sets: keep a class while the classes more likely than it have mass at most λ."""
 
     name = "aps"
     task = (*CLASS_TASKS, "distogram")
-    grid = np.append(np.sort(0.0 - THRESHOLDS), np.inf)
-    _ranking = (True, 0.0, 0.0)
+    grid = MASSES
+
+    def levels(self, outputs: Array) -> Array:
+        return kernels.rank_levels(outputs, with_mass=True, penalty=0.0, user=self)
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        return kernels.rank_levels(outputs, labels, with_mass=True, penalty=0.0, user=self)
 
     def rule(self, lam: float) -> str:
         return f"keep each class whose more likely classes have a mass of at most {lam!r}"
 
 
 @dataclass(frozen=True)
-class Raps(_Ranked):
+class Raps(Family):
     """Adaptive sets with a `penalty` for each rank past `free`, which shortens long tails."""
 
     name = "raps"
     task = CLASS_TASKS
-    grid = np.append(np.arange(2001) / 1000, np.inf)
+    # The penalties take the levels past a mass of 1.
+    grid = _thousandths(2)
 
     penalty: float = 0.01
     free: int = 5
@@ -82,9 +75,16 @@ class Raps(_Ranked):
         parameters.number(self.penalty, "penalty", at_least=0)
         parameters.whole(self.free, "free", at_least=0)
 
-    @property
-    def _ranking(self) -> tuple[bool, float, float]:
-        return True, self.penalty, self.free
+    def levels(self, outputs: Array) -> Array:
+        return self._levels(outputs, None)
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        return self._levels(outputs, labels)
+
+    def _levels(self, outputs: Array, labels: Array | None) -> Array:
+        return kernels.rank_levels(
+            outputs, labels, with_mass=True, penalty=self.penalty, free=self.free, user=self
+        )
 
     def rule(self, lam: float) -> str:
         return (

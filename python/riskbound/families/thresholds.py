@@ -6,25 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from riskbound import _core, arrays, parameters
-from riskbound.arrays import Array
-from riskbound.contracts import CLASS_TASKS, MASK_TASKS, Family
+from riskbound import kernels, parameters
+from riskbound.contracts import Family
 from riskbound.errors import InputError
-from riskbound.families.probabilities import check_unit_range
+from riskbound.kernels import Array
+from riskbound.tasks import CLASS_TASKS, MASK_TASKS
 
 THRESHOLDS = -np.arange(1000, -1, -1) / 1000
 """The λ of 1,001 thresholds from 1 down to 0."""
 THRESHOLDS.setflags(write=False)
 
 
-def _raise_best(scores: Array) -> Array:
-    scores = arrays.to_floats(scores, "outputs")
-    return _core.raise_best(scores, scores.shape[-1]).reshape(scores.shape)
-
-
 @dataclass(frozen=True)
 class Threshold(Family):
-    """Keep what scores at least −λ. `nonempty` always keeps the best class, ties included."""
+    """Keep what scores at least −λ. `nonempty` always keeps the best one, ties included."""
 
     name = "threshold"
     task = (*MASK_TASKS, *CLASS_TASKS, "distogram")
@@ -38,10 +33,16 @@ class Threshold(Family):
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return ("multilabel", *CLASS_TASKS, "distogram") if self.nonempty else super().tasks
+        if self.nonempty:  # There is a best one only among classes, bins or the items of a list.
+            return ("multilabel", "list", *CLASS_TASKS, "distogram")
+        return super().tasks
+
+    @property
+    def elementwise(self) -> bool:  # type: ignore[override]
+        return not self.nonempty
 
     def scores(self, outputs: Array) -> Array:
-        return _raise_best(outputs) if self.nonempty else outputs
+        return kernels.raise_best(outputs) if self.nonempty else outputs
 
     def rule(self, lam: float) -> str:
         best = ", and always the best class" if self.nonempty else ""
@@ -61,7 +62,7 @@ class BestClass(Family):
     grid = THRESHOLDS
 
     def scores(self, outputs: Array) -> Array:
-        outputs = arrays.to_floats(outputs, "outputs")
+        outputs = kernels.as_floats(outputs)
         best = outputs.argmax(axis=-1, keepdims=True)
         scores = np.full_like(outputs, -np.inf)
         np.put_along_axis(scores, best, np.take_along_axis(outputs, best, axis=-1), axis=-1)
@@ -95,16 +96,16 @@ class CostWeighted(Family):
         parameters.check_one_per_class(self.costs, "costs", outputs)
 
     def scores(self, outputs: Array) -> Array:
-        outputs = arrays.to_floats(outputs, "outputs")
-        check_unit_range(self, outputs)
+        outputs = kernels.as_floats(outputs)
+        kernels.check_probabilities(outputs, user=self)
         return np.asarray(np.multiply(outputs, self._costs))
 
     def label_levels(self, outputs: Array, labels: Array) -> Array:
         if labels.dtype == np.bool_:
             return self.levels(outputs)
-        outputs, labels = arrays.to_floats(outputs, "outputs"), arrays.contiguous(labels, np.int64)
-        check_unit_range(self, outputs)
-        return np.asarray(-self._costs[labels] * _core.pick(outputs, labels))
+        outputs = kernels.as_floats(outputs)
+        kernels.check_probabilities(outputs, user=self)
+        return np.asarray(-self._costs[labels] * kernels.pick(outputs, labels))
 
     def rule(self, lam: float) -> str:
         return f"keep the classes whose cost × score is at least {0.0 - lam!r}"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from riskbound.arrays import Array
-from riskbound.data.labels import are_numbers
 from riskbound.errors import InputError
-from riskbound.io.file_data import FileData, names_at, with_ignored
+from riskbound.io.file_data import FileData, names_at
 from riskbound.io.names import Names, as_number, listing
 from riskbound.io.options import ReadOptions
+from riskbound.support.arrays import Array
+from riskbound.support.names import are_numbers
 
 
 def in_expected_spelling(path: Path, data: FileData, options: ReadOptions) -> FileData:
@@ -47,13 +47,14 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
 def _named(
     labels: Array, *, path: Path, stored: tuple[str, ...], order: list[int], options: ReadOptions
 ) -> Array:
-    indices, ignored = np.asarray(labels), np.ma.getmaskarray(labels)
+    indices, ignored = np.asarray(labels), np.zeros(labels.shape, np.bool_)
     if (number := as_number(str(options.ignore))) is not None:
-        ignored = ignored | (indices == number)
-    if (unknown := ~np.isin(indices, order) & ~ignored).any():
+        ignored = indices == number
+    if (unknown := ~np.isin(indices, order) & ~ignored & ~np.ma.getmaskarray(labels)).any():
         raise InputError(
             f"{path}: the label {indices[unknown][0]} of example {np.argwhere(unknown)[0, 0]} "
             f"is not the index of an expected class ({listing(options.classes or ())})"
         )
     names = names_at(np.where(ignored, 0, indices).astype(np.intp), stored)
-    return names if options.ignore is None else with_ignored(names, ignored, options.ignore)
+    names[ignored] = options.ignore
+    return np.ma.masked_array(names, labels.mask) if np.ma.isMaskedArray(labels) else names

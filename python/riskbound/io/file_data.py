@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from riskbound.arrays import Array, Mask
-from riskbound.io.options import Label
+from riskbound.support.arrays import Array, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +39,7 @@ def are_names(labels: Array) -> bool:
     return bool(labels.dtype == object)
 
 
-def with_ignored(labels: Array, ignored: Mask, ignore: Label) -> Array:
-    """The labels, with `ignore` where `ignored` is true.
-
-    They are masked there (`np.ma`) if the array cannot say so: text does not fit among numbers or
-    booleans, and a mask has no one value that stands for a whole row.
-    """
-    if are_names(labels):
-        return np.where(ignored, np.array(ignore, object), labels)
-    if labels.shape != ignored.shape:
-        return np.ma.masked_array(labels, np.broadcast_to(ignored[:, None], labels.shape))
-    if isinstance(ignore, str):
-        return np.ma.masked_array(labels, ignored)
-    return np.where(ignored, np.array(ignore), labels)
+def with_rows_masked(labels: Array, rows: Mask) -> Array:
+    """The labels as an `np.ma` array, in which these rows are masked whole."""
+    entries = np.expand_dims(rows, tuple(range(1, labels.ndim)))
+    return np.ma.masked_array(labels, np.broadcast_to(entries, labels.shape))

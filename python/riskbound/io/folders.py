@@ -7,11 +7,11 @@ from typing import overload
 
 import numpy as np
 
-from riskbound.arrays import Array
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
 from riskbound.io.images import read_image
 from riskbound.io.numpy_files import read_npy
+from riskbound.support.arrays import Array
 
 _SUFFIXES = (".npy", ".png", ".tif", ".tiff")
 _NOTES = (".txt", ".md", ".json", ".csv")

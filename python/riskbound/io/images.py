@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.arrays import Array
 from riskbound.errors import InputError, require
+from riskbound.support.arrays import Array
 
 MAX_PIXELS = 2**32
 _PHOTOMETRIC_TAG, _WHITE_IS_ZERO = 262, 0

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from riskbound.data.labels import as_indices
 from riskbound.errors import InputError
-from riskbound.io.file_data import FileData, are_names, with_ignored
+from riskbound.io.file_data import FileData, are_names
 from riskbound.io.names import as_number, as_texts
 from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
+from riskbound.tasks.labels import IGNORED_CLASS, as_indices
 
 
 def read(
@@ -73,8 +73,10 @@ def with_indices(
     if not isinstance(data.labels, np.ndarray) or not are_names(data.labels):
         return data
     classes = data.classes or binary_classes or ()
-    indices = as_indices(data.labels, len(classes), classes, ignore)
+    indices = as_indices(np.asarray(data.labels), len(classes), classes, ignore)
     labels = indices if data.classes else indices == 1
-    if ignore is not None:
-        labels = with_ignored(labels, indices < 0, ignore)
+    if isinstance(ignore, int | float):
+        labels = np.where(indices == IGNORED_CLASS, ignore, labels) if data.classes else labels
+    if np.ma.isMaskedArray(data.labels):
+        labels = np.ma.masked_array(labels, np.ma.getmaskarray(data.labels))
     return replace(data, labels=labels)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from riskbound.arrays import Array, Indices, Mask
-from riskbound.io.file_data import are_names, names_at, with_ignored
+from riskbound.io.file_data import are_names, names_at, with_rows_masked
 from riskbound.io.label_lists import split_cells
 from riskbound.io.names import Names, as_number, fold, listing, quoted
 from riskbound.io.options import LabelKind, ReadOptions
 from riskbound.io.sheet import Sheet, side_by_side
+from riskbound.support.arrays import Array, Indices, Mask
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _NO_CLASS = -1
@@ -71,9 +71,10 @@ def read_labels(
     if ignored.all():
         raise sheet.error(0, column, f"every label is {str(options.ignore)!r}, the one to ignore")
     others = values(sheet.only(np.flatnonzero(~ignored), column) if ignored.any() else sheet)
-    labels = np.zeros((len(ignored), *others.shape[1:]), others.dtype)
+    # The masked rows repeat another row's label, so that the whole array can be converted.
+    labels = np.repeat(others[:1], len(ignored), axis=0)
     labels[~ignored] = others
-    return with_ignored(labels, ignored, options.ignore)
+    return with_rows_masked(labels, ignored)
 
 
 def _cells_equal_to(sheet: Sheet, column: int, label: str) -> Mask:

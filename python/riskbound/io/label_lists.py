@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskbound.arrays import Indices
 from riskbound.io.names import Names
 from riskbound.io.sheet import Sheet
+from riskbound.support.arrays import Indices
 
 _BRACKETED = r"^[\[({](.*)[\])}]$"
 # The last form is how NumPy prints an array of strings: ['a' 'b'].

@@ -12,11 +12,11 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from riskbound.arrays import Array
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
 from riskbound.io.names import listing, repeated
 from riskbound.io.options import ReadOptions
+from riskbound.support.arrays import Array
 
 _MAP_FROM_BYTES = 1 << 20
 """A smaller member is read through zipfile, which verifies its checksum."""

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from riskbound.arrays import Array
 from riskbound.errors import InputError, require
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
 from riskbound.io.file_data import FileData
 from riskbound.io.folders import read_folders
 from riskbound.io.numpy_files import Archive, read_npy, read_npz
 from riskbound.io.options import TABLES, ReadOptions
+from riskbound.support.arrays import Array
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
 

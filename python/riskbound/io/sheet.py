@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskbound.arrays import Array, Indices
 from riskbound.errors import InputError
 from riskbound.io.names import quoted
+from riskbound.support.arrays import Array, Indices
 
 _ROWS_AT_ONCE = 4096
 """Few enough that turning columns into rows stays in the cache."""

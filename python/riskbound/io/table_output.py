@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from riskbound.arrays import Array
 from riskbound.errors import InputError
 from riskbound.io.names import NUMBER, repeated
+from riskbound.support.arrays import Array
 
 
 def write_table(

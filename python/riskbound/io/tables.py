@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from riskbound.arrays import Array
 from riskbound.io import score_columns
 from riskbound.io.file_data import FileData
 from riskbound.io.label_column import looks_numeric, read_labels
@@ -16,6 +15,7 @@ from riskbound.io.names import Names, fold, listing, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet, side_by_side
 from riskbound.io.table_columns import Table
+from riskbound.support.arrays import Array
 
 _WORDS_FOR_TOTALS = {"", "total", "totals", "sum"}
 _FEWEST_ROWS_SUMMED = 3

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from riskbound.arrays import Array
-from riskbound.atomic import replacing
 from riskbound.errors import InputError, require
 from riskbound.io.options import TABLES
+from riskbound.support.arrays import Array
+from riskbound.support.atomic import replacing
 
 _SUFFIXES = (".npy", *TABLES)
 

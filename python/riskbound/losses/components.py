@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.arrays import Array, Floats, Indices, Mask
+from riskbound import kernels
 from riskbound.contracts import Loss, Steps
 from riskbound.errors import InputError, require
-from riskbound.losses.rates import any_known
+from riskbound.kernels import Array, Floats, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,12 @@ class ComponentFnr(Loss):
         for example, (mask, found) in enumerate(zip(labels, sets, strict=True)):
             pixels, objects = self._objects(mask)
             if len(pixels):
-                losses[example] = np.mean(
-                    np.bincount(objects, ~found.take(pixels)) / np.bincount(objects)
-                )
+                missed = np.bincount(objects, ~found.take(pixels))
+                losses[example] = np.mean(missed / np.bincount(objects))
         return losses
 
     def applies(self, labels: Array) -> Mask:
-        return any_known(labels)
+        return kernels.any_known(labels)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
         true_levels: list[Array] = []

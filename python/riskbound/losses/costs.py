@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from riskbound import parameters
-from riskbound.arrays import Array, Floats
+from riskbound import kernels, parameters
 from riskbound.contracts import Loss
 from riskbound.errors import InputError
-from riskbound.losses.rates import covered
+from riskbound.kernels import Array, Floats
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class ClassCost(Loss):
         parameters.check_one_per_class(self.costs, "costs", outputs)
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        return np.asarray(self.weights(labels) * ~covered(labels, sets))
+        return np.asarray(self.weights(labels) * ~kernels.covered(labels, sets))
 
     def weights(self, labels: Array) -> Array:
         return self._costs.take(labels)

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from riskbound import _core, arrays, parameters
-from riskbound.arrays import Array, Floats, Mask
+from riskbound import kernels, parameters
 from riskbound.contracts import Loss, Steps
 from riskbound.errors import InputError
-from riskbound.losses.rates import any_known, known, share
+from riskbound.kernels import Array, Floats, Mask
 from riskbound.tree import Tree
 
 
@@ -36,12 +35,7 @@ class TreeDistance(Loss):
         return np.where(nodes < 0, 1.0, edges / tree.depth)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
-        depth, labels = self.tree.depth, arrays.contiguous(labels, np.int64)
-        pairs = _core.tree_steps(
-            arrays.to_native(levels, "levels"), labels, self.tree.layout, depth
-        )
-        pairs = pairs.reshape(len(labels), depth + 1, 2)
-        return Steps(pairs[..., 0], pairs[..., 1] / depth)
+        return Steps(*kernels.tree_distance_steps(levels, labels, self.tree))
 
     @classmethod
     def instances(cls) -> list[Any]:
@@ -84,23 +78,23 @@ class BinDistance(Loss):
         truths = np.clip(labels, self.bins[0], self.bins[-1])
         gaps = np.abs(truths[..., None] - self._bins)
         nearest = np.where(sets, gaps, self.upper).min(axis=-1, initial=self.upper)
-        resolved = arrays.per_example(known(labels))
-        return share(arrays.per_example(nearest).sum(axis=1, where=resolved), resolved.sum(axis=1))
+        resolved = kernels.per_example(kernels.known(labels))
+        totals = kernels.per_example(nearest).sum(axis=1, where=resolved)
+        return kernels.share(totals, resolved.sum(axis=1))
 
     def applies(self, labels: Array) -> Mask:
-        return any_known(labels)
+        return kernels.any_known(labels)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
-        truths = arrays.per_example(arrays.contiguous(labels, np.float64))
-        levels = arrays.to_native(levels, "levels")
-        steps = _core.bin_steps(levels, truths, truths.shape[1], self._bins, self.upper)
-        return Steps(steps.levels, steps.sizes, steps.floors, steps.offsets)
+        return Steps(*kernels.bin_distance_steps(levels, labels, self._bins, self.upper))
 
     def kept_range(self, sets: Any) -> Floats:
         """Each pair's lowest and highest kept bin, on a last axis of 2; NaN if none is kept."""
-        kept = arrays.to_array(sets, "sets").astype(np.bool_, copy=False)
+        kept = np.asarray(sets, np.bool_)
         self.check(kept)
-        ends = np.stack([kept.argmax(axis=-1), -1 - kept[..., ::-1].argmax(axis=-1)], axis=-1)
+        lowest = kept.argmax(axis=-1)
+        highest = len(self.bins) - 1 - kept[..., ::-1].argmax(axis=-1)
+        ends = np.stack([lowest, highest], axis=-1)
         return np.where(kept.any(axis=-1, keepdims=True), self._bins[ends], np.nan)
 
     @classmethod

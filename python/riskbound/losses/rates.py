@@ -4,35 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Mask
-from riskbound.contracts import CLASS_TASKS, MASK_TASKS, Loss, Steps
-
-
-def known(labels: Array) -> Mask:
-    """The labels that a set can miss: true in a mask, not ignored, not unknown."""
-    if labels.dtype == np.bool_:
-        return labels
-    return np.asarray(~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0)
-
-
-def covered(labels: Array, sets: Array) -> Mask:
-    """Whether each label is in its set."""
-    if labels.dtype == np.bool_:
-        return sets
-    if labels.dtype.kind == "f":
-        return np.asarray((sets[..., 0] <= labels) & (labels <= sets[..., 1]))
-    return np.take_along_axis(sets, labels[..., None], axis=-1)[..., 0]
-
-
-def any_known(labels: Array) -> Mask:
-    """The examples that have something to miss."""
-    return np.asarray(arrays.per_example(known(labels)).any(axis=1))
-
-
-def share(part: Array, whole: Array) -> Array:
-    """`part / whole`, and 0 of nothing."""
-    return np.asarray(part / np.maximum(whole, 1))
+from riskbound import kernels
+from riskbound.contracts import Loss, Steps
+from riskbound.kernels import Array, Mask
+from riskbound.tasks import CLASS_TASKS, INTERVAL_TASKS, MASK_TASKS
 
 
 @dataclass(frozen=True)
@@ -45,11 +20,11 @@ class Fnr(Loss):
     per_class = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        true, _, found = arrays.overlap(known(labels), covered(labels, sets))
-        return share(true - found, true)
+        true, _, found = kernels.overlap(kernels.known(labels), kernels.covered(labels, sets))
+        return kernels.share(true - found, true)
 
     def applies(self, labels: Array) -> Mask:
-        return any_known(labels)
+        return kernels.any_known(labels)
 
 
 @dataclass(frozen=True)
@@ -62,11 +37,11 @@ class Fpr(Loss):
     reaches_zero = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        true, included, found = arrays.overlap(labels, sets)
-        return share(included - found, arrays.per_example(labels).shape[1] - true)
+        true, included, found = kernels.overlap(labels, sets)
+        return kernels.share(included - found, kernels.per_example(labels).shape[1] - true)
 
     def applies(self, labels: Array) -> Mask:
-        return np.asarray(~arrays.per_example(labels).all(axis=1))
+        return np.asarray(~kernels.per_example(labels).all(axis=1))
 
 
 @dataclass(frozen=True)
@@ -74,8 +49,8 @@ class Miscoverage(Loss):
     """Whether the set misses the truth (any of a mask; for a map of values, the share missed)."""
 
     name = "miscoverage"
-    rate_on = ("binary", *CLASS_TASKS, "regression", "image-regression")
-    task = (*rate_on, "multilabel", "segmentation")
+    rate_on = ("binary", *CLASS_TASKS, *INTERVAL_TASKS)
+    task = (*rate_on, "multilabel", "segmentation", "list")
     reaches_zero = True
     per_class = True
 
@@ -84,10 +59,10 @@ class Miscoverage(Loss):
         return np.ceil(missed) if labels.dtype == np.bool_ else missed
 
     def applies(self, labels: Array) -> Mask:
-        return any_known(labels)
+        return kernels.any_known(labels)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
         """A mask is covered once its last true element enters."""
-        counts = arrays.overlap(labels, labels)[0]
+        counts = kernels.count(labels)
         true_levels = np.take(levels, np.flatnonzero(labels))
         return Steps(np.maximum.reduceat(true_levels, np.cumsum(counts) - counts), 1.0)

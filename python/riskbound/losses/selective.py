@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Mask
-from riskbound.contracts import MASK_TASKS, Loss
-from riskbound.losses.rates import covered, share
+from riskbound import kernels
+from riskbound.contracts import Loss
+from riskbound.kernels import Array, Mask
+from riskbound.tasks import MASK_TASKS
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Fdr(Loss):
     def __call__(self, labels: Array, sets: Array) -> Array:
         if sets.ndim == 1:
             return np.asarray(sets & ~labels)
-        _, included, found = arrays.overlap(labels, sets)
-        return share(included - found, included)
+        _, included, found = kernels.overlap(labels, sets)
+        return kernels.share(included - found, included)
 
     def selected(self, sets: Array) -> Mask | None:
         return sets if sets.ndim == 1 else None
@@ -40,7 +40,7 @@ class SelectiveError(Loss):
     direction = "neither"
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        return np.asarray(~covered(labels, sets) | (arrays.overlap(sets, sets)[0] > 1))
+        return np.asarray(~kernels.covered(labels, sets) | (kernels.count(sets) > 1))
 
     def selected(self, sets: Array) -> Mask:
-        return np.asarray(arrays.overlap(sets, sets)[0] > 0)
+        return np.asarray(kernels.count(sets) > 0)

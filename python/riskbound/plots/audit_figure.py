@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from riskbound.arrays import Floats
 from riskbound.plots import style
+from riskbound.support.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from riskbound.arrays import Floats
 from riskbound.errors import InputError
 from riskbound.plots import style
+from riskbound.support.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

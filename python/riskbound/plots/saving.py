@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from riskbound.atomic import replacing
 from riskbound.errors import InputError
+from riskbound.support.atomic import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Floats
-from riskbound.data.labels import as_mask
 from riskbound.errors import InputError, require
 from riskbound.plots import style
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats
+from riskbound.tasks.labels import as_mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ def segmentation(
     if sets.dtype != np.bool_:
         raise InputError(f"sets must be boolean, as predict returns them, got {sets.dtype}")
     true_value = 255 if ignore != 255 and (mask == 255).any() else 1
-    marked, ignored = as_mask(mask[None], true_value, ignore)
+    marked, ignored, _ = as_mask(mask[None], true_value, ignore)
     true, counted = marked[0], True if ignored is None else ~ignored[0]
     figure, ax = style.figure_and_axes(ax, _INCHES)
     colors = require("matplotlib.colors", extra="plots")

@@ -1,7 +1,7 @@
 """The built-ins, offered like any other plugin."""
 
-from riskbound import families, losses
-from riskbound.contracts import Family, Loss
+from riskbound import families, losses, tasks
+from riskbound.contracts import Family, Loss, Task
 from riskbound.plugins.hooks import hookimpl
 
 
@@ -13,3 +13,8 @@ def riskbound_losses() -> list[type[Loss]]:
 @hookimpl
 def riskbound_families() -> list[type[Family]]:
     return [getattr(families, name) for name in families.__all__]
+
+
+@hookimpl
+def riskbound_tasks() -> list[type[Task]]:
+    return list(tasks.BUILT_IN)

@@ -1,10 +1,10 @@
-"""The hooks through which a package offers its losses and families."""
+"""The hooks through which a package offers its losses, families and tasks."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from riskbound.contracts import Family, Loss
+from riskbound.contracts import Family, Loss, Task
 
 hookspec = pluggy.HookspecMarker("riskbound")
 hookimpl = pluggy.HookimplMarker("riskbound")
@@ -18,3 +18,8 @@ def riskbound_losses() -> Iterable[type[Loss] | Loss] | None:
 @hookspec
 def riskbound_families() -> Iterable[type[Family] | Family] | None:
     """Return family classes, or instances that are ready for use."""
+
+
+@hookspec
+def riskbound_tasks() -> Iterable[type[Task]] | None:
+    """Return task classes."""

@@ -1,19 +1,21 @@
-"""From what a user passes to a checked loss or family, and whether the two fit."""
+"""From what a user passes to a checked loss, family or task, and whether they fit each other."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from riskbound.arrays import Array
-from riskbound.contracts import Family, Loss, Plugin, check_declarations
+import numpy as np
+
+from riskbound.contracts import ANY_TASK, Family, Loss, Named, Plugin, Task, is_monotone, offers
 from riskbound.errors import InputError, PluginError
 from riskbound.plugins.registry import registry
+from riskbound.support.arrays import Array
 
-P = TypeVar("P", bound=Plugin)
+N = TypeVar("N", bound=Named)
 LossLike: TypeAlias = str | Loss | type[Loss] | Callable[[Array, Array], Array]
 FamilyLike: TypeAlias = str | Family | type[Family]
 
 
-def make(plugin: type[P] | P, arguments: Mapping[str, Any] | None = None) -> P:
+def make(plugin: type[N] | N, arguments: Mapping[str, Any] | None = None) -> N:
     """An instance of a registered class, or the registered instance itself."""
     if not isinstance(plugin, type):
         if arguments:
@@ -27,7 +29,8 @@ def make(plugin: type[P] | P, arguments: Mapping[str, Any] | None = None) -> P:
         signature, why = inspect.signature(plugin), str(error)
         try:
             signature.bind(**(arguments or {}))
-        except TypeError as mismatch:  # The same complaint, without Python's `__init__`.
+        except TypeError as mismatch:
+            # This is the same complaint, without the mention of Python's `__init__`.
             why = str(mismatch)
         names = ", ".join(f"{name}=..." for name in signature.parameters)
         raise PluginError(
@@ -35,48 +38,99 @@ def make(plugin: type[P] | P, arguments: Mapping[str, Any] | None = None) -> P:
         ) from None
 
 
-def _resolve(given: Any, base: type[P]) -> P:
+def _resolve(given: Any, base: type[N]) -> N:
     if isinstance(given, str):
         given = registry().find(base.kind, given).plugin
     if isinstance(given, type) and issubclass(given, base):
         given = make(given)
     if not isinstance(given, base):
         raise TypeError(f"{base.kind} must be a name or an rb.{base.__name__}, got {given!r}")
-    check_declarations(given)
     return given
 
 
 def as_loss(loss: LossLike) -> Loss:
     """The loss of this name, class or function, or the object itself."""
-    if callable(loss) and not isinstance(loss, type | Plugin):
+    if callable(loss) and not isinstance(loss, type | Named):
         loss = Loss.from_function(loss)
-    return _resolve(loss, Loss)
+    resolved = _resolve(loss, Loss)
+    check_declarations(resolved)
+    return resolved
+
+
+def as_losses(loss: LossLike | Sequence[LossLike]) -> tuple[Loss, ...]:
+    """One loss, or one for each of several risks."""
+    if isinstance(loss, str) or not isinstance(loss, Sequence):
+        return (as_loss(loss),)
+    if not loss:
+        raise InputError("loss is an empty list; name at least one")
+    return tuple(map(as_loss, loss))
 
 
 def as_family(family: FamilyLike) -> Family:
     """The family of this name or class, or the object itself."""
-    return _resolve(family, Family)
+    resolved = _resolve(family, Family)
+    check_declarations(resolved)
+    return resolved
 
 
-def shared_tasks(losses: Sequence[Loss], family: Family) -> tuple[str, ...]:
-    """The tasks that the family and all the losses take."""
-    tasks = family.tasks
+def as_task(name: str) -> Task:
+    """The registered task of this name."""
+    return _resolve(name, Task)
+
+
+def check_declarations(plugin: Plugin) -> None:
+    """Refuse a plugin whose attributes make no sense."""
+    known, declared = registry().task_names, plugin.tasks
+    if not declared or not set(declared) <= {*known, ANY_TASK}:
+        raise PluginError(
+            f"{plugin} must set `task` to one or more of {', '.join(known)}; got {plugin.task!r}"
+        )
+    if not isinstance(plugin, Loss):
+        return
+    if plugin.direction not in ("falls", "rises", "neither", None):
+        raise PluginError(
+            f"the direction of {plugin} must be 'falls', 'rises' or 'neither', "
+            f"got {plugin.direction!r}"
+        )
+    upper = plugin.upper
+    if not (isinstance(upper, int | float | np.number) and upper > 0):
+        raise PluginError(f"`upper` of {plugin} must be a positive number, got {upper!r}")
+    if is_monotone(plugin) and offers(plugin, "selected"):
+        raise PluginError(
+            f"{plugin} defines selected(), and a risk conditional on selection is not monotone; "
+            "set direction = 'neither'"
+        )
+
+
+def tasks_named(declared: str | Sequence[str]) -> list[str]:
+    """The registered tasks that a plugin's `task` stands for, in the order of preference."""
+    names = (declared,) if isinstance(declared, str) else declared
+    known = registry().task_names
+    return list(known) if ANY_TASK in names else [name for name in known if name in names]
+
+
+def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
+    """The tasks that the family and all the losses take, in the order of preference."""
+    shared = tasks_named(family.tasks)
     for loss in losses:
-        theirs = loss.tasks
-        tasks = tuple(task for task in tasks if task in theirs)
-        if not tasks:
+        its_tasks = tasks_named(loss.tasks)
+        shared = [name for name in shared if name in its_tasks]
+        if not shared:
+            others = " with the other losses" if len(losses) > 1 else ""
             raise InputError(
-                f"{loss} (for {', '.join(theirs)}) does not fit {family} "
-                f"(for {', '.join(family.tasks)}){' with the other losses' * (len(losses) > 1)}. "
-                f"Families for this loss: {_fitting('family', theirs)}. "
-                f"Losses for this family: {_fitting('loss', family.tasks)}"
+                f"{loss} (for {', '.join(loss.tasks)}) does not fit {family} "
+                f"(for {', '.join(family.tasks)}){others}. "
+                f"Families for this loss: {_names_taking(Family.kind, its_tasks)}. "
+                f"Losses for this family: {_names_taking(Loss.kind, tasks_named(family.tasks))}"
             )
-    return tasks
+    return list(map(as_task, shared))
 
 
-def _fitting(kind: str, tasks: Sequence[str]) -> str:
-    def fits(name: str) -> bool:
-        task = registry().entries[kind, name][0].plugin.task
-        return not set(tasks).isdisjoint([task] if isinstance(task, str) else task)
+def _names_taking(kind: str, tasks: Sequence[str]) -> str:
+    """The registered losses or families that take one of these tasks."""
 
-    return ", ".join(filter(fits, registry().names(kind))) or "none"
+    def takes_one(name: str) -> bool:
+        declared = registry().entries[kind, name][0].plugin.task
+        return not set(tasks).isdisjoint(tasks_named(declared))
+
+    return ", ".join(filter(takes_one, registry().names(kind))) or "none"

@@ -5,33 +5,31 @@ import re
 import threading
 import warnings
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 
 import pluggy
 
 from riskbound import _core
-from riskbound.contracts import Family, Loss, Plugin
+from riskbound.contracts import Family, Loss, Named, Task
 from riskbound.errors import PluginError
 from riskbound.plugins import builtin, hooks
 
-P = TypeVar("P", bound=type[Plugin] | Plugin)
+P = TypeVar("P", bound=type[Named] | Named)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A loss or a family on offer, and the distribution that it came from, if any."""
+    """A loss, a family or a task on offer, and the distribution that it came from, if any."""
 
-    plugin: type[Plugin] | Plugin
+    plugin: Any
+    """A class, or an object that is ready for use."""
     distribution: str | None = None
     version: str | None = None
 
     @property
     def source(self) -> str:
         return f"{self.distribution} {self.version}" if self.distribution else "rb.register"
-
-    def made(self, instance: Plugin) -> bool:
-        """Whether `instance` is what this entry offers."""
-        return self.plugin is instance or self.plugin is type(instance)
 
 
 class Registry:
@@ -40,9 +38,11 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[tuple[str, str], list[Entry]] = {}
         self.failures: dict[str, str] = {}
+        self.task_names: list[str] = []
+        """In the order of registration, which is the order of preference."""
 
     def find(self, kind: str, name: str) -> Entry:
-        """The one loss or family of this name."""
+        """The one entry of this kind and name."""
         entries = self.entries.get((kind, name), [])
         if len(entries) == 1:
             return entries[0]
@@ -68,18 +68,26 @@ class Registry:
         rivals = [other for other in self.entries.get(key, []) if other.distribution]
         if all(other.plugin is not entry.plugin for other in rivals):
             self.entries[key] = [*rivals, entry]
+        if entry.plugin.kind == Task.kind and entry.plugin.name not in self.task_names:
+            self.task_names.append(entry.plugin.name)
 
     def add_module(self, module: object, distribution: str, version: str) -> None:
         """Add all that a module's hooks offer, or nothing if one of them fails."""
-        # A manager for each module, as a shared one stops at the first hook that raises.
+        # Each module gets its own manager, as a shared one stops at the first hook that raises.
         manager = pluggy.PluginManager("riskbound")
         manager.add_hookspecs(hooks)
         manager.register(module)
         manager.check_pending()
-        calls = [(Loss, manager.hook.riskbound_losses), (Family, manager.hook.riskbound_families)]
-        if not any(hook.get_hookimpls() for _, hook in calls):
+        hook_of = {
+            Loss: manager.hook.riskbound_losses,
+            Family: manager.hook.riskbound_families,
+            Task: manager.hook.riskbound_tasks,
+        }
+        if not any(hook.get_hookimpls() for hook in hook_of.values()):
             raise PluginError("it has no hook that is marked with @riskbound.hookimpl")
-        offered = [_checked(p, base) for base, hook in calls for found in hook() for p in found]
+        offered = []
+        for base, hook in hook_of.items():
+            offered += [_checked(plugin, base) for plugin in chain.from_iterable(hook())]
         for plugin in offered:
             self.add(Entry(plugin, distribution, version))
 
@@ -106,7 +114,7 @@ def _canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name.strip().lower())
 
 
-def _checked(plugin: Any, *bases: type[Plugin]) -> Any:
+def _checked(plugin: Any, *bases: type[Named]) -> Any:
     if not issubclass(plugin if isinstance(plugin, type) else type(plugin), bases):
         expected = " or ".join(f"rb.{base.__name__}" for base in bases)
         raise PluginError(f"{plugin!r} is not a subclass or an instance of {expected}")
@@ -115,7 +123,7 @@ def _checked(plugin: Any, *bases: type[Plugin]) -> Any:
     return plugin
 
 
-# Reentrant, as a plugin may look up a name while it is being imported.
+# The lock is reentrant, as a plugin may look up a name while it is being imported.
 _lock = threading.RLock()
 _registry: Registry | None = None
 
@@ -141,8 +149,8 @@ def reset() -> None:
 
 
 def register(plugin: P) -> P:
-    """Make a loss or a family (a class or an instance) known by name. Usable as a decorator."""
-    registry().add(Entry(_checked(plugin, Loss, Family)))
+    """Make a loss, a family or a task (a class or an instance) known by name. Also a decorator."""
+    registry().add(Entry(_checked(plugin, Loss, Family, Task)))
     return plugin
 
 

@@ -6,12 +6,19 @@ from typing import Any
 
 from riskbound import parameters
 from riskbound.contracts import Family, Loss, Plugin
-from riskbound.plugins.lookup import FamilyLike, LossLike
+from riskbound.plugins import FamilyLike, LossLike
 from riskbound.testing.laws import LAWS, Law
 from riskbound.testing.search import Failure, Search, violation
 from riskbound.testing.subjects import instances_of, tasks_of
 
 EXAMPLES = 150
+"""The batches that are drawn by default. Checking them takes about a second."""
+
+_FEWEST_BATCHES = 10
+"""With fewer, a pass would say next to nothing."""
+
+_MOST_SHARES = 5
+"""The budget is split into at most so many shares, so that each search means something."""
 
 
 class Checker:
@@ -25,10 +32,9 @@ class Checker:
         max_examples: int = EXAMPLES,
         seed: int = 0,
     ) -> None:
-        total = parameters.whole(max_examples, "max_examples", at_least=10)
+        total = parameters.whole(max_examples, "max_examples", at_least=_FEWEST_BATCHES)
         pairs = [(plugin, each) for plugin in instances for each in tasks_of(plugin, task)]
-        # However many share the budget, each gets enough to mean something.
-        count = max(total // max(len(pairs), 1), total // 5, 10)
+        count = max(total // min(max(len(pairs), 1), _MOST_SHARES), _FEWEST_BATCHES)
         self.instances = instances
         self.searches = [Search(plugin, each, count, seed) for plugin, each in pairs]
 
@@ -58,7 +64,7 @@ class Checker:
         return [
             search
             for search in self.searches
-            if search.plugin.kind in law.kinds and law.concerns(search.plugin, search.task)
+            if search.plugin.kind in law.kinds and law.concerns(search.plugin, search.task.name)
         ]
 
 

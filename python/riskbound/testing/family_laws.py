@@ -5,31 +5,35 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Mask
-from riskbound.contracts import MASK_TASKS, Family
+from riskbound import kernels
+from riskbound.contracts import Family, Task, offers
 from riskbound.errors import PluginError
-from riskbound.losses.rates import covered, known
-from riskbound.testing.strategies import INTERVAL_TASKS
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Mask
 from riskbound.testing.trials import Trial
 from riskbound.testing.wording import Broken
 
+_LEVELS_TRIED = 8
+"""So many of a batch's own levels are tried as λ. A fault at the boundary shows at any of them."""
 
-def _sticks_out(inner: Array, outer: Array) -> Mask:
+_CLEARLY_BELOW = 4
+"""A λ this many rounding errors below a level is beyond what rounding could excuse."""
+
+
+def _sticks_out(task: Task, inner: Array, outer: Array) -> Mask:
     """For each example, whether the first set has something that the second lacks."""
-    if inner.dtype != np.bool_:
-        inner, outer = inner * [-1.0, 1.0], outer * [-1.0, 1.0]
-    return np.asarray(arrays.per_example(inner > outer).any(axis=1))
+    return np.asarray(arrays.per_example(task.extents(inner) > task.extents(outer)).any(axis=1))
 
 
 def nested(trial: Trial[Family]) -> None:
-    chain = [(lam, trial.sets(lam)) for lam in trial.lams]
-    if trial.task in INTERVAL_TASKS and chain[0][1].dtype == np.bool_:
+    task = trial.task
+    if task.makes_intervals and not offers(trial.family, "predict"):
         raise Broken("Its sets are masks; for this task, define a predict that returns intervals.")
+    chain = [(lam, trial.sets(lam)) for lam in trial.lams]
     for (low, small), (high, large) in pairwise(chain):
-        shrunk = _sticks_out(small, large)
-        if shrunk.any() and large.dtype != np.bool_:
-            shrunk &= _sticks_out(small, large + trial.rounding(high) * np.array([-1.0, 1.0]))
+        shrunk = _sticks_out(task, small, large)
+        if shrunk.any() and task.makes_intervals:
+            shrunk &= _sticks_out(task, small, large + trial.rounding(high) * np.array([-1.0, 1.0]))
         if shrunk.any():
             row = shrunk.argmax()
             raise Broken(
@@ -48,7 +52,9 @@ def independent_of_batch(trial: Trial[Family]) -> None:
             if np.array_equal(alone, sets[row]):
                 continue
             least, most = (trial.sets_near(lam, side)[[row]] for side in (-1, 1))
-            if _sticks_out(least, alone[None]) or _sticks_out(alone[None], most):
+            if _sticks_out(trial.task, least, alone[None]) or _sticks_out(
+                trial.task, alone[None], most
+            ):
                 raise Broken(
                     f"At λ = {lam}, example {row} has one set alone and another in its batch.",
                     set_alone=alone,
@@ -70,8 +76,23 @@ def label_levels_agree(trial: Trial[Family]) -> None:
     labels = trial.filled_labels
     levels = trial.family.label_levels(trial.outputs, labels)
     levels = _checked("label_levels", levels, labels)
-    wanted = True if trial.task in MASK_TASKS else known(trial.labels)
-    _compare(trial, "label_levels", levels, lambda sets: covered(labels, sets), wanted)
+    wanted = True if trial.task.labels_are_elements else kernels.known(trial.labels)
+    _compare(trial, "label_levels", levels, lambda sets: kernels.covered(labels, sets), wanted)
+
+
+def elementwise(trial: Trial[Family]) -> None:
+    def levels(outputs: Array) -> Array:
+        return _checked("levels", trial.family.levels(outputs), outputs)
+
+    outputs = trial.outputs
+    one_by_one = levels(outputs.reshape(-1, *(1 for _ in outputs.shape[1:])))
+    together = levels(outputs)
+    if not np.allclose(together.ravel(), one_by_one.ravel(), rtol=0, atol=trial.rounding(0.0)):
+        raise Broken(
+            "It declares elementwise, but an element alone gets another level.",
+            levels=together,
+            levels_alone=one_by_one.reshape(together.shape),
+        )
 
 
 def _checked(method: str, result: Array, like: Array) -> Array:
@@ -91,9 +112,9 @@ def _compare(
     wanted: Mask | bool = True,
 ) -> None:
     """An element must be `inside` the set exactly when its level is at most λ."""
-    edges = np.unique(levels[np.isfinite(levels)])[:8].tolist()
-    # Just below a level too, or one that is too high would pass.
-    below = [edge - 4 * trial.rounding(edge) for edge in edges]
+    edges = np.unique(levels[np.isfinite(levels)])[:_LEVELS_TRIED].tolist()
+    # λ just below each level is tried too, or a level that is too high would pass.
+    below = [edge - _CLEARLY_BELOW * trial.rounding(edge) for edge in edges]
     for lam in sorted({*trial.lams, *edges, *below}):
         claimed, sets = levels <= lam, trial.sets(lam)
         wrong = (claimed != inside(sets)) & wanted

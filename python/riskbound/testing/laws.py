@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from riskbound.contracts import Loss, Plugin, is_monotone, offers
-from riskbound.plugins import registry
+from riskbound.engine.plan import Shortcut
+from riskbound.plugins import as_task, registry
+from riskbound.scoring.sets import is_elementwise
 from riskbound.testing import family_laws, loss_laws, shared_laws, trials
 from riskbound.testing.subjects import is_function
 
@@ -72,35 +74,42 @@ LAWS = (
         _FAMILY,
         "label_levels agrees with predict",
         family_laws.label_levels_agree,
-        trials.uses_label_levels,
+        lambda family, task: trials.uses_label_levels(family, as_task(task)),
+    ),
+    Law(
+        "elementwise",
+        _FAMILY,
+        "an element's level does not depend on the others",
+        family_laws.elementwise,
+        lambda family, task: is_elementwise(family) and not as_task(task).has_columns,
     ),
     Law(
         "rate-on",
         _LOSS,
         "on the tasks in rate_on, __call__ is that rate",
-        partial(loss_laws.scan_agrees, "rate"),
+        partial(loss_laws.scan_agrees, Shortcut.RATE),
         lambda loss, task: _is_scanned(loss, "rate_on") and task in loss.rate_on,
     ),
     Law(
         "weights",
         _LOSS,
         "weights agrees with __call__",
-        partial(loss_laws.scan_agrees, "weights"),
-        lambda loss, task: _is_scanned(loss, "weights") and trials.uses_weights(task),
+        partial(loss_laws.scan_agrees, Shortcut.WEIGHTS),
+        lambda loss, task: _is_scanned(loss, "weights") and as_task(task).sets_hold_labels,
     ),
     Law(
         "steps",
         _LOSS,
         "steps agrees with __call__",
-        partial(loss_laws.scan_agrees, "steps"),
-        lambda loss, task: _is_scanned(loss, "steps") and trials.uses_steps(loss, task),
+        partial(loss_laws.scan_agrees, Shortcut.STEPS),
+        lambda loss, task: _is_scanned(loss, "steps") and trials.uses_steps(loss, as_task(task)),
     ),
     Law(
         "per-class",
         _LOSS,
         "only whether the true class is in the set matters",
         loss_laws.per_class,
-        lambda loss, task: loss.per_class and task == "multiclass",
+        lambda loss, task: loss.per_class and as_task(task).splits_by_class,
     ),
     Law(
         "reaches-zero",

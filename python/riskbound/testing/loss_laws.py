@@ -6,13 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from riskbound import _core
-from riskbound.arrays import Floats, Mask
-from riskbound.calibration.axis import Axis
-from riskbound.calibration.blocks import Route, Stepper
-from riskbound.calibration.sources import Request
 from riskbound.contracts import Loss
-from riskbound.scoring import ROUNDING, scale_of
-from riskbound.testing.strategies import INTERVAL_TASKS
+from riskbound.engine.axis import Axis
+from riskbound.engine.plan import Route, Shortcut
+from riskbound.engine.profiles.making_steps import gather_steps
+from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.support.arrays import Floats, Mask
 from riskbound.testing.trials import Trial
 from riskbound.testing.wording import Broken
 
@@ -37,11 +36,13 @@ def monotone(trial: Trial[Loss]) -> None:
     chain = [(sets, trial.losses(sets)) for sets in map(trial.sets, trial.lams)]
     sign = -1 if loss.direction == "rises" else 1
     for (small, before), (large, after) in pairwise(chain):
-        # The engine's own allowance: what passes here must not stop a calibration.
+        # This is the engine's own allowance, as what passes here must not stop a calibration.
         wrong = sign * (after - before) > ROUNDING * scale_of(loss.upper)
         if wrong.any():
             row = wrong.argmax()
-            crossed = " (An interval whose ends cross is empty.)" * (trial.task in INTERVAL_TASKS)
+            crossed = ""
+            if trial.task.makes_intervals:
+                crossed = " (An interval whose ends cross is empty.)"
             raise Broken(
                 f"It is declared as one that {loss.direction}, but goes from {_said(before[row])} "
                 f"to {_said(after[row])} as the set of example {row} grows.{crossed}",
@@ -90,17 +91,15 @@ def per_class(trial: Trial[Loss]) -> None:
             )
 
 
-def scan_agrees(route: Route, trial: Trial[Loss]) -> None:
-    """The losses that the core's scan finds by this route are those of `__call__`."""
-    loss, axis = trial.plugin, Axis(trial.plugin.direction == "rises")
-    method = "rate_on" if route == "rate" else route
-    request = Request(axis.bottom, axis.top, every_example=True)
-    stepper = Stepper(loss, trial.family, route)
-    window = stepper.feed(trial.piece, lambda block: _core.gather([block], request))
-    rows = trial.counted.take(np.arange(len(trial.labels)))
+def scan_agrees(shortcut: Shortcut, trial: Trial[Loss]) -> None:
+    """The losses that the core's scan finds from this shortcut are those of `__call__`."""
+    loss, axis = trial.plugin, Axis.of(trial.plugin)
+    request = _core.Request(axis.bottom, axis.top, every_example=True)
+    window = gather_steps(Route(trial.family, [loss], shortcut), request, trial.batch)
+    rows = trial.applicable.take(np.arange(len(trial.labels)))
     if window.examples_apart != len(rows):
         raise Broken(
-            f"By {method}, {window.examples_apart} of these examples count, but {len(rows)} by "
+            f"By {shortcut}, {window.examples_apart} of these examples count, but {len(rows)} by "
             "applies. A rate leaves out exactly the examples that have nothing to count."
         )
     stairs = window.stairs(np.arange(len(rows)))
@@ -109,10 +108,12 @@ def scan_agrees(route: Route, trial: Trial[Loss]) -> None:
         called, scanned = trial.losses(sets)[rows], stairs.losses_at(axis.cut(lam)) * loss.upper
         if (wrong := _differ(called, scanned, loss)).any():
             first = wrong.argmax()
-            levels = {"levels": trial.family.levels(trial.outputs)} if route == "steps" else {}
+            levels = {}
+            if shortcut == Shortcut.STEPS:
+                levels["levels"] = trial.family.levels(trial.outputs)
             raise Broken(
                 f"At λ = {lam + 0.0}, the loss of example {rows[first]} is "
-                f"{_said(scanned[first])} by {method}, but {_said(called[first])} by __call__.",
+                f"{_said(scanned[first])} by {shortcut}, but {_said(called[first])} by __call__.",
                 set=sets[rows[first]],
                 **levels,
             )

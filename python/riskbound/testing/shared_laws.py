@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from riskbound import parameters
-from riskbound.calibration.axis import as_grid
-from riskbound.contracts import Family, Plugin, check_declarations
-from riskbound.plugins import make
+from riskbound.contracts import Family, Plugin
+from riskbound.engine.axis import as_grid
+from riskbound.errors import CertificateError
+from riskbound.plugins import check_declarations, make
+from riskbound.plugins.encoding import decode
+from riskbound.plugins.record import Record, constructor_fields, record_of, restored
 from riskbound.testing.trials import Trial
 from riskbound.testing.wording import Broken
 
@@ -56,14 +58,22 @@ def repeatable(trial: Trial[Plugin]) -> None:
 
 
 def reloaded(plugin: Plugin) -> Plugin:
-    """The plugin as a saved certificate would make it again."""
+    """The plugin as a saved certificate would make it again, if its class were registered."""
+    fields = constructor_fields(type(plugin))
+    if fields is None:
+        raise Broken("It is not a dataclass, so its parameters are unknown and cannot be saved.")
+    saved = Record(**json.loads(json.dumps(record_of(plugin)._asdict(), allow_nan=False)))
+    unsaved = [name for name in fields if name in saved.digests]
+    if unsaved:
+        kind = type(getattr(plugin, unsaved[0])).__name__
+        raise Broken(f"Its parameter {unsaved[0]!r} is a {kind}, which cannot be saved.")
+    values = {**saved.state, **(saved.parameters or {})}
+    made = make(type(plugin), {name: decode(values[name]) for name in fields})
     try:
-        saved = parameters.of(plugin)
-    except TypeError as error:
-        raise Broken(f"It cannot be saved in a certificate: {error}.") from None
-    values = json.loads(json.dumps(saved, allow_nan=False))
-    again = make(type(plugin), {name: parameters.decode(value) for name, value in values.items()})
-    if parameters.of(again) != saved:
+        again = restored(made, saved, is_made_from_record=True)
+    except CertificateError as error:
+        raise Broken(f"Its parameters do not make it again: {error}.") from None
+    if record_of(again) != record_of(plugin):
         raise Broken("Loading changed its parameters.", saved=repr(plugin), loaded=repr(again))
     return again
 
@@ -75,7 +85,7 @@ def round_trip(trial: Trial[Plugin]) -> None:
         if not _same(before, after):
             raise Broken(
                 f"{name} gives another result after save and load. "
-                "All that it depends on must be in its dataclass fields.",
+                "All that it depends on must be in its attributes.",
                 before=before,
                 after=after,
             )

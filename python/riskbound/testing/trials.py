@@ -2,38 +2,60 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from riskbound import arrays
-from riskbound.arrays import Array, Floats
-from riskbound.contracts import MASK_TASKS, Family, Loss, Plugin, offers
-from riskbound.data.layout import Layout, Reading
-from riskbound.data.pieces import Batch, Piece, Reader, read_only
-from riskbound.families import Interval, ScaledInterval, Threshold
-from riskbound.losses.rates import known
-from riskbound.scoring import Counted, sets_of
-from riskbound.testing.strategies import DISTRIBUTION_TASKS, INTERVAL_TASKS
+from riskbound.contracts import Family, Loss, Plugin, Schema, Task, offers
+from riskbound.data.batch import Batch
+from riskbound.data.columns import ArrayColumn
+from riskbound.data.settling import SchemaOptions, settle_schema
+from riskbound.engine.profiles.making_steps import asks_for_label_levels, filled, rows_levels
+from riskbound.plugins import as_family
+from riskbound.scoring.losses import ApplicableRows
+from riskbound.scoring.sets import outputs_for, sets_along
+from riskbound.support.arrays import Array, Floats, read_only
+from riskbound.tasks import ClassTask
+from riskbound.tasks.labels import IGNORED_CLASS
 from riskbound.testing.wording import fact
 
 P = TypeVar("P", bound=Plugin, covariant=True)
 
-_LADDER = (-1.0, 0.0, 0.5, 1.0, 2.0)
+_USUAL_LAMS = (-1.0, 0.0, 0.5, 1.0, 2.0)
+"""Tried on every batch, as they bracket the scales of probabilities and of stretched intervals."""
+
 _MOST_LAMS = 12
-_EVERYDAY = (1e-6, 1e4)
+"""So many of the batch's own levels are tried. Each costs a call for every law."""
+
+_SMALLEST_EVERYDAY = 1e-6
+"""Below this, honest arithmetic in float16 or float32 can underflow."""
+
+_LARGEST_EVERYDAY = 1e4
+"""Above this, it can overflow."""
+
+_ROUNDING_STEPS = 8
+"""A plugin's few operations may each round, so it may be out by so many units in the last place."""
+
+_EXACT_STEP = 2.0**-4
+"""Sums and products of a few multiples of this are exact in float64."""
+
+_SUM_TOLERANCE = 0.01
+"""Probabilities in float16 sum to 1 within this."""
 
 
 @dataclass(frozen=True)
 class Trial(Generic[P]):
-    """`lam` is drawn, and tried along with the values of λ that the data suggest."""
+    """A drawn batch, and the plugin's results on it."""
 
     plugin: P
-    task: str
-    drawn: tuple[Array, Array]
+    task: Task
+    drawn_outputs: Array
+    drawn_labels: Array
+    _: KW_ONLY
     lam: float = 0.0
+    """Drawn too, and tried along with the values of λ that the data suggest."""
     own_data: bool = False
     """The batch is from the plugin's own strategy."""
 
@@ -42,51 +64,54 @@ class Trial(Generic[P]):
         """What makes the sets: the plugin itself or, for a loss, the task's plainest family."""
         if isinstance(self.plugin, Family):
             return self.plugin
-        if self.task not in INTERVAL_TASKS:
-            return Threshold()
-        return ScaledInterval() if self.piece.reader.layout.width == 3 else Interval()
+        return as_family(self.task.plain_family(self.schema.width))
 
     @cached_property
-    def piece(self) -> Piece:
-        outputs, labels = map(np.asarray, self.drawn)
-        reading = Reading(ignore=-1 if self.task == "label-map" else None)
-        layout = Layout.infer(outputs.shape, labels.shape, [self.task], reading, ragged=False)
-        return Piece(outputs, labels, range(len(outputs)), None, Reader(layout))
+    def schema(self) -> Schema:
+        has_ignored_pixels = isinstance(self.task, ClassTask) and self.drawn_labels.ndim > 1
+        options = SchemaOptions(ignore=IGNORED_CLASS if has_ignored_pixels else None)
+        outputs = ArrayColumn(self.drawn_outputs, "outputs")
+        return settle_schema(
+            outputs, ArrayColumn(self.drawn_labels, "labels"), [self.task], options
+        )
 
     @cached_property
     def batch(self) -> Batch:
-        return self.piece.batch(self.family)
+        rows = range(len(self.drawn_outputs))
+        return Batch(self.schema, self.drawn_outputs, self.drawn_labels, rows, {})
 
-    @property
+    @cached_property
     def outputs(self) -> Array:
-        return self.batch.outputs
+        return outputs_for(self.family, self.batch)
 
     @property
     def labels(self) -> Array:
-        return self.batch.labels
+        return self.batch.labels.values
 
     @cached_property
-    def counted(self: "Trial[Loss]") -> Counted:
-        return Counted.of(self.plugin, self.batch)
+    def applicable(self: "Trial[Loss]") -> ApplicableRows:
+        return ApplicableRows(self.plugin, self.batch)
 
     def of_rows(self, rows: list[int]) -> "Trial[P]":
-        return replace(self, drawn=(self.piece.outputs[rows], self.piece.labels[rows]))
+        outputs, labels = self.drawn_outputs[rows], self.drawn_labels[rows]
+        return replace(self, drawn_outputs=outputs, drawn_labels=labels)
 
     @cached_property
     def extreme(self) -> bool:
         """Whether honest arithmetic could overflow or underflow here."""
-        sizes = np.abs(np.append(self.piece.outputs, np.float64(self.lam)))
-        return bool(((sizes > _EVERYDAY[1]) | ((sizes > 0) & (sizes < _EVERYDAY[0]))).any())
+        sizes = np.abs(np.append(self.drawn_outputs, np.float64(self.lam)))
+        is_tiny = (sizes > 0) & (sizes < _SMALLEST_EVERYDAY)
+        return bool((is_tiny | (sizes > _LARGEST_EVERYDAY)).any())
 
     @property
     def everyday(self) -> bool:
         """Whether any plugin for this task should take these outputs."""
         if self.extreme or self.own_data or isinstance(self.plugin, Loss):
             return not self.extreme
-        outputs = self.piece.outputs.astype(np.float64)
-        if self.task in INTERVAL_TASKS:
+        outputs = self.drawn_outputs.astype(np.float64)
+        if self.task.makes_intervals:
             return outputs.ndim == 1 or bool((np.diff(outputs) >= 0).all())
-        summed = self.task not in DISTRIBUTION_TASKS or np.allclose(outputs.sum(-1), 1, atol=0.01)
+        summed = not self.task.sums_to_one or np.allclose(outputs.sum(-1), 1, atol=_SUM_TOLERANCE)
         return summed and bool(((outputs >= 0) & (outputs <= 1)).all())
 
     @cached_property
@@ -102,9 +127,9 @@ class Trial(Generic[P]):
         edges = np.unique(edges)
         edges = edges[np.isfinite(edges)]
         edges = edges[:: math.ceil(len(edges) / _MOST_LAMS) or 1].tolist()
-        if isinstance(self.plugin, Loss) and self.task not in INTERVAL_TASKS:
+        if isinstance(self.plugin, Loss) and not self.task.makes_intervals:
             return [-math.inf, *edges, math.inf]
-        return sorted({*map(float, edges), *_LADDER, self.lam, -self.lam})
+        return sorted({*map(float, edges), *_USUAL_LAMS, self.lam, -self.lam})
 
     @property
     def has_label_levels(self) -> bool:
@@ -113,33 +138,34 @@ class Trial(Generic[P]):
     @cached_property
     def filled_labels(self) -> Array:
         """The labels as `label_levels` gets them, with 0 for the ignored and the unknown."""
-        labels = self.labels
-        return labels if self.task in MASK_TASKS else read_only(np.where(known(labels), labels, 0))
+        return filled(self.batch)
 
     def sets(self, lam: float) -> Array:
-        return sets_of(self.family, self.outputs, lam, self.task)
+        return sets_along(self.family, self.batch)(lam)
 
     def sets_near(self, lam: float, side: int) -> Array:
         """The sets at `lam`, made larger (`side` 1) or smaller (-1) by what rounding could do."""
         step = side * self.rounding(lam)
         sets = self.sets(lam + step)
-        return sets if sets.dtype == np.bool_ else sets + np.array([-step, step])
+        return sets + np.array([-step, step]) if self.task.makes_intervals else sets
 
     def rounding(self, lam: float) -> float:
         """The most that a few operations in the outputs' type could be out by."""
         numbers = np.concatenate([self.outputs.ravel(), [1.0, lam]])
         epsilon = max(np.finfo(self.outputs.dtype).eps, np.finfo(np.float32).eps)
-        return 8 * float(epsilon) * float(np.abs(numbers[np.isfinite(numbers)]).max())
+        return _ROUNDING_STEPS * float(epsilon) * float(np.abs(numbers[np.isfinite(numbers)]).max())
 
     def is_exact(self, lam: float) -> bool:
         """Whether the numbers are so round that rounding is no excuse for a disagreement."""
         numbers = np.concatenate([self.outputs.ravel(), self.filled_labels.ravel(), [lam]])
-        return self.outputs.dtype == np.float64 and not self.extreme and not (numbers % 2**-4).any()
+        if self.outputs.dtype != np.float64 or self.extreme:
+            return False
+        return not (numbers % _EXACT_STEP).any()
 
     def losses(self: "Trial[Loss]", sets: Array) -> Floats:
         """A checked loss for each example, and NaN for those that do not count."""
         try:
-            return self.counted.column(sets)
+            return self.applicable.column(sets)
         except Exception as error:
             error.add_note(fact("sets", sets))
             raise
@@ -159,29 +185,23 @@ class Trial(Generic[P]):
                 yield "label_levels", (self.outputs, self.filled_labels)
             return
         yield "applies", (self.labels,)
-        counted = Counted.of(self.plugin, self.batch)
-        if not len(counted.labels):
+        rows = ApplicableRows(self.plugin, self.batch)
+        if not len(rows):
             return
         for lam in some_lams:
-            sets = read_only(counted.take(self.sets(lam)))
-            yield "__call__", (counted.labels, sets)
+            sets = read_only(rows.take(self.sets(lam)))
+            yield "__call__", (rows.labels, sets)
             yield "selected", (sets,)
-        if uses_weights(self.task):
-            yield "weights", (counted.labels,)
+        if self.task.sets_hold_labels:
+            yield "weights", (rows.labels,)
         if uses_steps(self.plugin, self.task):
-            levels = arrays.contiguous(counted.take(self.family.levels(self.outputs)))
-            yield "steps", (counted.labels, read_only(levels))
+            yield "steps", (rows.labels, rows_levels(self.family, rows))
 
 
-def uses_label_levels(family: Family, task: str) -> bool:
-    """A mask's label levels are its levels, and a distogram's labels are not in its sets."""
-    superseded = task in MASK_TASKS and offers(family, "levels")
-    return offers(family, "label_levels") and task != "distogram" and not superseded
+def uses_label_levels(family: Family, task: Task) -> bool:
+    return task.sets_hold_labels and asks_for_label_levels(family, task)
 
 
-def uses_weights(task: str) -> bool:
-    return task != "distogram"
-
-
-def uses_steps(loss: Loss, task: str) -> bool:
-    return task not in (*INTERVAL_TASKS, *loss.rate_on)
+def uses_steps(loss: Loss, task: Task) -> bool:
+    """Intervals have no levels to make steps of, and a rate needs none."""
+    return not task.makes_intervals and task.name not in loss.rate_on

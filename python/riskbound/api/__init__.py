@@ -1,0 +1,1 @@
+"""The functions and classes that users call. Each is a thin layer over the engine."""

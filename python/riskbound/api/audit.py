@@ -1,0 +1,156 @@
+"""Seeing the guarantee at work: many calibrations, each judged against a known risk."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskbound import parameters, tails
+from riskbound.api.arguments import open_examples
+from riskbound.bounds import Bound
+from riskbound.certificate.evaluation import Evaluation, evaluate
+from riskbound.data.settling import SchemaOptions
+from riskbound.engine.plan import plan
+from riskbound.engine.problem import Problem
+from riskbound.engine.profiles import lazy_profiles
+from riskbound.engine.randomness import SEED_BITS, seed_for
+from riskbound.engine.solve import certify, solve
+from riskbound.errors import InputError, NotCertifiable
+from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
+from riskbound.support import threads
+from riskbound.support.arrays import Floats
+
+_EACH_TAIL = 0.025
+"""What a 95% interval leaves out on either side."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """One λ̂, risk and mean set size for each trial that could be certified."""
+
+    lams: Floats
+    risks: Floats
+    sizes: Floats
+    trials: int
+    n_calibration: int
+    max_risk: float
+    delta: float
+    bound: Bound
+    loss_name: str
+    seed: int
+
+    @property
+    def violations(self) -> int:
+        """The trials whose risk exceeds `max_risk`."""
+        return int(np.count_nonzero(self.risks > self.max_risk))
+
+    @property
+    def violation_rate(self) -> float:
+        """Their share of all trials. A valid bound keeps it at most `delta`, chance aside."""
+        return self.violations / self.trials
+
+    @property
+    def violation_interval(self) -> tuple[float, float]:
+        """A 95% confidence interval for the rate, as the trials are only so many."""
+        low = 1 - tails.binomial_upper(self.trials - self.violations, self.trials, _EACH_TAIL)
+        return float(low), float(tails.binomial_upper(self.violations, self.trials, _EACH_TAIL))
+
+    @property
+    def uncertified(self) -> int:
+        """The trials in which no λ passed."""
+        return self.trials - len(self.lams)
+
+    def plot(self) -> Any:
+        """Draw histograms of the risk and the set size. Returns the figure."""
+        from riskbound import plots
+
+        return plots.audit(self)
+
+    def __repr__(self) -> str:
+        low, high = self.violation_interval
+        promise = f"at most {self.delta:.3g} is promised"
+        if self.bound.guarantee == "on-average":
+            promise = "only the mean risk is promised"
+        return (
+            f"{self.trials:,} calibrations on {self.n_calibration:,} examples each, "
+            f"{self.bound.name} bound, {self.uncertified:,} not certifiable.\n"
+            f"{self.loss_name} exceeded {self.max_risk:g} in {self.violation_rate:.3g} of them "
+            f"(95% interval {low:.3g} to {high:.3g}); {promise}.\n"
+            f"Mean risk {np.nanmean(self.risks):.4g}, mean set size {self.sizes.mean():.5g}."
+        )
+
+
+def audit(
+    outputs: Any,
+    labels: Any,
+    *,
+    loss: LossLike,
+    max_risk: float,
+    n_calibration: int,
+    trials: int = 1000,
+    delta: float = 0.1,
+    family: FamilyLike = "threshold",
+    bound: str | Bound = "gaffke",
+    lambdas: Any = None,
+    classes: Any = None,
+    seed: int | None = None,
+    ignore: Any = None,
+    class_axis: int | None = None,
+) -> Audit:
+    """Calibrate `trials` times on `n_calibration` random examples, and measure each result.
+
+    The data stand for the population: calibration sets are drawn from them with replacement, and
+    a λ̂'s risk is its mean loss on all of them. That risk is exact, so no test split adds noise
+    that would make a valid bound look broken. The other arguments are those of `calibrate`.
+    """
+    threads.configure()
+    losses = as_losses(loss)
+    if len(losses) > 1:
+        raise InputError("an audit takes one loss at a time")
+    family, trials = as_family(family), parameters.whole(trials, "trials", at_least=1)
+    size = parameters.whole(n_calibration, "n_calibration", at_least=1)
+    options = SchemaOptions.of(classes, ignore, class_axis)
+    dataset = open_examples(outputs, labels, losses, shared_tasks(losses, family), options)
+    if size >= dataset.count:
+        raise InputError(
+            f"n_calibration must be below the {dataset.count:,} examples, got {size:,}"
+        )
+    chosen = plan(losses, family, dataset.schema.task)
+    seed = seed_for(seed, needed=True) or 0
+    rng = np.random.default_rng(seed)
+    lams: list[float] = []
+    measured: dict[float, Evaluation] = {}
+    for trial in range(trials):
+        problem = Problem.of(
+            losses,
+            family,
+            max_risk=max_risk,
+            delta=delta,
+            bound=bound,
+            lambdas=lambdas,
+            seed=rng.integers(1 << SEED_BITS),
+        )
+        drawn = dataset.subset(np.sort(rng.integers(dataset.count, size=size)))
+        try:
+            (result,) = solve(problem, chosen, lazy_profiles(chosen, drawn))
+        except NotCertifiable:
+            if trial == trials - 1 and not lams:
+                raise
+            continue
+        lams.append(result.lam)
+        if result.lam not in measured:
+            rule = certify(problem, dataset.schema, size, (result,)).rule
+            measured[result.lam] = evaluate(rule, losses, dataset)
+    (target,) = problem.targets
+    return Audit(
+        lams=np.array(lams),
+        risks=np.array([measured[lam].risk for lam in lams]),
+        sizes=np.array([measured[lam].mean_size for lam in lams]),
+        trials=trials,
+        n_calibration=size,
+        max_risk=target.max_risk,
+        delta=target.delta,
+        bound=target.bound,
+        loss_name=losses[0].name,
+        seed=seed,
+    )

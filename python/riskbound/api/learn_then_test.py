@@ -1,0 +1,207 @@
+"""Learn-then-Test on a table of losses: any candidates, and any number of risks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound import parameters
+from riskbound.api.tables import scaled_losses
+from riskbound.bounds import Bound, as_bound
+from riskbound.engine import procedures
+from riskbound.engine.randomness import seed_for, split
+from riskbound.engine.target import Target
+from riskbound.errors import InputError, NotCertifiable
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats, Indices, Mask
+
+METHODS = ("holm", "bonferroni", "fixed-sequence", "split-fixed-sequence", "pareto")
+_LEARNING_METHODS = ("split-fixed-sequence", "pareto")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """With probability 1 − δ, all the candidates in `safe` meet every risk, so any may be used."""
+
+    safe: Any
+    best: Any
+    is_safe: Mask
+    best_index: int
+    p_values: Floats
+    """Each candidate's largest over the risks, on the tested examples."""
+    risks: Floats
+    """Mean losses on the tested examples, of shape (candidates,) or (candidates, risks)."""
+    n: int
+    """The examples tested."""
+    seed: int | None
+
+
+def learn_then_test(
+    losses: Any,
+    candidates: Any,
+    *,
+    max_risk: float | Sequence[float],
+    delta: float = 0.1,
+    method: str = "holm",
+    bound: str | Bound = "gaffke",
+    objective: Callable[[Any], float] | Any = None,
+    maximize: bool = False,
+    upper: float | Sequence[float] = 1.0,
+    starts: int = 1,
+    learn_share: float = 0.25,
+    seed: int | None = None,
+) -> Selection:
+    """Find the candidates whose risks are all at most `max_risk`, whatever their shape in λ.
+
+    - `losses`: of shape (examples, candidates) or (examples, candidates, risks). In a masked
+      array, masked means "not selected": the risk is then conditional on selection.
+    - `candidates`: anything, one for each column, fixed without looking at these examples.
+    - `method`: "holm", "bonferroni", "fixed-sequence" (in the order given, from `starts` evenly
+      spaced starts), "split-fixed-sequence" or "pareto". The last two learn the order on a random
+      `learn_share` of the examples, which is not tested.
+    - `objective`: what `best` minimises (or, with `maximize`, maximises): a function of the
+      candidate, a value for each candidate, or one for each example and candidate. "pareto" orders
+      by it, so there an objective that is computed from these examples must be given per example.
+      Ties go to the least conservative candidate.
+
+    Raises `NotCertifiable` if no candidate is safe.
+    """
+    method = method.replace("_", "-") if isinstance(method, str) else method
+    if method not in METHODS:
+        raise InputError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
+    starts = parameters.whole(starts, "starts", at_least=1)
+    learns = method in _LEARNING_METHODS
+    seed = seed_for(seed, needed=learns or as_bound(bound).ordered)
+    table = _CandidateLosses(losses, max_risk, delta, bound, upper, seed)
+    candidates = _as_candidates(candidates, table.width)
+    costs = _costs(objective, candidates, table.count)
+    costs = -costs if maximize else costs
+
+    tested, order = np.arange(table.count), np.arange(table.width)
+    if learns:
+        if not 0 < parameters.number(learn_share, "learn_share") < 1:
+            raise InputError(f"learn_share must be between 0 and 1, got {learn_share}")
+        learning, tested = split(table.count, learn_share, seed)
+        uses_costs = method == "pareto" and objective is not None
+        order = _learned_order(table, learning, costs if uses_costs else None)
+
+    p_values, risks = table.judge(tested)
+    is_safe = _test(method, p_values, order, table.targets[0].delta, starts)
+    if not is_safe.any():
+        nearest = p_values.argmin()
+        raise NotCertifiable(
+            f"no candidate is safe at max_risk={max_risk} with delta={delta:g} by {method}: "
+            f"the most promising, {candidates[nearest]!r}, has the mean loss "
+            f"{risks[nearest].round(4).tolist()} and p = {p_values[nearest]:.3g}"
+        )
+
+    safe = np.flatnonzero(is_safe)
+    budget_used = (risks / [target.max_risk for target in table.targets]).max(axis=1)
+    # The last key decides first: the lowest cost, then the most budget used, then the highest p.
+    keys = -p_values[safe], -budget_used[safe], costs.mean(axis=0)[safe]
+    best = int(safe[np.lexsort(keys)[0]])
+    is_array = isinstance(candidates, np.ndarray)
+    return Selection(
+        safe=candidates[safe] if is_array else [candidates[index] for index in safe],
+        best=candidates[best],
+        is_safe=is_safe,
+        best_index=best,
+        p_values=p_values,
+        risks=risks if table.has_risk_axis else risks[:, 0],
+        n=len(tested),
+        seed=seed,
+    )
+
+
+class _Judgement(NamedTuple):
+    p_values: Floats
+    """Each candidate's largest over the risks."""
+    risks: Floats
+    """Mean losses of shape (candidates, risks), and NaN where nothing is selected."""
+
+
+class _CandidateLosses:
+    """Scaled losses of shape (examples, candidates) for each risk, and which are not selected."""
+
+    def __init__(
+        self, losses: Any, max_risk: Any, delta: float, bound: Any, upper: Any, seed: int | None
+    ) -> None:
+        masked = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
+        values = arrays.to_array(losses if masked is None else losses.filled(0), "losses")
+        self.has_risk_axis = values.ndim == 3
+        layers = [*np.moveaxis(values, 2, 0)] if self.has_risk_axis and values.size else [values]
+        max_risks = _per_risk(max_risk, "max_risk", len(layers))
+        uppers = _per_risk(upper, "upper", len(layers))
+        pairs = zip(max_risks, uppers, strict=True)
+        self.targets = [Target(bound, limit, delta, top, seed) for limit, top in pairs]
+        form = "(examples, candidates) or (examples, candidates, risks)"
+        self._losses = [
+            scaled_losses(layer, target, ndim=2, form=form)
+            for layer, target in zip(layers, self.targets, strict=True)
+        ]
+        self._masked = None if masked is None else np.atleast_3d(masked)
+        self.count, self.width = self._losses[0].shape
+
+    def judge(self, rows: Indices) -> _Judgement:
+        """How the candidates do on these examples."""
+        shape = self.width, len(self.targets)
+        p_values, risks = np.empty(shape), np.empty(shape)
+        for candidate, risk in np.ndindex(shape):
+            target = self.targets[risk]
+            selected = rows if self._masked is None else rows[~self._masked[rows, candidate, risk]]
+            losses = target.for_bound(self._losses[risk][:, candidate][selected])
+            p_values[candidate, risk] = target.test.p_value(losses)
+            risks[candidate, risk] = target.mean_loss(losses) if len(selected) else np.nan
+        return _Judgement(p_values.max(axis=1), risks)
+
+
+def _per_risk(values: Any, name: str, count: int) -> list[Any]:
+    if not np.ndim(values):
+        return [values for _ in range(count)]
+    if len(values) != count:
+        raise InputError(f"losses has {count} risks, but {name} has {len(values)} values")
+    return list(values)
+
+
+def _as_candidates(candidates: Any, width: int) -> Any:
+    """An array or a list, so that they can be picked by position."""
+    is_array = hasattr(candidates, "shape")
+    candidates = arrays.to_array(candidates, "candidates") if is_array else list(candidates)
+    if len(candidates) != width:
+        raise InputError(f"losses has {width} columns, but there are {len(candidates)} candidates")
+    return candidates
+
+
+def _costs(objective: Any, candidates: Any, count: int) -> Floats:
+    """The objective with a row for each example, or one row for all."""
+    if objective is None:
+        return np.zeros((1, len(candidates)))
+    values = list(map(objective, candidates)) if callable(objective) else objective
+    costs = arrays.to_numeric(values, "objective").astype(np.float64)
+    has_nan = np.isnan(costs).any()
+    if has_nan or costs.shape not in ((len(candidates),), (count, len(candidates))):
+        raise InputError(
+            "objective must give a number for each candidate, or for each example and candidate; "
+            f"got the shape {costs.shape}{' with a NaN' if has_nan else ''}"
+        )
+    return np.atleast_2d(costs)
+
+
+def _learned_order(table: _CandidateLosses, learning: Indices, costs: Array | None) -> Indices:
+    """The surest candidates first. Given costs, only those that no other beats in both."""
+    p_values = table.judge(learning).p_values
+    if costs is None or not len(learning):
+        return np.argsort(p_values, kind="stable")
+    # The tested examples' own costs must have no say in the order.
+    its_costs = costs[learning] if len(costs) > 1 else costs
+    return procedures.pareto_order(p_values, its_costs.mean(axis=0))
+
+
+def _test(method: str, p_values: Floats, order: Indices, delta: float, starts: int) -> Mask:
+    if method == "holm":
+        return procedures.holm(p_values, delta)
+    if method == "bonferroni":
+        return procedures.bonferroni(p_values, delta)
+    safe = procedures.fixed_sequence(order, p_values.item, delta, starts)
+    return np.isin(np.arange(len(p_values)), safe)

@@ -1,0 +1,263 @@
+"""The monitor as users meet it."""
+
+import math
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riskbound.api.monitor import document
+from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
+from riskbound.certificate import Certificate, evaluation, files
+from riskbound.contracts import Loss
+from riskbound.data.groups import codes_among
+from riskbound.data.opening import is_empty
+from riskbound.engine.target import check_delta
+from riskbound.errors import CertificateError, InputError
+from riskbound.scoring.ranges import in_range
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats
+
+_ALARMS_SHOWN = 20
+"""With more alarms than this, the printed monitor would not fit a screen."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Where one risk stands in one group."""
+
+    loss: str
+    group: Any
+    """The group or class, or None if the certificate has none."""
+    max_risk: float
+    n: int
+    """The examples that have counted toward it."""
+    risk: float
+    """Their mean loss, or NaN if there are none."""
+    evidence: float
+    alarm_at: int | None
+    """The examples that the monitor had seen, in all groups, when this alarm fired."""
+
+
+class Monitor:
+    """Raises an alarm when the risk of a deployed certificate is above its `max_risk`.
+
+    While every risk stays within its limit, the chance that the alarm ever fires is at most
+    `delta`, however long the stream and however often you look. It can be pickled, and updated
+    from threads.
+    """
+
+    def __init__(self, cert: Certificate, *, delta: float = 0.1) -> None:
+        if not isinstance(cert, Certificate):
+            raise TypeError(f"cert must come from rb.calibrate or rb.load, got {cert!r:.60}")
+        self._certificate, self._delta = cert, check_delta(delta)
+        self._losses = cert.losses
+        self._uppers = _uppers(cert, self._losses)
+        self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
+        self._lock = threading.Lock()
+
+    def update(self, outputs: Any, labels: Any, groups: Any = None) -> "Monitor":
+        """Add labelled examples in their order of arrival. A bad batch changes nothing."""
+        if self._certificate.contents.family is None:
+            raise InputError(
+                "this certificate was made from a table of losses, so it cannot score outputs; "
+                "pass each example's loss at its .lam to update_losses()"
+            )
+        if is_empty(outputs) and is_empty(labels):
+            return self
+        rule = self._certificate.rule
+        dataset = rule.open_labelled(outputs, labels, groups)
+        return self._add(*evaluation.example_losses(rule, self._losses, dataset))
+
+    def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
+        """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
+
+        In a masked array, masked entries are skipped. `groups` holds each one's group or class.
+        """
+        skipped = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
+        values = arrays.to_array(losses if skipped is None else losses.filled(0), "losses")
+        values, risks = np.atleast_1d(arrays.to_numeric(values, "losses")), len(self._uppers)
+        if values.shape == (0,):
+            return self
+        if values.shape[1:] != (risks,) and (values.ndim, risks) != (1, 1):
+            form = "(examples,)" if risks == 1 else f"(examples, {risks}), a column for each risk"
+            raise InputError(f"losses must have the shape {form}; got {values.shape}")
+        columns = zip(values.reshape(-1, risks).T, self._uppers, strict=True)
+        table = np.stack([in_range(column, upper, "losses") for column, upper in columns], axis=1)
+        if skipped is not None:
+            table[skipped.reshape(table.shape)] = np.nan
+        return self._add(table, self._codes(groups, len(table)))
+
+    def _codes(self, groups: Any, count: int) -> Array:
+        # With no labels to show the classes, they are given as groups too.
+        if self._certificate.contents.grouping:
+            if groups is None:
+                raise InputError("this certificate has a λ for each group; pass groups= as well")
+            return codes_among(self._certificate.rule.groups, groups, count)
+        if groups is not None:
+            raise InputError("this certificate was not calibrated on groups; leave out groups=")
+        return np.zeros(count, np.int64)
+
+    def _add(self, losses: Floats, groups: Array) -> "Monitor":
+        max_risks = np.divide(self._certificate.contents.max_risks, self._uppers).tolist()
+        with self._lock:
+            self._ledger = self._ledger.after(
+                losses / self._uppers, groups, max_risks, self.threshold
+            )
+        return self
+
+    @property
+    def certificate(self) -> Certificate:
+        """The certificate that is watched."""
+        return self._certificate
+
+    @property
+    def delta(self) -> float:
+        """The most that the chance of any false alarm can be."""
+        return self._delta
+
+    @property
+    def examples(self) -> int:
+        """The examples seen, skipped ones included."""
+        return self._ledger.examples
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the evidence has ever reached the threshold."""
+        return bool(self._ledger.alarms.any())
+
+    @property
+    def alarm_at(self) -> int | None:
+        """The examples seen when the first alarm fired."""
+        alarms = self._ledger.alarms
+        return int(alarms[alarms > 0].min()) if alarms.any() else None
+
+    @property
+    def evidence(self) -> float:
+        """The current evidence that a risk is above its limit; of several, the highest."""
+        return float(self._ledger.accounts[..., EVIDENCE].max())
+
+    @property
+    def threshold(self) -> float:
+        """The evidence that fires the alarm: 1/δ, with δ shared among the risks and groups."""
+        # Each of the N watches reaches N/δ with a chance of at most δ/N, so any does with δ.
+        return self._ledger.alarms.size / self._delta
+
+    @property
+    def watches(self) -> tuple[Watch, ...]:
+        """Where each risk stands in each group."""
+        ledger, contents = self._ledger, self._certificate.contents
+        names, groups = self._loss_names(), [result.group for result in contents.results]
+
+        def watch(risk: int, group: int) -> Watch:
+            account = ledger.accounts[risk, group].tolist()
+            count = int(account[COUNT])
+            mean = account[TOTAL] / count * self._uppers[risk] if count else math.nan
+            return Watch(
+                loss=names[risk],
+                group=groups[group],
+                max_risk=contents.max_risks[risk],
+                n=count,
+                risk=mean,
+                evidence=account[EVIDENCE],
+                alarm_at=int(ledger.alarms[risk, group]) or None,
+            )
+
+        return tuple(watch(*place) for place in np.ndindex(ledger.alarms.shape))
+
+    @property
+    def alarms(self) -> tuple[Watch, ...]:
+        """The watches that have fired, the earliest first."""
+        fired = (watch for watch in self.watches if watch.alarm_at)
+        return tuple(sorted(fired, key=lambda watch: watch.alarm_at or 0))
+
+    def _loss_names(self) -> list[str]:
+        return [loss.record.name for loss in self._certificate.contents.losses] or ["loss"]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the evidence over time: a line for each risk, at its highest over the groups."""
+        from riskbound import plots
+
+        ledger = self._ledger
+        return plots.monitor(
+            stretch_ends(ledger.examples),
+            ledger.peaks,
+            threshold=self.threshold,
+            alarm_at=self.alarm_at,
+            names=self._loss_names(),
+            ax=ax,
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
+        saved = document.Saved(self._certificate, self._delta, self._uppers, self._ledger)
+        files.save(path, document.write(saved), document.read, indent=None)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], cert: Certificate | None = None) -> "Monitor":
+        """Carry on from a saved state. Pass `cert` if its plugins are not registered."""
+        with files.opened(path) as parsed:
+            saved = document.read(parsed)
+            if cert is None:
+                cert = _with_plugins(saved.certificate)
+            elif cert != saved.certificate:
+                raise CertificateError("it watches another certificate than the one given")
+            monitor = cls(cert, delta=saved.delta)
+            if monitor._uppers != saved.uppers:
+                raise CertificateError("the range of a loss has changed since it was saved")
+        monitor._ledger = saved.ledger
+        return monitor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lock": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _lock=threading.Lock())
+
+    def __str__(self) -> str:
+        alarms, grouping = self.alarms, self._certificate.contents.grouping
+        lines = [
+            f"{'Alarm' if alarms else 'No alarm'} after {self.examples:,} examples: the evidence "
+            f"is now {self.evidence:.3g}, and the threshold {self.threshold:.6g}."
+        ]
+        for watch in alarms[:_ALARMS_SHOWN]:
+            where = f" in {grouping} {watch.group!r}" if grouping else ""
+            lines.append(
+                f"  At example {watch.alarm_at:,}: the expected {watch.loss}{where} "
+                f"has been above {watch.max_risk:.12g}."
+            )
+        if len(alarms) > _ALARMS_SHOWN:
+            lines.append(f"  … and {len(alarms) - _ALARMS_SHOWN:,} more.")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Monitor alarm={self.alarm}, evidence={self.evidence:.3g}, n={self.examples}>"
+
+
+def _uppers(certificate: Certificate, losses: Sequence[Loss]) -> tuple[float, ...]:
+    """The largest value of each loss, by which the bets are sized."""
+    uppers = [loss.upper for loss in losses] or [certificate.contents.upper or 1.0]
+    if math.inf in uppers:
+        raise InputError(
+            "an unbounded loss cannot be monitored, as the bets are sized by its range; "
+            "cap the loss, give it a finite `upper` and calibrate again"
+        )
+    pairs = zip(uppers, certificate.contents.max_risks, strict=True)
+    if any(upper <= max_risk for upper, max_risk in pairs):
+        raise InputError("a loss's `upper` is no longer above its max_risk; calibrate again")
+    return tuple(map(float, uppers))
+
+
+def _with_plugins(certificate: Certificate) -> Certificate:
+    """Look the plugins up now, rather than fail at the first update."""
+    try:
+        if certificate.losses:
+            certificate.rule.check_fit()
+    except CertificateError as error:
+        raise CertificateError(
+            f"{error}, and pass that certificate to Monitor.load(path, cert)"
+        ) from None
+    return certificate

@@ -1,0 +1,158 @@
+"""Calibration from losses that the user has computed: one column, or a table on a grid of λ."""
+
+import math
+from typing import Any
+
+from riskbound import parameters
+from riskbound.bounds import Bound, as_bound
+from riskbound.certificate import Certificate
+from riskbound.certificate.contents import Contents, Result
+from riskbound.engine import refusals
+from riskbound.engine.axis import Axis, as_grid
+from riskbound.engine.problem import search_of
+from riskbound.engine.profiles.table import LossTable, TableProfile, against_direction
+from riskbound.engine.randomness import seed_for
+from riskbound.engine.sample_size import examples_needed
+from riskbound.engine.target import Target
+from riskbound.errors import InputError, NotCertifiable
+from riskbound.scoring.ranges import in_range
+from riskbound.support import arrays
+from riskbound.support.arrays import Floats
+
+_CLEAR_RISE = 1e-12
+"""A mean loss must grow by more than rounding error for the table to count as rising."""
+
+
+def scaled_losses(losses: Any, target: Target, *, ndim: int, form: str) -> Floats:
+    """The user's losses, checked and divided by their range."""
+    array = arrays.to_numeric(losses, "losses")
+    if array.ndim != ndim or not array.size:
+        raise InputError(f"losses must have the shape {form}, and not be empty; got {array.shape}")
+    checked = in_range(array, target.upper, "losses")
+    return checked if target.scale == 1 else checked / target.scale
+
+
+def calibrate_table(
+    losses: Any,
+    lambdas: Any,
+    *,
+    max_risk: float,
+    delta: float = 0.1,
+    bound: str | Bound = "gaffke",
+    upper: float = 1.0,
+    seed: int | None = None,
+) -> Certificate:
+    """Calibrate from losses of shape (examples, lambdas), each from 0 to `upper`.
+
+    All rows must fall as λ grows, or all rise. The certificate has a `.lam` but cannot predict.
+    """
+    seed = _seed_for(bound, seed)
+    target, grid = Target(bound, max_risk, delta, upper, seed), as_grid(lambdas)
+    table = scaled_losses(losses, target, ndim=2, form="(examples, lambdas)")
+    if table.shape[1] != len(grid):
+        raise InputError(f"losses has {table.shape[1]} columns, but there are {len(grid)} lambdas")
+    axis = _checked_axis(table, grid)
+    if target.is_conformal:
+        safest = table[:, grid.argmin() if axis.rises else grid.argmax()] * target.scale
+        if safest.max() > target.max_risk:
+            why = "the conformal bound needs each loss at the safest λ to be at most max_risk"
+            arrays.reject(safest > target.max_risk, safest, "losses", why)
+    solution = TableProfile(axis, grid, [LossTable(table)]).search(target, grid)
+    if solution.lam is None:
+        raise NotCertifiable(refusals.safe_end_fails(target, solution.losses, "the loss"))
+    contents = Contents(
+        family=None,
+        losses=(),
+        schema=None,
+        risks=("expected loss",),
+        max_risks=(target.max_risk,),
+        delta=target.delta,
+        bound=target.bound,
+        method=search_of(grid),
+        seed=seed,
+        examples=len(table),
+        grouping=None,
+        results=(Result(solution.lam, len(table), (target.evidence(solution.losses),)),),
+        upper=target.upper,
+    )
+    return Certificate(contents)
+
+
+def _checked_axis(table: Floats, grid: Floats) -> Axis:
+    """Which way the table runs. Every row must run that way."""
+    at_lowest, at_highest = table[:, [grid.argmin(), grid.argmax()]].mean(axis=0)
+    axis = Axis(rises=bool(at_highest > at_lowest + _CLEAR_RISE))
+    wrong = against_direction(table, grid, axis)
+    if wrong is not None:
+        raise InputError(
+            f"row {wrong.row} of losses is not monotone like the others: {wrong.description}. For "
+            "losses that are not monotone in λ, use Learn-then-Test: rb.learn_then_test"
+        )
+    return axis
+
+
+def _seed_for(bound: str | Bound, seed: int | None) -> int | None:
+    return seed_for(seed, needed=as_bound(bound).ordered)
+
+
+def upper_bound(
+    losses: Any,
+    *,
+    delta: float = 0.1,
+    bound: str | Bound = "gaffke",
+    upper: float | None = None,
+    seed: int | None = None,
+) -> float:
+    """A number that the mean of the losses' distribution is below with probability 1 − `delta`.
+
+    `upper` is the largest possible loss: by default 1, and for `pinelis-utev` unlimited.
+    """
+    upper, seed = _default_upper(bound, upper), _seed_for(bound, seed)
+    target = Target.for_upper_bounds(bound, delta, upper, seed)
+    column = scaled_losses(losses, target, ndim=1, form="(examples,)")
+    return target.upper_bound(target.for_bound(column))
+
+
+def p_value(
+    losses: Any,
+    *,
+    max_risk: float,
+    bound: str | Bound = "gaffke",
+    delta: float = 0.1,
+    upper: float | None = None,
+    seed: int | None = None,
+) -> float:
+    """The p-value of "the risk exceeds `max_risk`". Only `wsr` uses `delta`, to size its bets."""
+    target = Target(bound, max_risk, delta, _default_upper(bound, upper), _seed_for(bound, seed))
+    column = scaled_losses(losses, target, ndim=1, form="(examples,)")
+    return target.test.p_value(target.for_bound(column))
+
+
+def _default_upper(bound: str | Bound, upper: float | None) -> float:
+    if upper is None:
+        return 1.0 if as_bound(bound).needs_range else math.inf
+    return upper
+
+
+def required_samples(
+    *,
+    max_risk: float,
+    delta: float = 0.1,
+    empirical_risk: float = 0.0,
+    bound: str | Bound = "gaffke",
+    upper: float = 1.0,
+) -> int:
+    """How many examples it takes to certify `max_risk` when their mean loss is `empirical_risk`.
+
+    It assumes losses that are 0 or `upper`, which vary the most. With the default of no loss at
+    all, it is the fewest examples with which this target can be certified.
+    """
+    target = Target(bound, max_risk, delta, upper)
+    risk = parameters.number(empirical_risk, "empirical_risk", at_least=0)
+    needed = examples_needed(target, risk) if risk < target.max_risk else None
+    if needed is None:
+        raise NotCertifiable(
+            f"no practical number of examples certifies max_risk={max_risk:g} "
+            f"with a mean loss of {risk:g}"
+        )
+    return needed

@@ -1,0 +1,24 @@
+"""What a loss, a family and a task are. The built-in ones use no door that others lack."""
+
+from riskbound.contracts.family import Family
+from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, is_monotone
+from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers
+from riskbound.contracts.task import Fit, Labels, Schema, Shapes, Task
+
+__all__ = [
+    "ANY_TASK",
+    "Direction",
+    "Family",
+    "Fit",
+    "FunctionLoss",
+    "Labels",
+    "Loss",
+    "Named",
+    "Plugin",
+    "Schema",
+    "Shapes",
+    "Steps",
+    "Task",
+    "is_monotone",
+    "offers",
+]

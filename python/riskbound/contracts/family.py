@@ -1,0 +1,77 @@
+"""What a family of sets is."""
+
+import numpy as np
+
+from riskbound import kernels
+from riskbound.contracts.plugin import Plugin, generations_up
+from riskbound.errors import InputError, PluginError
+from riskbound.support import arrays
+from riskbound.support.arrays import Array
+
+
+class Family(Plugin):
+    """Makes sets that grow with λ. Define one of `levels`, `scores` and `predict`."""
+
+    kind = "family"
+    grid: Array | None = None
+    """Values of λ, fixed in advance, for methods that need some. It may be a property."""
+    elementwise: bool = False
+    """An element's level depends on its own score alone, so lists of any lengths can go through
+    in one call. It may be a property."""
+
+    def levels(self, outputs: Array) -> Array:
+        """The λ at which each element enters the set."""
+        return np.negative(arrays.to_floats(self.scores(outputs), f"the scores of {self}"))
+
+    def scores(self, outputs: Array) -> Array:
+        """Minus the levels, for rules of the form `score ≥ −λ`. It saves negating them."""
+        raise PluginError(f"{self} must define levels, scores or predict")
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        """The λ at which each label enters the set, in the labels' shape."""
+        raise NotImplementedError
+
+    def predict(self, outputs: Array, lam: float) -> Array:
+        """The sets at `lam`: a mask of the outputs' shape, or intervals with a last axis of 2."""
+        values = levels_or_scores(self, arrays.to_native(outputs, "outputs"))
+        return kernels.members(values, lam, negate=gives_scores(self))
+
+    def size(self, sets: Array) -> Array:
+        """Each set's number of elements, or an interval's (mean) width."""
+        return kernels.set_sizes(sets)
+
+    def rule(self, lam: float) -> str:
+        """The rule at `lam`, in plain words."""
+        return f"take the set of {self} at λ = {lam!r}"
+
+
+def gives_scores(family: Family) -> bool:
+    """Whether `levels_or_scores` gives this family's scores, which are minus its levels."""
+    cls: type = type(family)
+    return generations_up(cls, "scores") <= generations_up(cls, "levels")
+
+
+def levels_or_scores(family: Family, outputs: Array) -> Array:
+    """Whichever of the two the family defines, checked and as the core reads them.
+
+    Outputs that the family passes on unchanged are not searched for NaN here, as the core does
+    that while it reads them. In any other case they are, because the family could hide a NaN.
+    """
+    if gives_scores(family):
+        result = family.scores(outputs)
+        if result is outputs:
+            return outputs
+        arrays.check_no_nan(outputs, "outputs")
+    else:
+        arrays.check_no_nan(outputs, "outputs")
+        result = family.levels(outputs)
+    try:
+        values = arrays.to_native(result, "levels")
+    except InputError as error:
+        raise PluginError(f"{family} did not return an array of numbers: {error}") from None
+    if values.shape != outputs.shape:
+        raise PluginError(
+            f"{family} returned levels of shape {values.shape} for outputs of shape {outputs.shape}"
+        )
+    arrays.check_no_nan(values, f"the levels array of {family}", PluginError)
+    return values

@@ -1,0 +1,103 @@
+"""What a loss is."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from riskbound.contracts.plugin import ANY_TASK, Plugin, offers
+from riskbound.errors import PluginError
+from riskbound.support.arrays import Array, Mask
+
+Direction = Literal["falls", "rises", "neither"]
+
+
+class Steps(NamedTuple):
+    """Each example's loss as a staircase in λ.
+
+    A falling loss is `floor` plus the sizes of the steps whose level exceeds λ; a rising one is
+    `floor` plus the sizes of the others. `levels` and `sizes` have one row per example, or are
+    flat, with example i's steps at `offsets[i]:offsets[i + 1]`.
+    """
+
+    levels: Array
+    sizes: Array | float
+    floor: Array | float = 0.0
+    offsets: Array | None = None
+
+
+class Loss(Plugin):
+    """Scores each example's set against its labels. Only `__call__` is required."""
+
+    kind = "loss"
+    upper: float = 1.0
+    """The largest value that it can take. It may be a property."""
+    direction: Direction | None = "falls"
+    """How it moves as the set grows. With "neither", λ is chosen by Learn-then-Test."""
+    reaches_zero: bool = False
+    """It is 0 at the safe end (the full set; the empty one if it rises) for every example."""
+    per_class: ClassVar[bool] = False
+    """It depends only on whether the true class is in the set, so `groups="class"` is valid."""
+    rate_on: ClassVar[tuple[str, ...]] = ()
+    """The tasks on which it is the share of the true labels missed (or, if it rises, of the
+    false elements included). The scan then needs no weights."""
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        """One loss for each example, from 0 to `upper`."""
+        raise PluginError(f"{self} must define __call__(self, labels, sets)")
+
+    def applies(self, labels: Array) -> Mask | None:
+        """Which examples count, or None for all. The others are left out, not counted as 0."""
+        return None
+
+    def selected(self, sets: Array) -> Mask | None:
+        """Which examples count given their sets, for a risk conditional on selection."""
+        return None
+
+    def weights(self, labels: Array) -> Array:
+        """The cost of missing each label (of including it, if the loss rises), in their shape."""
+        raise NotImplementedError
+
+    def steps(self, labels: Array, levels: Array) -> Steps:
+        """The loss as a staircase, given the level at which each element enters the set."""
+        raise NotImplementedError
+
+    def risk(self, task: str) -> str:
+        """What a certificate promises to keep low, in plain words."""
+        if offers(self, "selected"):
+            return f"expected {self.name} among the selected examples"
+        return f"expected {self.name}"
+
+    @staticmethod
+    def from_function(
+        function: Callable[[Array, Array], Array],
+        *,
+        task: str | tuple[str, ...] = ANY_TASK,
+        name: str | None = None,
+        upper: float = 1.0,
+        direction: Direction | None = "falls",
+        reaches_zero: bool = False,
+    ) -> "Loss":
+        """Make a loss of a function `(labels, sets) -> losses`."""
+        return FunctionLoss(
+            function,
+            name=name or getattr(function, "__name__", "function"),
+            task=task,
+            upper=upper,
+            direction=direction,
+            reaches_zero=reaches_zero,
+        )
+
+
+class FunctionLoss(Loss):
+    """A function, with the declarations that a class would have as attributes."""
+
+    def __init__(self, function: Callable[[Array, Array], Array], **declarations: Any) -> None:
+        self.function = function
+        vars(self).update(declarations)
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        return self.function(labels, sets)
+
+
+def is_monotone(loss: Loss) -> bool:
+    """Whether the loss declares a direction."""
+    return loss.direction in ("falls", "rises")

@@ -1,0 +1,100 @@
+"""What losses and families share, and how the engine learns which shortcuts one offers."""
+
+import functools
+import math
+from typing import Any, ClassVar
+
+from riskbound.support.arrays import Array
+
+ANY_TASK = "any"
+"""The `task` of a plugin that goes with whichever task its partner takes."""
+
+
+class Named:
+    """Something that the registry finds by its kind and its name."""
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+    """How users and certificates refer to it. By default, the name of the class."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # An inherited name would make a saved certificate load the parent instead.
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name!r}"
+
+
+class Plugin(Named):
+    """A loss or a family. Its dataclass fields are its parameters."""
+
+    task: ClassVar[str | tuple[str, ...]] = ()
+    """The kinds of data that it takes: the names of one or more tasks."""
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """`task` as a tuple. Override this where the tasks depend on the parameters."""
+        return (self.task,) if isinstance(self.task, str) else tuple(self.task)
+
+    def check(self, outputs: Array) -> None:
+        """Raise `ValueError` if the parameters do not fit outputs of this shape."""
+
+    def strategy(self, task: str) -> Any:
+        """A hypothesis strategy of `(outputs, labels)` for the checks, or None for the task's."""
+        return None
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        """The instances that the checks try. Needed only if some parameter has no default."""
+        return [cls()]
+
+
+def is_contract(cls: type) -> bool:
+    """Whether this is one of the base classes, whose members are only defaults."""
+    return cls in (object, Named, Plugin) or (Plugin in cls.__bases__)
+
+
+_STANDS_FOR = {
+    "scores": ("levels", "predict"),
+    "levels": ("predict",),
+    "label_levels": ("scores", "levels", "predict"),
+    "elementwise": ("scores", "levels", "predict"),
+    "rate_on": ("__call__", "applies", "direction", "upper"),
+    "weights": ("__call__",),
+    "steps": ("__call__",),
+}
+"""For each shortcut, the members whose results it claims to give more quickly."""
+
+_CLASSES_REMEMBERED = 1024
+"""More than any program has plugins. The limit lets go of classes that a loop makes and drops."""
+
+
+@functools.lru_cache(maxsize=_CLASSES_REMEMBERED)
+def generations_up(cls: type, member: str) -> float:
+    """How many classes up a member is defined; infinite where only the contract defines it."""
+    for generation, ancestor in enumerate(cls.__mro__):
+        if member in vars(ancestor):
+            return math.inf if is_contract(ancestor) else generation
+    return math.inf
+
+
+@functools.lru_cache(maxsize=_CLASSES_REMEMBERED)
+def _class_offers(cls: type, member: str) -> bool:
+    if member == "levels" and _class_offers(cls, "scores"):
+        return True
+    generation = generations_up(cls, member)
+    if generation == math.inf:
+        return False
+    return all(generation <= generations_up(cls, other) for other in _STANDS_FOR.get(member, ()))
+
+
+def offers(plugin: Plugin, member: str) -> bool:
+    """Whether the plugin defines this optional member, and the member can still be trusted.
+
+    A subclass that redefines `__call__` or `predict` inherits shortcuts that describe its parent.
+    They would certify the wrong loss or sets, so they do not count.
+    """
+    cls: type = type(plugin)
+    return _class_offers(cls, member)

@@ -1,0 +1,271 @@
+"""A data set, and the one way to do work on all of it. Nothing else cuts data into chunks."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from riskbound.contracts import Schema
+from riskbound.data.batch import GROUP, Batch
+from riskbound.data.columns import (
+    ArrayColumn,
+    Column,
+    ListedColumn,
+    RaggedColumn,
+    Rows,
+    StoredColumn,
+    index_of,
+    is_dask,
+)
+from riskbound.errors import with_row_numbers
+from riskbound.support import ragged, threads
+from riskbound.support.arrays import Array, Indices
+
+R = TypeVar("R")
+
+CHUNK = 1 << 20
+"""The elements worked on at a time: few enough that temporary arrays stay in the cache."""
+
+_SMALL = CHUNK // 4
+"""Below this many elements, the core would not share the work among its threads anyway."""
+
+STORED_CHUNK = 1 << 22
+"""The elements read from disk at a time: enough that the call to the library costs little."""
+
+_LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
+"""A file's own chunks are read whole up to this size. Past it, memory matters more than time."""
+
+_SAMPLED_CHUNKS = 16
+"""A sample of stored data comes from at least so many chunks, as sorted data differ by chunk."""
+
+_FORTRAN_ROWS = 128
+"""In Fortran order, so many neighbouring examples share their cache lines."""
+
+_FORTRAN_STRETCH = 8
+"""To hold that many examples, a chunk may be up to this many times its usual size."""
+
+
+def unchanged(result: R) -> R:
+    """A `finish` for results that are small enough as they are."""
+    return result
+
+
+class ClassSplit(NamedTuple):
+    """Each true label is an example, and its class is its group."""
+
+    only: int | None = None
+    """The one class to keep, if not all."""
+
+
+class Dataset:
+    """Outputs, their labels and any further columns; or a selection of their examples."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        outputs: Column,
+        labels: Column | None,
+        columns: Mapping[str, Array] | None = None,
+        true_value: int | None = None,
+    ) -> None:
+        self.schema, self.outputs, self.labels = schema, outputs, labels
+        self.columns = columns or {}
+        self.true_value = true_value
+        """1 or 255, or None if no mask shows which."""
+        self.class_split: ClassSplit | None = None
+        self.selection: Indices | None = None
+        self.count = outputs.shape[0]
+        if isinstance(outputs, RaggedColumn):
+            self.width = max(math.ceil(outputs.offsets[-1] / self.count), 1)
+        else:
+            self.width = max(math.prod(outputs.shape[1:]), 1)
+        both = (outputs,) if labels is None else (outputs, labels)
+        self.one_at_a_time = any(isinstance(column, ListedColumn) for column in both)
+        self.is_stored = not self.one_at_a_time and any(
+            isinstance(column, StoredColumn) for column in both
+        )
+        self.is_on_dask = self.is_stored and any(is_dask(column.data) for column in both)
+
+    @property
+    def size(self) -> int:
+        """About how many elements the outputs have."""
+        return self.count * self.width
+
+    # Selections
+
+    def with_columns(self, columns: Mapping[str, Array]) -> "Dataset":
+        """The same examples, with more columns."""
+        changed = copy.copy(self)
+        changed.columns = {**self.columns, **columns}
+        return changed
+
+    def split_by_class(self, only: int | None = None) -> "Dataset":
+        """The data set whose batches have one example for each true label."""
+        changed = copy.copy(self)
+        changed.class_split = ClassSplit(only)
+        return changed
+
+    def with_rows(self, rows: Indices) -> "Dataset":
+        """The examples with these numbers in the whole data set, which must not descend."""
+        changed = copy.copy(self)
+        changed.selection, changed.count = rows, len(rows)
+        return changed
+
+    def subset(self, positions: Indices) -> "Dataset":
+        """The examples at these positions among the present ones."""
+        return self.with_rows(positions if self.selection is None else self.selection[positions])
+
+    def groups(self, count: int) -> Iterator["Dataset"]:
+        """The examples of each group, in the order of the groups' codes."""
+        if self.class_split is not None:
+            return map(self.split_by_class, range(count))
+        codes = (
+            self.columns[GROUP] if self.selection is None else self.columns[GROUP][self.selection]
+        )
+        return map(self.subset, ragged.rows_of_each_code(codes, count))
+
+    def sample(self, stride: int) -> "Dataset":
+        """About one example in `stride`, which is a power of two, chosen to be quick to read."""
+        if self.is_stored:
+            chunks = self._chunks(CHUNK)
+            spare = max(len(chunks) // _SAMPLED_CHUNKS, 1)
+            chunk_stride = min(stride, 1 << (spare.bit_length() - 1))
+            sampled = [rows[:: stride // chunk_stride] for rows in chunks[::chunk_stride]]
+            return self.with_rows(np.concatenate(sampled))
+        # In Fortran order, a run of examples costs no more to read than one of them.
+        run = max(math.isqrt(self.count // stride), 1) if self._is_in_fortran_order else 1
+        starts = np.arange(0, self.count - run + 1, stride * run)
+        return self.subset((starts[:, None] + np.arange(run)).ravel())
+
+    # Work
+
+    def fold(
+        self,
+        work: Callable[[Batch], R],
+        merge: Callable[[list[R]], R],
+        finish: Callable[[R], Any] = unchanged,
+        elements: int = CHUNK,
+    ) -> Any:
+        """Work on each batch, merge the results in order, and finish, all where the data are.
+
+        On a cluster only the finished result travels, so the three functions must be picklable.
+        """
+        run = partial(_run, work, self.class_split)
+        if self.is_on_dask:
+            from riskbound.data import cluster
+
+            empties = [self._batch(rows, None, None) for rows in self._chunks(elements)]
+            return cluster.fold(self.outputs, self.labels, empties, run, merge, finish)
+
+        def work_on(rows: Rows) -> R:
+            results = [run(batch) for batch in self._batches(rows)]
+            return results[0] if len(results) == 1 else merge(results)
+
+        chunks = self._chunks(elements)
+        if len(chunks) == 1:
+            return finish(work_on(chunks[0]))
+        return finish(merge_all(_each(work_on, chunks, elements), merge))
+
+    def map(self, work: Callable[[Batch], R], elements: int = CHUNK) -> Iterator[R]:
+        """The result of `work` on each batch in turn, on this machine."""
+        run = partial(_run, work, self.class_split)
+        chunks = self._chunks(elements)
+        for results in _each(lambda rows: [*map(run, self._batches(rows))], chunks, elements):
+            yield from results
+
+    def probe(self) -> Batch | None:
+        """The first examples, to learn whether the core could read all of them in place.
+
+        It is None where that cannot be, and where the data are too small for it to matter.
+        """
+        is_whole = self.selection is None and self.class_split is None
+        if self.size <= _SMALL or not is_whole or self.is_stored or self.one_at_a_time:
+            return None
+        # Two rows show the order of an array in memory, and one does not.
+        return self._read(range(min(2, self.count)))
+
+    def _batches(self, rows: Rows) -> Iterable[Batch]:
+        """Read a chunk. Examples that may differ in size each make a batch of their own."""
+        if self.one_at_a_time:
+            return (self._read(range(row, row + 1)) for row in map(int, rows))
+        return [self._read(rows)]
+
+    def _read(self, rows: Rows) -> Batch:
+        labels = None if self.labels is None else self.labels.take(rows)
+        return self._batch(rows, self.outputs.take(rows), labels)
+
+    def _batch(self, rows: Rows, outputs: Any, labels: Any) -> Batch:
+        columns = {name: column[index_of(rows)] for name, column in self.columns.items()}
+        offsets = None
+        if isinstance(self.outputs, RaggedColumn):
+            offsets = self.outputs.offsets_within(rows)
+        return Batch(self.schema, outputs, labels, rows, columns, self.true_value or 1, offsets)
+
+    # Chunks
+
+    @property
+    def _is_in_fortran_order(self) -> bool:
+        return isinstance(self.outputs, ArrayColumn) and self.outputs.data.flags.fnc
+
+    def _chunks(self, elements: int) -> list[Rows]:
+        """The examples' numbers, in runs of about so many elements. There is at least one run."""
+        numbers = range(self.count) if self.selection is None else self.selection
+        if not self.count or (self.size <= elements and not self.is_stored):
+            return [numbers]
+        if self.is_stored:
+            edges = self._stored_edges()
+            if self.selection is not None:
+                edges = self.selection.searchsorted(edges).tolist()
+        elif isinstance(self.outputs, RaggedColumn):
+            # One more for each list, so that a long run of empty ones is cut too.
+            ends = np.cumsum(self.outputs.lengths[index_of(numbers)] + 1)
+            edges = [*ends.searchsorted(np.arange(0, ends[-1], elements)).tolist(), self.count]
+        else:
+            length = max(1, elements // self.width)
+            if self._is_in_fortran_order:
+                length = max(length, min(_FORTRAN_ROWS, _FORTRAN_STRETCH * elements // self.width))
+            edges = [*range(0, self.count, length), self.count]
+        return [numbers[start:stop] for start, stop in pairwise(edges) if start < stop]
+
+    def _stored_edges(self) -> list[int]:
+        """Where to cut arrays on disk or on a cluster, so that no chunk of theirs is read twice."""
+        if self.is_on_dask:
+            from riskbound.data import cluster
+
+            return [0, *np.cumsum(cluster.chunk_lengths(self.outputs, self.labels)).tolist()]
+        total, length = self.outputs.shape[0], max(1, STORED_CHUNK // self.width)
+        stored_length = (getattr(self.outputs.data, "chunks", None) or (1,))[0]
+        if isinstance(stored_length, int) and stored_length * self.width <= _LARGEST_STORED_CHUNK:
+            length = math.ceil(length / stored_length) * stored_length
+        return [*range(0, total, length), total]
+
+
+def _run(work: Callable[[Batch], R], class_split: ClassSplit | None, batch: Batch) -> R:
+    """Work on one batch. Errors name examples by their numbers in the whole data set."""
+    if class_split is not None:
+        with with_row_numbers(batch.rows):
+            batch = batch.split_by_class(class_split.only)
+    with with_row_numbers(batch.rows):
+        return work(batch)
+
+
+def _each(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:
+    # A caller asks for larger chunks when the core shares the work among its own threads.
+    if elements > CHUNK or len(chunks) == 1:
+        return map(work, chunks)
+    return threads.map_in_order(work, chunks)
+
+
+def merge_all(results: Iterable[R], merge: Callable[[list[R]], R]) -> R:
+    """Merge in order, as a binary counter carries: few results are held, and none copied often."""
+    stack: list[R] = []
+    for count, result in enumerate(results, 1):
+        stack.append(result)
+        carries = (count & -count).bit_length() - 1  # The trailing zeros of the count.
+        if carries:
+            stack[-1 - carries :] = [merge(stack[-1 - carries :])]
+    return stack[0] if len(stack) == 1 else merge(stack)

@@ -1,0 +1,91 @@
+"""Choosing λ by Learn-then-Test, for losses that are not monotone or that pull both ways."""
+
+import math
+
+import numpy as np
+
+from riskbound.certificate.contents import Result
+from riskbound.engine import procedures, refusals
+from riskbound.engine.candidates import cost_ranks, learn_order, p_value
+from riskbound.engine.problem import Problem
+from riskbound.engine.profiles import LossesAt, Profile
+from riskbound.engine.profiles.calls import CallProfile
+from riskbound.engine.randomness import split
+from riskbound.engine.target import count_of
+from riskbound.errors import NotCertifiable
+from riskbound.support.arrays import Floats
+
+_LARGEST_LEARNING_SHARE = 0.25
+"""With few examples, less would order the candidates badly, and more would weaken the test."""
+
+_LEARNING_PER_ROOT = 50
+"""With many, so many times √n examples learn. Those that are tested make the bound tight."""
+
+_TESTED_AT_ONCE = 12
+"""Candidates whose losses come from one pass. Most sequences end within the first dozen or two."""
+
+
+def learn_then_test(problem: Problem, profile: Profile) -> Result:
+    """The least conservative λ that is shown to be safe for every risk."""
+    if problem.grid is not None:
+        return _best_on_grid(problem, profile, problem.grid)
+    assert isinstance(profile, CallProfile), "a stored profile has a grid"
+    count = profile.dataset.count
+    share = min(_LARGEST_LEARNING_SHARE, _LEARNING_PER_ROOT / math.sqrt(max(count, 1)))
+    learning, testing = split(count, share, problem.seed)
+    if not (len(learning) and len(testing)):
+        raise _refusal(problem, f"{count} examples are too few to split")
+    # The candidates and their order come from other examples than those that test them. To the
+    # test they are therefore as good as fixed in advance.
+    order = learn_order(problem, profile.subset(learning))
+    return _last_in_sequence(problem, profile.subset(testing), order)
+
+
+def _best_on_grid(problem: Problem, profile: Profile, grid: Floats) -> Result:
+    """Test all the candidates. Those that pass are safe together, so any may be picked."""
+    candidates = list(profile.along(grid, problem.targets))
+    p_values = np.array([p_value(problem, candidate) for candidate in candidates])
+    safe = np.flatnonzero(procedures.holm(p_values, problem.targets[0].delta))
+    if not len(safe):
+        miss = _nearest_miss(problem, candidates[p_values.argmin()], tested=len(grid))
+        raise _refusal(problem, f"{miss}. {refusals.range_tried(problem.family, grid)}")
+    best = safe[cost_ranks(problem, candidates)[safe].argmin()]
+    return _result(problem, candidates[best])
+
+
+def _last_in_sequence(problem: Problem, profile: Profile, lams: Floats) -> Result:
+    """The last candidate before the first that fails. Later ones are not even computed."""
+    candidates: list[LossesAt] = []
+
+    def p_value_at(index: int) -> float:
+        if index == len(candidates):
+            candidates.extend(profile.along(lams[index : index + _TESTED_AT_ONCE], problem.targets))
+        return p_value(problem, candidates[index])
+
+    safe = procedures.fixed_sequence(range(len(lams)), p_value_at, problem.targets[0].delta)
+    if not safe:
+        raise _refusal(problem, _nearest_miss(problem, candidates[0], tested=1))
+    return _result(problem, candidates[safe[-1]])
+
+
+def _result(problem: Problem, chosen: LossesAt) -> Result:
+    pairs = zip(problem.targets, chosen.losses, strict=True)
+    evidence = tuple(target.evidence(losses) for target, losses in pairs)
+    return Result(chosen.lam, chosen.applicable, evidence)
+
+
+def _nearest_miss(problem: Problem, candidate: LossesAt, *, tested: int) -> str:
+    findings = []
+    for loss, target, losses in zip(problem.losses, problem.targets, candidate.losses, strict=True):
+        bound = min(target.shared_by(tested).upper_bound(losses), target.upper)
+        findings.append(
+            f"{loss.name} {target.mean_loss(losses):.4g} on {count_of(losses):,} examples, "
+            f"which could certify {bound:.4g}"
+        )
+    return f"the most promising λ has {'; and '.join(findings)}"
+
+
+def _refusal(problem: Problem, why: str) -> NotCertifiable:
+    pairs = zip(problem.losses, problem.targets, strict=True)
+    goals = " and ".join(f"{loss.name} at max_risk={target.max_risk:g}" for loss, target in pairs)
+    return NotCertifiable(f"cannot certify {goals} with delta={problem.targets[0].delta:g}: {why}")

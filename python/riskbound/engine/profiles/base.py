@@ -1,0 +1,58 @@
+"""What `solve` can ask of any profile."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.engine.target import Losses, Target
+from riskbound.support.arrays import Floats
+
+
+class LossesAt(NamedTuple):
+    """The examples' losses at one λ."""
+
+    lam: float
+    losses: list[Losses]
+    """For each of the profile's risks, those of the examples that count."""
+    applicable: int
+    """The examples that the loss applies to, selected or not. Of several losses, the most."""
+
+
+class Solution(NamedTuple):
+    """λ̂ and the losses there; or, if no λ passes, None and the losses at the safe end."""
+
+    lam: float | None
+    losses: Losses
+
+
+class Profile(ABC):
+    """Some examples' losses as a function of λ."""
+
+    @abstractmethod
+    def along(self, lams: Floats, targets: Sequence[Target]) -> Iterable[LossesAt]:
+        """The losses at each of these λ, in the form that each risk's bound takes."""
+
+    @abstractmethod
+    def search(self, target: Target, grid: Floats | None) -> Solution:
+        """For one monotone loss: the last λ that passes together with all that are safer."""
+
+    @abstractmethod
+    def groups(self, count: int) -> Iterable["Profile"]:
+        """The profile of each group's examples, in the order of the groups' codes."""
+
+    def losses_at(self, lam: float, target: Target) -> Losses:
+        """The losses of a profile of one risk, at one λ."""
+        (found,) = self.along(np.array([lam]), [target])
+        return found.losses[0]
+
+    def parts(self, groups: int | None) -> Iterable["Profile"]:
+        """The profile of each group; or, with no groups, just this one."""
+        return [self] if groups is None else self.groups(groups)
+
+    def search_parts(
+        self, target: Target, grid: Floats | None, groups: int | None
+    ) -> Iterable[Solution]:
+        """The solution of each of `parts`."""
+        return (part.search(target, grid) for part in self.parts(groups))

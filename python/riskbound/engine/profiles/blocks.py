@@ -1,0 +1,137 @@
+"""Examples' staircases in the form that the core scans."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.support import arrays, ragged
+from riskbound.support.arrays import Array, Indices
+
+
+class StepMask(NamedTuple):
+    """Which elements are steps."""
+
+    bytes: Array
+    true_byte: int | None
+    """The one byte that may mean true. With None, all but 0 do."""
+    counts_true: bool
+    """Whether the true elements are the steps, or the false ones."""
+
+
+class StepSizes(NamedTuple):
+    """How much each step adds to its example's loss."""
+
+    values: Array
+    floors: Array | None
+    """Each example's loss with no step taken, if that is not always 0."""
+    upper: float
+
+
+class Block(NamedTuple):
+    """The steps of consecutive examples. A step is taken where its level is above the cut."""
+
+    values: Array
+    """The levels, or minus them if `negate`. A rising loss has them negated once more."""
+    negate: bool
+    rows: int
+    offsets: Indices | None = None
+    """Where each example's steps start, unless all have equally many."""
+    mask: StepMask | None = None
+    sizes: StepSizes | None = None
+    """Without these, an example's steps share its loss equally, and one with none is left out."""
+    groups: Array | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (tuple(self),)
+
+    @property
+    def size(self) -> int:
+        return self.values.size
+
+    def row_offsets(self) -> Indices:
+        """The offsets, also where they go without saying."""
+        if self.offsets is not None:
+            return self.offsets
+        return np.arange(self.rows + 1) * (self.size // max(self.rows, 1))
+
+    def compacted(self) -> list["Block"]:
+        """Copies of the steps, and of nothing else. The core checks them on the way."""
+        blocks, start = [], 0
+        for piece in _core.compact(self):
+            sizes = self.sizes
+            if sizes is not None and piece.sizes is not None:
+                floors = sizes.floors
+                floors = None if floors is None else floors[start : start + piece.rows].copy()
+                sizes = StepSizes(piece.sizes, floors, sizes.upper)
+            blocks.append(
+                Block(
+                    piece.values, self.negate, piece.rows, piece.offsets, None, sizes, piece.groups
+                )
+            )
+            start += piece.rows
+        return blocks
+
+    def take(self, rows: Indices) -> "Block":
+        """These examples of a compacted block, in this order."""
+        steps, offsets = ragged.take(self.row_offsets(), rows)
+        sizes = self.sizes
+        if sizes is not None:
+            floors = None if sizes.floors is None else sizes.floors[rows]
+            sizes = StepSizes(sizes.values[steps], floors, sizes.upper)
+        groups = None if self.groups is None else self.groups[rows]
+        return Block(self.values[steps], self.negate, len(rows), offsets, None, sizes, groups)
+
+    @staticmethod
+    def joined(blocks: Sequence["Block"]) -> "Block":
+        """Compacted blocks of one loss, as one."""
+        first = blocks[0]
+        if len(blocks) == 1:
+            return first
+        offsets = None
+        if any(block.offsets is not None for block in blocks):
+            offsets = ragged.offsets_of(np.concatenate([_lengths(block) for block in blocks]))
+        return Block(
+            np.concatenate([block.values for block in blocks]),
+            first.negate,
+            sum(block.rows for block in blocks),
+            offsets,
+            sizes=_joined_sizes(blocks),
+            groups=joined_groups([block.groups for block in blocks]),
+        )
+
+
+def _lengths(block: Block) -> Indices:
+    offsets = block.row_offsets()
+    return offsets[1:] - offsets[:-1]
+
+
+def _joined_sizes(blocks: Sequence[Block]) -> StepSizes | None:
+    sizes = [block.sizes for block in blocks if block.sizes is not None]
+    if not sizes:
+        return None
+    floors = None
+    if any(each.floors is not None for each in sizes):
+        pairs = zip(blocks, sizes, strict=True)
+        floors = np.concatenate(
+            [np.zeros(block.rows) if each.floors is None else each.floors for block, each in pairs]
+        )
+    return StepSizes(np.concatenate([each.values for each in sizes]), floors, sizes[0].upper)
+
+
+def joined_groups(groups: Sequence[Array | None]) -> Array | None:
+    """The group codes of several summaries, which all have some or all have none."""
+    present = [codes for codes in groups if codes is not None]
+    return np.concatenate(present) if present else None
+
+
+def _unpickled(fields: tuple[Any, ...]) -> Block:
+    return Block(*map(_aligned, fields))
+
+
+def _aligned(field: Any) -> Any:
+    """Arrays that were pickled out of band, as Dask does, may come back unaligned."""
+    if isinstance(field, StepMask | StepSizes):
+        return type(field)(*map(_aligned, field))
+    return arrays.contiguous(field) if isinstance(field, np.ndarray) else field

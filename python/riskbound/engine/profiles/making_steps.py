@@ -1,0 +1,282 @@
+"""From a batch, a family and a loss's shortcut to the steps that the core scans."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.contracts import Family, Loss, Steps, Task, offers
+from riskbound.contracts.family import gives_scores
+from riskbound.data.batch import Batch
+from riskbound.engine.axis import Axis
+from riskbound.engine.plan import Route, Shortcut
+from riskbound.engine.profiles.blocks import Block, StepMask, StepSizes
+from riskbound.errors import PluginError, with_row_numbers
+from riskbound.scoring.losses import ApplicableRows
+from riskbound.scoring.sets import outputs_for, signed_levels
+from riskbound.support import arrays, ragged
+from riskbound.support.arrays import Array, Indices
+
+T = TypeVar("T")
+
+
+class _BatchSteps(NamedTuple):
+    block: Block
+    positions: Indices | None = None
+    """Which of the batch's examples the block's rows are, unless they are all of them."""
+
+
+def gather_steps(route: Route, request: _core.Request, batch: Batch) -> _core.Window:
+    """The window that a search has asked for, of one batch."""
+    return _through_core(route, batch, lambda block: _core.gather([block], request))
+
+
+def compact_steps(route: Route, batch: Batch) -> list[Block]:
+    """Copies of all a batch's steps, to keep."""
+    return _through_core(route, batch, Block.compacted)
+
+
+def reads_in_place(route: Route, batch: Batch) -> bool:
+    """Whether steps cost nothing to make, as the core reads the user's own arrays."""
+    if route.shortcut != Shortcut.RATE:
+        return False
+    block = _rate_block(route, batch)
+    return (
+        block.mask is not None
+        and np.may_share_memory(block.values, batch.given_outputs)
+        and np.may_share_memory(block.mask.bytes, batch.given_labels)
+    )
+
+
+def _through_core(route: Route, batch: Batch, consume: Callable[[Block], T]) -> T:
+    """Hand a batch's steps to the core, and explain whatever it refuses."""
+    if route.shortcut == Shortcut.RATE:
+        steps = _BatchSteps(_rate_block(route, batch))
+    elif batch.offsets is None:
+        steps = _sized_steps(route, batch)
+    else:
+        steps = _sized_steps_of_lists(route, batch)
+    try:
+        return consume(steps.block)
+    except _core.BadData as bad:
+        _explain(bad, route, batch, steps)
+
+
+# The labels' levels
+
+
+def asks_for_label_levels(family: Family, task: Task) -> bool:
+    """Whether to call `label_levels`. Where each element has a label, `levels` is no more work."""
+    is_needless = task.labels_are_elements and offers(family, "levels")
+    return offers(family, "label_levels") and not is_needless
+
+
+def _negates_label_levels(family: Family, batch: Batch) -> bool:
+    return not asks_for_label_levels(family, batch.schema.task) and gives_scores(family)
+
+
+def _signed_label_levels(family: Family, batch: Batch) -> Array:
+    """The level at which each label enters, or minus that if `_negates_label_levels`."""
+    task = batch.schema.task
+    if asks_for_label_levels(family, task):
+        return arrays.to_native(batch.per_item(partial(_label_levels, family)), "label levels")
+    levels = signed_levels(family, batch)
+    return levels if task.labels_are_elements else task.pick_label_levels(levels, filled(batch))
+
+
+def _label_levels(family: Family, batch: Batch) -> Array:
+    outputs, labels = outputs_for(family, batch), filled(batch)
+    batch.check_no_nan()
+    levels = arrays.to_native(family.label_levels(outputs, labels), "label levels")
+    if levels.shape != labels.shape:
+        raise PluginError(
+            f"label_levels of {family} returned the shape {levels.shape} "
+            f"for labels of shape {labels.shape}"
+        )
+    return levels
+
+
+def filled(batch: Batch) -> Array:
+    """The labels with 0 for the unknown ones, so that a family can look each of them up."""
+    labels = batch.labels.values
+    unknown = batch.schema.task.unknown_labels(labels)
+    return labels if unknown is None else arrays.read_only(np.where(unknown, 0, labels))
+
+
+# Rates, whose steps are all of one size
+
+
+def _rate_block(route: Route, batch: Batch) -> Block:
+    (loss,), family = route.losses, route.family
+    rises = Axis.of(loss).rises
+    loss.check(batch.outputs if batch.offsets is None else batch.as_one_list().outputs)
+    return Block(
+        _signed_label_levels(family, batch),
+        negate=_negates_label_levels(family, batch) != rises,
+        rows=len(batch),
+        offsets=batch.offsets,
+        mask=_rate_mask(batch, rises=rises),
+        groups=batch.groups,
+    )
+
+
+def _rate_mask(batch: Batch, *, rises: bool) -> StepMask | None:
+    """The labels that a rate counts, or None for all."""
+    schema = batch.schema
+    given = schema.task.mask_in_place(batch.given_labels, batch.outputs.shape, schema)
+    if given is not None:
+        # The core checks these bytes as it reads them, which saves a pass.
+        true_byte = None if given.dtype == np.bool_ else batch.true_value
+        return StepMask(arrays.mask_bytes(given), true_byte, counts_true=not rises)
+    if schema.task.labels_are_elements:
+        counted = batch.per_item(partial(_counted_elements, rises=rises), elementwise=True)
+    else:
+        unknown = schema.task.unknown_labels(batch.labels.values)
+        if unknown is None:
+            return None
+        counted = ~unknown
+    return StepMask(arrays.mask_bytes(counted), None, counts_true=True)
+
+
+def _counted_elements(batch: Batch, *, rises: bool) -> Array:
+    """The true elements of a mask, or the false ones for a rising rate, less those ignored."""
+    mask, ignored_elements, ignored_examples = batch.labels
+    counted = ~mask if rises else mask
+    if ignored_elements is not None:
+        counted = counted & ~ignored_elements
+    if ignored_examples is not None:
+        counted = counted & ~np.expand_dims(ignored_examples, tuple(range(1, mask.ndim)))
+    return counted
+
+
+# Weights and steps, which come with sizes
+
+
+def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
+    (loss,), family = route.losses, route.family
+    rows = ApplicableRows(loss, batch)
+    negated = route.shortcut == Shortcut.WEIGHTS and _negates_label_levels(family, batch)
+    if not len(rows) or not batch.outputs.size:
+        batch.check_no_nan()
+        steps = _no_steps(rows)
+    elif route.shortcut == Shortcut.WEIGHTS:
+        if rows.positions is not None:
+            batch.check_no_nan()  # The core will not see the examples that are left out.
+        steps = Steps(rows.take(_signed_label_levels(family, batch)), _weights(rows))
+    else:
+        steps = loss.steps(rows.labels, rows_levels(family, rows))
+    block = _checked_block(loss, steps, len(rows))._replace(
+        negate=negated != Axis.of(loss).rises,
+        groups=None if batch.groups is None else rows.take(batch.groups),
+    )
+    return _BatchSteps(block, rows.positions)
+
+
+def rows_levels(family: Family, rows: ApplicableRows) -> Array:
+    """The levels that a loss's `steps` gets: true ones, with no NaN."""
+    values = signed_levels(family, rows.batch)
+    if np.may_share_memory(values, rows.batch.outputs):
+        rows.batch.check_no_nan()
+    values = rows.take(values)
+    if gives_scores(family):
+        values = np.negative(arrays.to_floats(values, "levels"))
+    return arrays.read_only(values)
+
+
+def _no_steps(rows: ApplicableRows) -> Steps:
+    """The staircases of no examples, or of lists with no items, whose loss never changes."""
+    only_sets = np.zeros(rows.batch.outputs.shape, np.bool_)
+    # The narrowest float leaves it to the other examples to set the type of λ̂.
+    return Steps(np.zeros((len(rows), 0), np.float16), 0.0, floor=rows.losses(only_sets).values)
+
+
+def _weights(rows: ApplicableRows) -> Array:
+    weights = np.asarray(rows.loss.weights(rows.labels))
+    if weights.shape not in ((), rows.labels.shape):
+        raise PluginError(
+            f"weights of {rows.loss} returned the shape {weights.shape} "
+            f"for labels of shape {rows.labels.shape}"
+        )
+    unknown = rows.batch.schema.task.unknown_labels(rows.labels)
+    return weights if unknown is None else np.where(unknown, 0.0, weights)
+
+
+def _sized_steps_of_lists(route: Route, batch: Batch) -> _BatchSteps:
+    """The steps of each rectangle, brought back into the order of the examples."""
+
+    def of_rectangle(part: Batch) -> list[_BatchSteps]:
+        steps = _sized_steps(route, part)
+        try:
+            blocks = steps.block.compacted()
+        except _core.BadData as bad:
+            _explain(bad, route, part, steps)
+        return [steps._replace(block=Block.joined(blocks))] if steps.block.rows else []
+
+    blocks, positions = [], []
+    for rectangle, found in zip(batch.rectangles, batch.map_rectangles(of_rectangle), strict=True):
+        for block, within in found:
+            blocks.append(block)
+            positions.append(rectangle.positions if within is None else rectangle.positions[within])
+    if not blocks:
+        return _sized_steps(route, batch.rectangles[0].batch)
+    unordered = np.concatenate(positions)
+    return _BatchSteps(Block.joined(blocks).take(np.argsort(unordered)), np.sort(unordered))
+
+
+def _checked_block(loss: Loss, steps: Any, count: int) -> Block:
+    """A plugin's staircases, checked for shape. The core checks their values."""
+    try:
+        levels, sizes, floor, offsets = Steps(*steps)
+        levels = arrays.to_native(levels, "levels")
+        if offsets is None:
+            has_a_row_each = levels.shape[:1] == (count,)
+        else:
+            offsets = arrays.contiguous(np.asarray(offsets), np.int64)
+            has_a_row_each = _are_offsets(offsets, rows=count, elements=levels.size)
+        if not has_a_row_each:
+            raise ValueError("their levels or offsets do not have one row for each example")
+        sizes = arrays.to_native(np.broadcast_to(sizes, levels.shape), "sizes")
+        floors = None
+        if np.ndim(floor) or floor != 0:
+            floors = arrays.contiguous(np.broadcast_to(floor, count), np.float64)
+    except (TypeError, ValueError) as error:
+        raise PluginError(f"the steps of {loss} are not valid rb.Steps: {error}") from None
+    return Block(levels, False, count, offsets, sizes=StepSizes(sizes, floors, float(loss.upper)))
+
+
+def _are_offsets(offsets: Indices, *, rows: int, elements: int) -> bool:
+    if offsets.shape != (rows + 1,) or offsets[0] != 0 or offsets[-1] != elements:
+        return False
+    return not (offsets[1:] < offsets[:-1]).any()
+
+
+# What the core refuses
+
+
+def _explain(bad: _core.BadData, route: Route, batch: Batch, steps: _BatchSteps) -> NoReturn:
+    """Raise the error that names the cause and the example, which the core knows by position."""
+    # The user's own data are the likelier fault, and a plugin is blamed only if they are sound.
+    batch.check_no_nan()
+    batch.check_labels()
+    (loss,), block = route.losses, steps.block
+    offsets = block.row_offsets()
+    with with_row_numbers(steps.positions):
+        if bad.fault == _core.Fault.NAN:
+            culprit = loss if route.shortcut == Shortcut.STEPS else route.family
+            message = f"{culprit} returned a level that is NaN"
+            raise PluginError(message, ragged.row_of(offsets, bad.position)) from None
+        assert block.sizes is not None, "only sizes are left to be at fault"
+        subject, sizes = f"the {route.shortcut} of {loss}", block.sizes.values.ravel()
+        if bad.fault == _core.Fault.BAD_SIZE:
+            message = f"{subject} hold {sizes[bad.position]}, not 0 or more"
+            raise PluginError(message, ragged.row_of(offsets, bad.position)) from None
+        row = bad.position
+        floor = 0.0 if block.sizes.floors is None else block.sizes.floors[row]
+        total = floor + sizes[offsets[row] : offsets[row + 1]].sum(dtype=np.float64)
+        raise PluginError(
+            f"{subject} run from {floor:g} to {total:g}, "
+            f"outside the range from 0 to its `upper`, {loss.upper:g}",
+            row,
+        ) from None

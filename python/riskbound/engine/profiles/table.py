@@ -1,0 +1,125 @@
+"""Profiles that hold each example's loss at each λ of a grid."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.contracts import is_monotone
+from riskbound.data.batch import Batch
+from riskbound.engine.axis import Axis, lowest_passing
+from riskbound.engine.plan import Route
+from riskbound.engine.profiles.base import LossesAt, Profile, Solution
+from riskbound.engine.profiles.blocks import joined_groups
+from riskbound.engine.target import Target
+from riskbound.errors import PluginError, with_row_numbers
+from riskbound.scoring.losses import applicable
+from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.scoring.sets import sets_along
+from riskbound.support import ragged
+from riskbound.support.arrays import Array, Floats, Indices
+
+_CHECKED_AT_ONCE = 1 << 17
+"""The entries whose direction is checked at a time, so that the copies stay in the cache."""
+
+
+class LossTable(NamedTuple):
+    """The scaled losses of the examples that one loss applies to."""
+
+    values: Floats
+    """Of shape (examples, lambdas), with NaN where an example is not selected."""
+    groups: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return self.values.size
+
+    def take(self, rows: Indices) -> "LossTable":
+        return LossTable(self.values[rows])
+
+    @staticmethod
+    def joined(tables: Sequence["LossTable"]) -> "LossTable":
+        values = np.concatenate([table.values for table in tables])
+        return LossTable(values, joined_groups([table.groups for table in tables]))
+
+
+class TableProfile(Profile):
+    """A table for each risk. It knows the losses at the λ of its grid, and at no other."""
+
+    def __init__(self, axis: Axis, grid: Floats, tables: Sequence[LossTable]) -> None:
+        self.axis, self.grid, self.tables = axis, grid, tables
+        self._column_of = {lam: column for column, lam in enumerate(grid.tolist())}
+
+    def along(self, lams: Floats, targets: Sequence[Target]) -> Iterator[LossesAt]:
+        most_applicable = max(len(table.values) for table in self.tables)
+        for lam in lams.tolist():
+            losses = []
+            for table, target in zip(self.tables, targets, strict=True):
+                column = np.ascontiguousarray(table.values[:, self._column_of[lam]])
+                losses.append(target.for_bound(column[~np.isnan(column)]))
+            yield LossesAt(lam, losses, most_applicable)
+
+    def search(self, target: Target, grid: Floats | None) -> Solution:
+        lam_of = {self.axis.cut(lam): lam for lam in self.grid.tolist()}
+
+        def passes(cut: int) -> bool:
+            return target.test.passes(self.losses_at(lam_of[cut], target))
+
+        cut = lowest_passing(sorted(lam_of), passes, may_bisect=target.bound.monotone)
+        if cut is None:
+            return Solution(None, self.losses_at(lam_of[max(lam_of)], target))
+        return Solution(lam_of[cut], self.losses_at(lam_of[cut], target))
+
+    def groups(self, count: int) -> Iterator[Profile]:
+        rows_by_table = []
+        for table in self.tables:
+            assert table.groups is not None
+            rows_by_table.append(ragged.rows_of_each_code(table.groups, count))
+        for rows in zip(*rows_by_table, strict=True):
+            yield TableProfile(self.axis, self.grid, list(map(LossTable.take, self.tables, rows)))
+
+
+def tabulate(route: Route, grid: Floats, batch: Batch) -> list[LossTable]:
+    """A batch's table for each of the route's losses."""
+    sets_at = sets_along(route.family, batch)
+    examples = [applicable(loss, batch) for loss in route.losses]
+    columns = [np.empty((len(grid), len(each))) for each in examples]
+    for index, lam in enumerate(grid.tolist()):
+        sets = sets_at(lam)
+        for each, its_columns in zip(examples, columns, strict=True):
+            its_columns[index] = each.losses(sets).or_nan()
+    tables = []
+    for each, its_columns in zip(examples, columns, strict=True):
+        loss = each.loss
+        values = its_columns.T / scale_of(loss.upper)
+        wrong = against_direction(values, grid, Axis.of(loss)) if is_monotone(loss) else None
+        if wrong is not None:
+            with with_row_numbers(each.positions):
+                message = f"{loss} is not monotone with {route.family}: {wrong.description}"
+                raise PluginError(message, wrong.row)
+        tables.append(LossTable(values, None if batch.groups is None else each.take(batch.groups)))
+    return tables
+
+
+class WrongMove(NamedTuple):
+    """A row of a table that grows toward the safe end."""
+
+    row: int
+    description: str
+
+
+def against_direction(table: Floats, grid: Floats, axis: Axis) -> WrongMove | None:
+    """The first row that is not monotone as the axis says, if there is one."""
+    order = np.argsort(grid)
+    length = max(1, _CHECKED_AT_ONCE // len(grid))
+    for start in range(0, len(table), length):
+        rows = table[start : start + length].take(order, axis=1)
+        # Each loss is compared with the running extreme, so that tiny moves cannot add up unseen.
+        extreme = (np.maximum if axis.rises else np.minimum).accumulate(rows, axis=1)
+        is_wrong = abs(rows - extreme) > ROUNDING
+        if is_wrong.any():
+            row, column = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
+            before, after = grid[order[column - 1 : column + 1]].tolist()
+            verb = "falls" if axis.rises else "rises"
+            return WrongMove(start + int(row), f"it {verb} from λ = {before!r} to λ = {after!r}")
+    return None

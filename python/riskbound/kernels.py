@@ -1,0 +1,244 @@
+"""Fast building blocks for losses and families. The built-in ones are made of these and NumPy.
+
+Examples are on axis 0. Data that a kernel cannot take raise `rb.InputError`, which names the
+first example at fault; `user` is who the message says needs something else, such as your family.
+"""
+
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.errors import InputError
+from riskbound.support import arrays
+from riskbound.support.arrays import Array as Array
+from riskbound.support.arrays import Floats as Floats
+from riskbound.support.arrays import Indices as Indices
+from riskbound.support.arrays import Mask as Mask
+from riskbound.tree import Tree
+
+# Arrays
+
+
+def as_floats(outputs: Any) -> Array:
+    """Any array as C-ordered float16, float32 or float64, with no copy if it is that already."""
+    return arrays.to_floats(outputs, "outputs")
+
+
+def per_example(array: Array) -> Array:
+    """`array` with one flat row for each example."""
+    return arrays.per_example(array)
+
+
+def share(part: Array, whole: Array) -> Array:
+    """`part / whole` for counts, and 0 where the whole is 0."""
+    return np.asarray(part / np.maximum(whole, 1))
+
+
+def check_probabilities(outputs: Array, *, user: object = "this") -> None:
+    """Refuse scores outside [0, 1], rounding aside."""
+    top = 1 + _core.SUM_TOLERANCE
+    if outputs.size and not (outputs.min() >= 0 and outputs.max() <= top):
+        why = f"{user} needs probabilities, so apply a softmax or a sigmoid first"
+        arrays.reject(~((outputs >= 0) & (outputs <= top)), outputs, "outputs", why)
+
+
+# Labels and sets
+
+
+class Overlap(NamedTuple):
+    """Each example's number of true elements in the first mask, in the second, and in both."""
+
+    first: Indices
+    second: Indices
+    both: Indices
+
+
+def overlap(first: Array, second: Array) -> Overlap:
+    """Count two masks of one shape, in a single pass."""
+    first, second = (arrays.mask_bytes(np.asarray(mask, np.bool_)) for mask in (first, second))
+    counts = _core.overlap(first, second, len(first)).reshape(-1, 3)
+    return Overlap(*counts.T)
+
+
+def count(mask: Array) -> Indices:
+    """Each example's number of true elements."""
+    return overlap(mask, mask).both
+
+
+def known(labels: Array) -> Mask:
+    """The labels that a set can miss: true in a mask, not ignored (-1), and not unknown (NaN)."""
+    if labels.dtype == np.bool_:
+        return labels
+    return np.asarray(~np.isnan(labels) if labels.dtype.kind == "f" else labels >= 0)
+
+
+def any_known(labels: Array) -> Mask:
+    """The examples that have something to miss."""
+    return np.asarray(per_example(known(labels)).any(axis=1))
+
+
+def covered(labels: Array, sets: Array) -> Mask:
+    """Whether each label is in its set, in the labels' shape."""
+    if labels.dtype == np.bool_:
+        return sets
+    if labels.dtype.kind == "f":
+        return np.asarray((sets[..., 0] <= labels) & (labels <= sets[..., 1]))
+    return np.take_along_axis(sets, labels[..., None], axis=-1)[..., 0]
+
+
+def set_sizes(sets: Array) -> Array:
+    """Each mask's number of elements, or each example's mean interval width."""
+    if sets.dtype == np.bool_:
+        return count(sets)
+    with np.errstate(invalid="ignore"):
+        widths = np.fmax(sets[..., 1] - sets[..., 0], 0.0)
+    return np.asarray(per_example(widths).mean(axis=1))
+
+
+def members(levels: Array, lam: float, *, negate: bool = False) -> Mask:
+    """Where the levels (minus them, with `negate`) are at most `lam`.
+
+    The comparison is exact, whereas NumPy would first round `lam` to the levels' type.
+    """
+    levels = arrays.to_native(levels, "outputs")
+    try:
+        return _core.members(levels, negate, lam).view(np.bool_).reshape(levels.shape)
+    except _core.BadData as bad:
+        arrays.reject_nan(bad.position, levels, "outputs")
+
+
+# Rows of class scores
+
+
+def pick(scores: Array, labels: Array) -> Array:
+    """The score of each label's class, in the labels' shape."""
+    scores, labels = arrays.to_native(scores, "outputs"), arrays.contiguous(labels, np.int64)
+    try:
+        return _core.pick(scores, labels).reshape(labels.shape)
+    except _core.BadData as bad:
+        _reject_row(bad, scores, labels, "this")
+
+
+def raise_best(scores: Array) -> Array:
+    """The scores, with the best on the last axis raised to infinity, ties included."""
+    scores = as_floats(scores)
+    return _core.raise_best(scores, scores.shape[-1]).reshape(scores.shape)
+
+
+def rank_levels(
+    scores: Array,
+    labels: Array | None = None,
+    *,
+    with_mass: bool = False,
+    penalty: float = 1.0,
+    free: float = 0.0,
+    user: object = "this",
+) -> Floats:
+    """Each class's `penalty` for every rank past `free`. Tied classes share the best rank.
+
+    `with_mass` adds the probability of the classes that are more likely. Given `labels`, only
+    their classes' levels are returned, which takes no sort.
+    """
+    scores = arrays.to_native(scores, "outputs")
+    labels = None if labels is None else arrays.contiguous(labels, np.int64)
+    try:
+        levels = _core.rank_levels(
+            scores, scores.shape[-1], with_mass=with_mass, penalty=penalty, free=free, labels=labels
+        )
+    except _core.BadData as bad:
+        _reject_row(bad, scores, labels, user)
+    return levels.reshape(scores.shape if labels is None else labels.shape)
+
+
+def ancestor_levels(scores: Array, tree: Tree, *, user: object = "this") -> Floats:
+    """For each class, the mass of the largest node that holds the top class but not this one."""
+    scores = arrays.to_native(scores, "outputs")
+    tree.check_width(scores)
+    try:
+        return _core.ancestor_levels(scores, tree.layout).reshape(scores.shape)
+    except _core.BadData as bad:
+        _reject_row(bad, scores, None, user)
+
+
+def _reject_row(bad: _core.BadData, scores: Array, labels: Array | None, user: object) -> NoReturn:
+    if bad.fault == _core.Fault.NAN:
+        arrays.reject_nan(bad.position, scores, "outputs")
+    if bad.fault == _core.Fault.BAD_INDEX and labels is not None:
+        why = f"the classes run from 0 to {scores.shape[-1] - 1}"
+        arrays.reject_at(bad.position, labels, "labels", why)
+    check_probabilities(scores, user=user)
+    row = np.unravel_index(bad.position, scores.shape[:-1])
+    raise InputError(
+        f"the outputs sum to {scores[row].sum(dtype=np.float64):.6g}; "
+        f"{user} needs probabilities that sum to 1",
+        int(row[0]) if row else None,
+    ) from None
+
+
+# Staircases of distances
+
+
+class Staircases(NamedTuple):
+    """The fields of an `rb.Steps`, in their order."""
+
+    levels: Floats
+    sizes: Floats
+    floor: Floats | float
+    offsets: Indices | None
+
+
+def tree_distance_steps(levels: Array, labels: Array, tree: Tree) -> Staircases:
+    """The edges from the set's covering node up to one above the truth, over the tree's depth."""
+    levels, labels = arrays.to_native(levels, "levels"), arrays.contiguous(labels, np.int64)
+    try:
+        flat = _core.tree_steps(levels, labels, tree.layout, tree.depth)
+    except _core.BadData as bad:
+        _reject_row(bad, levels, labels, "this")
+    step_levels, edges = np.moveaxis(flat.reshape(len(labels), tree.depth + 1, 2), -1, 0)
+    return Staircases(step_levels, edges / tree.depth, 0.0, None)
+
+
+def bin_distance_steps(levels: Array, truths: Array, bins: Array, cap: float) -> Staircases:
+    """The mean distance from the known truths to the nearest kept bin, each at most `cap`."""
+    truths = per_example(arrays.contiguous(truths, np.float64))
+    levels, bins = arrays.to_native(levels, "levels"), arrays.contiguous(bins, np.float64)
+    steps = _core.bin_steps(levels, truths, truths.shape[1], bins, cap)
+    return Staircases(steps.levels, steps.sizes, steps.floors, steps.offsets)
+
+
+# Intervals
+
+
+def interval_ends(
+    outputs: Array, lam: float, *, min_width: float = 0.0, user: object = "this"
+) -> Floats:
+    """Points or (lower, upper) widened by `lam`; (lower, point, upper) stretched by it.
+
+    The ends are rounded so that a truth is inside exactly when `interval_levels` says so.
+    """
+    outputs = arrays.to_native(outputs, "outputs")
+    rows = _as_rows(outputs)
+    try:
+        ends = _core.interval_ends(rows, rows.shape[-1], min_width, lam)
+    except _core.BadData as bad:
+        arrays.reject_at(bad.position, outputs, "outputs", f"{user} needs finite numbers")
+    return ends.reshape(*rows.shape[:-1], 2)
+
+
+def interval_levels(
+    outputs: Array, truths: Array, *, min_width: float = 0.0, user: object = "this"
+) -> Floats:
+    """The λ at which each truth enters its interval of `interval_ends`."""
+    outputs, truths = arrays.to_native(outputs, "outputs"), arrays.contiguous(truths, np.float64)
+    rows = _as_rows(outputs)
+    try:
+        levels = _core.interval_levels(rows, rows.shape[-1], min_width, truths)
+    except _core.BadData as bad:
+        arrays.reject_at(bad.position, outputs, "outputs", f"{user} needs finite numbers")
+    return levels.reshape(rows.shape[:-1])
+
+
+def _as_rows(outputs: Array) -> Array:
+    """The outputs with a last axis that holds each prediction's one, two or three values."""
+    return outputs[:, None] if outputs.ndim == 1 else outputs

@@ -1,5 +1,0 @@
-"""An alarm for a deployed certificate whose risk has risen above its limit."""
-
-from riskbound.monitor.monitor import Monitor, Watch
-
-__all__ = ["Monitor", "Watch"]

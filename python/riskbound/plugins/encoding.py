@@ -1,0 +1,85 @@
+"""A plugin's values as strict JSON, and back to the last bit and the very type."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from riskbound.tree import Tree
+
+_PLAIN_KINDS = "biufU"
+"""NumPy's booleans, integers, floats and text: the types whose items JSON can hold."""
+
+
+def encode(value: Any) -> Any:
+    """Strict JSON, in which what JSON lacks is an object with one key that names the type.
+
+    Anything else is a `TypeError`. That includes subclasses, such as a `defaultdict`, which
+    would come back as their plain parents and behave differently.
+    """
+    kind = type(value)
+    if kind is float and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or kind in (bool, int, float, str):
+        return value
+    if kind is list:
+        return [encode(item) for item in value]
+    if kind is tuple:
+        return {"tuple": encode(list(value))}
+    if kind is dict:
+        return {"dict": [encode(list(pair)) for pair in value.items()]}
+    if kind is Tree:
+        return {"tree": [list(value.parents), list(value.names)]}
+    # The type matters: NumPy works out `float32_array * 0.1` and `* np.float64(0.1)` differently.
+    if isinstance(value, np.generic) and _is_plain(value.dtype):
+        return {"scalar": [_name_of(value.dtype), encode(value.item())]}
+    if kind is np.ndarray and _is_plain(value.dtype):
+        return {"array": [_name_of(value.dtype), list(value.shape), encode(value.ravel().tolist())]}
+    raise TypeError(f"is a {kind.__name__}, which cannot be saved")
+
+
+def decode(value: Any) -> Any:
+    """The inverse of `encode`. It raises `ValueError` or `TypeError` on anything else."""
+    match value:
+        case list():
+            return [decode(item) for item in value]
+        case {"float": "inf" | "-inf" | "nan" as text}:
+            return float(text)
+        case {"tuple": list(items)}:
+            return tuple(decode(items))
+        case {"dict": list(pairs)}:
+            return dict(decode(pairs))
+        case {"tree": [list(parents), list(names)]}:
+            return Tree.from_parents(parents, names)
+        case {"scalar": [str(dtype), item]} if _names_plain_type(dtype):
+            return np.array(decode(item), dtype).reshape(())[()]
+        case {"array": [str(dtype), list(shape), list(items)]} if _names_plain_type(dtype):
+            return np.array(decode(items), dtype).reshape(shape)
+        case dict():
+            raise ValueError(f"an object with the keys {list(value)} is not a parameter")
+    return value
+
+
+def without_scalar_types(value: Any) -> Any:
+    """Encoded values with NumPy's scalars as Python's, which is how format 1 has them."""
+    match value:
+        case {"scalar": [str(), item]}:
+            return item
+        case dict():
+            return {key: without_scalar_types(item) for key, item in value.items()}
+        case list():
+            return [without_scalar_types(item) for item in value]
+    return value
+
+
+def _is_plain(dtype: np.dtype[Any]) -> bool:
+    # A long double has more digits than JSON's numbers keep.
+    return dtype.kind in _PLAIN_KINDS and dtype.char != "g"
+
+
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return "str" if dtype.kind == "U" else dtype.name
+
+
+def _names_plain_type(name: str) -> bool:
+    return name in np.sctypeDict and _is_plain(np.dtype(name))

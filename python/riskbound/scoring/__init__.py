@@ -1,0 +1,1 @@
+"""Calling a family and a loss on a batch, and checking what they return."""

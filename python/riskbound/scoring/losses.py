@@ -1,0 +1,150 @@
+"""A loss at work on a batch. This is the only place that calls a loss on sets."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.contracts import Loss, is_monotone
+from riskbound.data.batch import Batch
+from riskbound.errors import PluginError, with_row_numbers
+from riskbound.scoring.ranges import in_range, scale_of
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats, Indices, Mask
+
+
+class SetLosses(NamedTuple):
+    """The loss of each example that a loss applies to, as booleans or floats."""
+
+    values: Array
+    selected: Mask | None
+    """For a risk conditional on selection, the examples that count."""
+    upper: float
+
+    def scaled(self) -> Floats:
+        """The losses that count, in their order, as a bound takes them."""
+        values = self.values if self.selected is None else self.values[self.selected]
+        return np.divide(values, scale_of(self.upper), dtype=np.float64)
+
+    def tally(self) -> _core.Tally:
+        """The losses that count, as a bound that ignores their order takes them."""
+        if self.values.dtype != np.bool_:
+            return _core.Tally(self.scaled())
+        if self.selected is None:
+            count, ones = len(self.values), int(np.count_nonzero(self.values))
+        else:
+            count = int(np.count_nonzero(self.selected))
+            ones = int(np.count_nonzero(self.values & self.selected))
+        return _core.Tally.of_counts([0.0, 1 / scale_of(self.upper)], [count - ones, ones])
+
+    def or_nan(self) -> Array:
+        """The losses, with NaN for the examples that were not selected."""
+        return (
+            self.values if self.selected is None else np.where(self.selected, self.values, np.nan)
+        )
+
+
+class Applicable:
+    """The examples of a batch to which a loss applies."""
+
+    def __init__(self, loss: Loss, batch: Batch, positions: Indices | None) -> None:
+        self.loss, self.batch = loss, batch
+        self.positions = positions
+        """Where they are in the batch, or None if they are all of it."""
+
+    def __len__(self) -> int:
+        return len(self.batch if self.positions is None else self.positions)
+
+    def take(self, array: Array) -> Array:
+        """These examples' rows of an array that has one for each example of the batch."""
+        return array if self.positions is None else array.take(self.positions, axis=0)
+
+    def losses(self, sets: Array) -> SetLosses:
+        """Their checked losses, given the sets of the whole batch."""
+        raise NotImplementedError
+
+    def column(self, sets: Array) -> Floats:
+        """A loss for each example of the batch, and NaN for those that do not count."""
+        column = np.full(len(self.batch), np.nan)
+        counted = slice(None) if self.positions is None else self.positions
+        column[counted] = self.losses(sets).or_nan()
+        return column
+
+
+class ApplicableRows(Applicable):
+    """Those of a rectangular batch."""
+
+    def __init__(self, loss: Loss, batch: Batch) -> None:
+        loss.check(batch.outputs)
+        labels, ignored_elements, ignored_examples = batch.labels
+        positions = None
+        self._taken_out_of_sets: Mask | None = None
+        if ignored_examples is not None:
+            positions = np.flatnonzero(~ignored_examples)
+            labels = labels[positions]
+        # An ignored element must cost nothing, in the set or not. It reads as false, which suits a
+        # falling loss. A rising loss needs it true, and any other needs it out of the set.
+        if ignored_elements is not None and loss.direction == "rises":
+            labels = labels | ignored_elements
+        elif ignored_elements is not None and not is_monotone(loss):
+            self._taken_out_of_sets = ignored_elements
+        applies = loss.applies(labels) if len(labels) else None
+        if applies is not None and not _one_each(applies, len(labels), loss, "applies").all():
+            applying = np.flatnonzero(applies)
+            labels = labels[applying]
+            positions = applying if positions is None else positions[applying]
+        super().__init__(loss, batch, positions)
+        self.labels = arrays.read_only(labels)
+
+    def losses(self, sets: Array) -> SetLosses:
+        loss, count = self.loss, len(self)
+        if not count:
+            return SetLosses(np.zeros(0), None, loss.upper)
+        if self._taken_out_of_sets is not None:
+            sets = sets & ~self._taken_out_of_sets
+        sets = arrays.read_only(self.take(sets))
+        selected = loss.selected(sets)
+        if selected is not None:
+            selected = _one_each(selected, count, loss, "selected").astype(bool, copy=False)
+        values = _one_each(loss(self.labels, sets), count, loss, "__call__")
+        if values.dtype != np.bool_ or loss.upper < 1:
+            # The loss of an example that was not selected may be anything, such as 0 / 0.
+            values = values if selected is None else np.where(selected, values, 0)
+            with with_row_numbers(self.positions):
+                values = in_range(values, loss.upper, f"the result of {loss}", PluginError)
+        return SetLosses(values, selected, loss.upper)
+
+
+class ApplicableLists(Applicable):
+    """Those of a ragged batch. The loss sees them one rectangle at a time."""
+
+    def __init__(self, loss: Loss, batch: Batch) -> None:
+        self._parts = batch.map_rectangles(lambda part: ApplicableRows(loss, part))
+        applies = np.zeros(len(batch), np.bool_)
+        for rectangle, part in zip(batch.rectangles, self._parts, strict=True):
+            applies[part.take(rectangle.positions)] = True
+        super().__init__(loss, batch, np.flatnonzero(applies))
+
+    def losses(self, sets: Array) -> SetLosses:
+        column = np.empty(len(self.batch))
+        for rectangle, part in zip(self.batch.rectangles, self._parts, strict=True):
+            with with_row_numbers(rectangle.positions):
+                column[rectangle.positions] = part.column(sets[rectangle.items])
+        values = self.take(column)
+        is_selected = ~np.isnan(values)
+        return SetLosses(values, None if is_selected.all() else is_selected, self.loss.upper)
+
+
+def applicable(loss: Loss, batch: Batch) -> Applicable:
+    """Find the examples that count toward this loss's risk. That depends on the labels alone."""
+    return ApplicableRows(loss, batch) if batch.offsets is None else ApplicableLists(loss, batch)
+
+
+def _one_each(result: Any, count: int, loss: Loss, method: str) -> Array:
+    array = np.asarray(result)
+    if array.shape != (count,) or array.dtype.kind not in "biuf":
+        raise PluginError(
+            f"{method} of {loss} must return one number for each of {count} examples, "
+            f"but returned {array.dtype} of shape {array.shape}"
+        )
+    return array

@@ -1,0 +1,98 @@
+"""The names of classes and groups: checking them, and finding them among others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from riskbound.errors import InputError
+from riskbound.support.arrays import Array, Indices
+
+Name: TypeAlias = str | int | float | bool
+"""What a class, a group or the label to ignore may be called."""
+
+_NAMES_LISTED = 8
+"""A message that lists more names than this no longer fits a line or two."""
+
+_MOST_SPARSE = 4
+"""Integers are counted, not sorted, while their range is at most this many times their number."""
+
+
+def as_name(value: Any, argument: str) -> Name:
+    """A plain Python value that JSON can hold."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    raise InputError(f"{argument} must be text or finite numbers, got {value!r}")
+
+
+def as_names(classes: Any) -> tuple[Name, ...]:
+    """The distinct names of the score columns."""
+    if isinstance(classes, str | set | frozenset) or not hasattr(classes, "__iter__"):
+        raise InputError(f"classes must list the score columns' names in order, got {classes!r}")
+    names = tuple(as_name(name, "classes") for name in classes)
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"classes names {name!r} {count} times")
+    return names
+
+
+def are_numbers(classes: Sequence[Name]) -> bool:
+    """Whether a number among the labels is a class's name, rather than its index."""
+    return all(not isinstance(name, str) or name.lstrip("-").isdecimal() for name in classes)
+
+
+class Coded(NamedTuple):
+    """An array as its different values, and each element's position among them."""
+
+    names: list[Name]
+    codes: Indices
+
+
+def coded(values: Array, argument: str) -> Coded:
+    """Find the different values. Numbers come in ascending order, and text as it first appears."""
+    if values.dtype.kind in "iu" and values.size and values.dtype != np.uint64:
+        lowest = int(values.min())
+        if int(values.max()) - lowest < _MOST_SPARSE * values.size:
+            shifted = np.subtract(values, lowest, dtype=np.int64)
+            is_present = np.bincount(shifted.ravel()) > 0
+            names: list[Name] = [*(np.flatnonzero(is_present) + lowest).tolist()]
+            return Coded(names, (is_present.cumsum() - 1).take(shifted))
+    if values.dtype.kind in "biuf":
+        found, codes = np.unique(values, return_inverse=True)
+        return Coded([as_name(value, argument) for value in found], codes.reshape(values.shape))
+    items = values.ravel().tolist()
+    try:
+        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise InputError(f"{argument} must be text or numbers: {error}") from None
+    codes = np.fromiter(map(code_of.__getitem__, items), np.int64, len(items))
+    return Coded([as_name(item, argument) for item in code_of], codes.reshape(values.shape))
+
+
+class NameIndex:
+    """Finds names among known ones. Files hold numbers as text, so 1 is found as "1" and back."""
+
+    def __init__(self, known: Sequence[Name]) -> None:
+        self.known = tuple(known)
+        as_text: dict[Name, int] = {str(name): position for position, name in enumerate(known)}
+        self._position_of = as_text | {name: position for position, name in enumerate(known)}
+
+    def extended(self, names: Sequence[Name]) -> "NameIndex":
+        """The index with those of these names that are new to it, after the known ones."""
+        new = [name for name, at in zip(names, self.positions(names), strict=True) if at < 0]
+        return NameIndex([*self.known, *new]) if new else self
+
+    def positions(self, names: Sequence[Name]) -> Indices:
+        """Where each of these is among the known names, or -1."""
+        find = self._position_of.get
+        return np.array([find(name, find(str(name), -1)) for name in names], np.int64)
+
+
+def listed(values: Sequence[Any], most: int = _NAMES_LISTED) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(map(repr, values[:most]))
+    return f"{shown}, …" if len(values) > most else shown

@@ -1,0 +1,50 @@
+"""Rows of different lengths, kept flat: row i is `values[offsets[i]:offsets[i + 1]]`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.support.arrays import Array, Indices
+
+
+def offsets_of(lengths: Array) -> Indices:
+    """The offsets of rows of these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def row_of(offsets: Indices, position: int) -> int:
+    """The row that holds this flat position."""
+    return int(offsets.searchsorted(position, side="right")) - 1
+
+
+class Taken(NamedTuple):
+    """Some rows: the flat positions of their values, and their own offsets."""
+
+    positions: Indices
+    offsets: Indices
+
+
+def take(offsets: Indices, rows: Indices) -> Taken:
+    """Where the values of these rows are, in this order."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    new_offsets = offsets_of(lengths)
+    shifts = np.repeat(starts - new_offsets[:-1], lengths)
+    return Taken(np.arange(new_offsets[-1]) + shifts, new_offsets)
+
+
+def rows_by_code(codes: Array) -> Iterator[Indices]:
+    """For each code that occurs, from the lowest, the rows that have it, in their order."""
+    if not len(codes):
+        return iter(())
+    order = np.argsort(codes, kind="stable")
+    return iter(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1))
+
+
+def rows_of_each_code(codes: Array, count: int) -> list[Indices]:
+    """For each code below `count`, the rows that have it, in their order. There may be none."""
+    ends = np.bincount(codes, minlength=count).cumsum()
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])

@@ -1,0 +1,27 @@
+"""The built-in tasks, and the base classes for a task of your own."""
+
+from riskbound.contracts import Fit, Labels, Schema, Shapes
+from riskbound.tasks.classes import ClassTask, LabelMap, Multiclass
+from riskbound.tasks.distogram import Distogram
+from riskbound.tasks.intervals import ImageRegression, IntervalTask, Regression
+from riskbound.tasks.lists import Lists
+from riskbound.tasks.masks import Binary, MaskTask, Multilabel, Segmentation
+
+__all__ = ["ClassTask", "Fit", "IntervalTask", "Labels", "MaskTask", "Schema", "Shapes"]
+
+BUILT_IN = (
+    Lists,
+    Binary,
+    Multiclass,
+    Segmentation,
+    Multilabel,
+    LabelMap,
+    Distogram,
+    Regression,
+    ImageRegression,
+)
+"""Where data fit several tasks equally well, the earliest of these is taken."""
+
+MASK_TASKS = tuple(task.name for task in (Binary, Multilabel, Segmentation, Lists))
+CLASS_TASKS = tuple(task.name for task in (Multiclass, LabelMap))
+INTERVAL_TASKS = tuple(task.name for task in (Regression, ImageRegression))

@@ -1,0 +1,80 @@
+"""Tasks whose sets are intervals."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from riskbound.contracts import Fit, Shapes
+from riskbound.contracts.task import MOST_AXES
+from riskbound.support.arrays import Array, Shape
+from riskbound.tasks.reals import RealTask, with_unknowns
+from riskbound.tasks.shapes import has_label_per_row, shared_shape
+
+
+class IntervalTask(RealTask):
+    """A task whose labels are float64, and whose sets have a last axis of (lower, upper)."""
+
+    makes_intervals = True
+    test_widths: ClassVar[tuple[int | None, ...]] = (2, 3)
+
+    def fault_in_sets(self, sets: Array, shape: Shape) -> str | None:
+        predictions = shape[:-1] if self.has_columns and len(shape) > 1 else shape
+        expected = (*predictions, 2)
+        if sets.shape == expected and sets.dtype.kind == "f":
+            return None
+        return f"intervals of shape {expected}"
+
+    def extents(self, sets: Array) -> Array:
+        return np.asarray(sets * [-1.0, 1.0])
+
+    def extreme_sets(self, like: Array, *, full: bool) -> Array:
+        return np.full_like(like, (-np.inf, np.inf) if full else (np.inf, -np.inf))
+
+    def test_labels(self, width: int | None, numbers: Sequence[float]) -> Sequence[Any]:
+        return numbers
+
+    def plain_family(self, width: int | None) -> str:
+        return "scaled-interval" if width == 3 else "interval"
+
+
+class Regression(IntervalTask):
+    """A point, (lower, upper) or (lower, point, upper) for each example."""
+
+    name = "regression"
+    form = "outputs (n,), (n, 2) or (n, 3) with values (n,)"
+    axes = (1, 2)
+    table_labels = "number"
+    test_widths = (None, 2, 3)
+
+    def fit(self, shapes: Shapes) -> Fit | None:
+        points = shared_shape(shapes)
+        if points and len(points) == 1:
+            return Fit(points)
+        fits = len(shapes.outputs) == 2 and has_label_per_row(shapes)
+        return Fit(shapes.outputs) if fits else None
+
+    def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
+        return (() if width is None else (width,)), ()
+
+
+class ImageRegression(IntervalTask):
+    """The same for each pixel. Points need a last axis of length 1."""
+
+    name = "image-regression"
+    form = "outputs (n, H, W, 1 to 3) with values (n, H, W)"
+    axes = range(3, MOST_AXES + 1)
+
+    def fit(self, shapes: Shapes) -> Fit | None:
+        if len(shapes.outputs) < 3:
+            return None
+        if shapes.outputs == (*shapes.labels, 1):
+            # These are also the shapes of a segmentation with a lone channel.
+            return Fit(shapes.outputs, is_natural=False)
+        return Fit(shapes.outputs) if has_label_per_row(shapes) else None
+
+    def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
+        return (height, breadth, width or 1), (height, breadth)
+
+    def test_labels(self, width: int | None, numbers: Sequence[float]) -> Sequence[Any]:
+        return with_unknowns(numbers)

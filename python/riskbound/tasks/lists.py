@@ -1,0 +1,32 @@
+"""Lists of scored items, such as the passages retrieved for a query."""
+
+from riskbound.contracts import Fit, Schema, Shapes
+from riskbound.support.arrays import Shape
+from riskbound.tasks.masks import MaskTask
+from riskbound.tasks.shapes import are_alike, may_be_ragged
+
+
+class Lists(MaskTask):
+    """Any number of items in each example. Plugins get the lists of one length at a time."""
+
+    name = "list"
+    form = "a list of 1-D scores with a list of masks of the same lengths"
+    axes = (2,)
+    has_columns = False
+    sets_are_classes = True
+    test_widths = (None,)
+
+    def fit(self, shapes: Shapes) -> Fit | None:
+        # Only the form of the input and its first example are looked at. So the task cannot
+        # depend on whether all the lengths happen to be equal.
+        if len(shapes.outputs) != 2 or not are_alike(shapes) or shapes.has_named_columns:
+            return None
+        return Fit(shapes.outputs, is_natural=may_be_ragged(shapes))
+
+    def describe(self, schema: Schema) -> str:
+        return "lists of scored items"
+
+    def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
+        # The sides start at 2, so the shortest list that is drawn has one item.
+        length = height + breadth - 3
+        return (length,), (length,)
