@@ -1,15 +1,19 @@
-//! Numbers in, numbers out. Only `bindings` knows Python.
+//! The core of riskbound: numbers in, numbers out. Only `bindings` knows Python.
+//!
+//! Start with [`scan`], which finds λ̂ and defines the terms that the whole crate uses.
 
 #[cfg(feature = "python")]
 mod bindings;
 pub mod bounds;
 pub mod error;
+pub mod kernels;
 pub mod monitor;
+pub mod numbers;
 pub mod pool;
-mod prefetch;
 mod rounding;
 pub mod scan;
+pub mod sets;
+pub mod simd;
 pub mod tails;
 pub mod tally;
-pub mod tasks;
 pub mod transpose;

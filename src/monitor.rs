@@ -1,25 +1,45 @@
 //! Betting that a stream's mean loss is above γ.
 //!
-//! A purse of 1 is paid out over all start times and shared among a few stakes. Each bet is fair
-//! or worse while the risk is at most γ, so the wealth plus what is left of the purse is a
-//! supermartingale, and reaches 1/δ with probability at most δ (Ville's inequality).
+//! A bet of the fraction s of the wealth multiplies it by 1 + s (loss / γ − 1). That is never
+//! negative, and while the risk is at most γ its mean is at most 1. A single run of bets would
+//! dwindle during a long quiet spell, and then react late. So a capital of 1 is held in reserve and
+//! released little by little, which starts a new run of bets at each example and at each stake.
+//!
+//! The *evidence* is all the wealth plus the reserve. It starts at 1, and releasing capital does not
+//! change it, so it is a supermartingale while the risk is at most γ. By Ville's inequality, the
+//! chance that it ever reaches 1/δ is then at most δ.
+
+use bytemuck::{Pod, Zeroable};
 
 use crate::error::{Fault, Result};
 
+/// The best stake depends on the unknown size of the rise. With this many, one is close to it, and
+/// dividing the capital among them costs little.
 const STAKES: usize = 8;
-/// The purse is paid out about evenly over this many examples, and then ever more slowly.
+/// The reserve is released about evenly over this many examples, and then ever more slowly.
 const EVEN_SPELL: f64 = 1000.0;
-/// The smallest stake suits a rise of this share of γ (or of 1 − γ, if that is less).
+/// The smallest stake suits a rise of this fraction of γ (or of 1 − γ, if that is less).
 const SMALLEST_RISE: f64 = 0.03;
+/// A loss of 0 never takes more than half of the wealth, so a few do not undo a real rise.
 const LARGEST_STAKE: f64 = 0.5;
 /// Giving up wealth is always valid, and an infinity could never be saved.
-const RICHEST: f64 = 1e200;
+const MOST_WEALTH: f64 = 1e200;
 
-/// The examples counted, the sum of their losses, the evidence, and the wealth at each stake.
-pub type Account = [f64; ACCOUNT_LENGTH];
-pub const ACCOUNT_LENGTH: usize = 3 + STAKES;
+/// All that is remembered of one group. Python keeps it as floats, in this order.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Account {
+    examples: f64,
+    total_loss: f64,
+    evidence: f64,
+    /// One for each stake.
+    wealth: [f64; STAKES],
+}
 
-/// Enter each loss in its group's account, and write the evidence after it. NaN is skipped.
+/// The floats in an [`Account`].
+pub const ACCOUNT_LENGTH: usize = size_of::<Account>() / size_of::<f64>();
+
+/// Enters each loss in its group's account, and writes the evidence after it. NaN is skipped.
 ///
 /// The losses are from 0 to 1, and `max_risk` is between them.
 pub fn place_bets(
@@ -27,44 +47,51 @@ pub fn place_bets(
     groups: &[i64],
     max_risk: f64,
     accounts: &mut [Account],
-    trace: &mut [f64],
+    evidence: &mut [f64],
 ) -> Result<()> {
     let stakes = stakes(max_risk);
-    for (row, ((&loss, &group), after)) in losses.iter().zip(groups).zip(trace).enumerate() {
+    let rows = losses.iter().zip(groups).zip(evidence);
+    for (row, ((&loss, &group), evidence)) in rows.enumerate() {
         if loss.is_nan() {
-            *after = f64::NAN;
+            *evidence = f64::NAN;
             continue;
         }
-        let [count, total, evidence, wealth @ ..] = accounts
-            .get_mut(group as usize)
-            .ok_or_else(|| Fault::BadIndex.at(row))?;
-        let unspent = purse(*count + 1.0);
-        let payout = (purse(*count) - unspent) / STAKES as f64;
-        let gain = loss / max_risk - 1.0;
-        for (wealth, stake) in wealth.iter_mut().zip(stakes) {
-            *wealth = ((*wealth + payout) * (1.0 + stake * gain)).min(RICHEST);
-        }
-        *count += 1.0;
-        *total += loss;
-        *evidence = wealth.iter().sum::<f64>() + unspent;
-        *after = *evidence;
+        let Some(account) = accounts.get_mut(group as usize) else {
+            return Err(Fault::BadIndex.at(row));
+        };
+        account.bet(loss, max_risk, &stakes);
+        *evidence = account.evidence;
     }
     Ok(())
 }
 
-/// What is left after so many examples. The heavy tail keeps a late rise almost as quick to
-/// flag as an early one.
-fn purse(count: f64) -> f64 {
-    (EVEN_SPELL / (EVEN_SPELL + count)).sqrt().sqrt()
+impl Account {
+    fn bet(&mut self, loss: f64, max_risk: f64, stakes: &[f64; STAKES]) {
+        let reserve_left = reserve(self.examples + 1.0);
+        let released = (reserve(self.examples) - reserve_left) / STAKES as f64;
+        let gain = loss / max_risk - 1.0;
+        for (wealth, stake) in self.wealth.iter_mut().zip(stakes) {
+            *wealth = ((*wealth + released) * (1.0 + stake * gain)).min(MOST_WEALTH);
+        }
+        self.examples += 1.0;
+        self.total_loss += loss;
+        self.evidence = self.wealth.iter().sum::<f64>() + reserve_left;
+    }
 }
 
-/// The shares of the wealth that a loss of 0 forfeits, in geometric steps.
+/// The capital that is not yet released after so many examples. It falls only as their fourth
+/// root, which keeps a late rise almost as quick to flag as an early one.
+fn reserve(examples: f64) -> f64 {
+    (EVEN_SPELL / (EVEN_SPELL + examples)).sqrt().sqrt()
+}
+
+/// The fractions of the wealth that a loss of 0 forfeits, in a geometric sequence.
 ///
-/// Against 0/1 losses of mean p, the best share is (p − γ) / (1 − γ).
+/// Against 0/1 losses of mean p, the best fraction is (p − γ) / (1 − γ).
 fn stakes(max_risk: f64) -> [f64; STAKES] {
     let smallest = SMALLEST_RISE * (max_risk / (1.0 - max_risk)).min(1.0);
     let ratio = (smallest / LARGEST_STAKE).powf(1.0 / (STAKES - 1) as f64);
-    std::array::from_fn(|step| LARGEST_STAKE * ratio.powi(step as i32))
+    std::array::from_fn(|index| LARGEST_STAKE * ratio.powi(index as i32))
 }
 
 #[cfg(test)]
@@ -73,7 +100,13 @@ mod tests {
 
     fn trace_of(losses: &[f64], groups: &[i64], max_risk: f64) -> Result<Vec<f64>> {
         let mut trace = vec![0.0; losses.len()];
-        place_bets(losses, groups, max_risk, &mut [[0.0; _]; 2], &mut trace)?;
+        place_bets(
+            losses,
+            groups,
+            max_risk,
+            &mut [Account::default(); 2],
+            &mut trace,
+        )?;
         Ok(trace)
     }
 

@@ -1,25 +1,31 @@
 //! The worker threads.
+//!
+//! Work is cut into *chunks* that fit a core's cache. A thread takes a *batch* of consecutive
+//! chunks at a time, and can reuse its buffers from one to the next.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+/// The elements in a chunk: few enough to stay in a core's cache while they are worked on.
+pub const CHUNK_ELEMENTS: usize = 1 << 15;
 /// Below this many elements, waking the workers costs more than it saves.
-const WORTH_SHARING: usize = 1 << 18;
-
-/// The elements that a worker takes at a time: few enough to stay in its cache.
-pub const TASK: usize = 1 << 15;
+const FEWEST_PARALLEL_ELEMENTS: usize = 1 << 18;
+/// With several batches each, the other threads make up for one that is slow or wakes late.
+const BATCHES_PER_THREAD: usize = 8;
 
 static THREADS: AtomicUsize = AtomicUsize::new(1);
 
-pub fn set_threads(threads: usize) {
-    THREADS.store(threads, Ordering::Relaxed);
-}
-
 thread_local! {
     static ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Sets how many threads work on a call, the caller's own included.
+pub fn set_threads(threads: usize) {
+    THREADS.store(threads, Ordering::Relaxed);
 }
 
 /// Keeps this thread's work on this thread, for callers that are workers themselves. Returns
@@ -28,76 +34,127 @@ pub fn set_alone(alone: bool) -> bool {
     ALONE.replace(alone)
 }
 
-/// Threads do not survive a fork, so a pool belongs to one process id. `None` means that the
-/// caller works alone, which is always correct.
-fn pool() -> Option<&'static ThreadPool> {
-    static POOLS: Mutex<Vec<(u32, usize, &ThreadPool)>> = Mutex::new(Vec::new());
-    let threads = THREADS.load(Ordering::Relaxed);
-    if threads < 2 || ALONE.get() {
-        return None;
+/// Runs `work` on consecutive batches of `items`, and returns the results in order. It takes
+/// about as long as reading so many `elements`, which decides whether threads are worth waking.
+pub fn map_batches<T: Sync, R: Send>(
+    items: &[T],
+    elements: usize,
+    work: impl Fn(&[T]) -> R + Sync,
+) -> Vec<R> {
+    match Workers::for_work(items.len(), elements) {
+        Some(workers) => workers.map(items.chunks(workers.batch_length(items.len())), work),
+        None => vec![work(items)],
     }
-    // A fork can copy the lock while it is held; waiting for it would then never end.
-    let mut pools = POOLS.try_lock().ok()?;
-    let process = std::process::id();
-    if let Some(found) = pools.iter().find(|p| (p.0, p.1) == (process, threads)) {
-        return Some(found.2);
-    }
-    let pool = ThreadPoolBuilder::new().num_threads(threads - 1);
-    let pool = pool.start_handler(|_| ALONE.set(true)).build().ok()?;
-    let pool = Box::leak(Box::new(pool));
-    pools.push((process, threads, pool));
-    Some(pool)
 }
 
-/// Runs `work` on consecutive batches of `tasks`, in parallel if their `size` in elements is
-/// worth it. The results are in the tasks' order.
-pub fn share<T: Send, R: Send>(
-    tasks: &mut [T],
-    size: usize,
-    work: impl Fn(&mut [T]) -> R + Send + Sync,
+/// Like [`map_batches`], with a result for each item.
+pub fn map_each<T: Sync, R: Send>(
+    items: &[T],
+    elements: usize,
+    work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let helpers = (size >= WORTH_SHARING && tasks.len() > 1)
-        .then(pool)
-        .flatten();
-    let Some(helpers) = helpers else {
-        return vec![work(tasks)];
-    };
-    let threads = helpers.current_num_threads() + 1;
-    let batches = tasks.chunks_mut(tasks.len().div_ceil(8 * threads));
-    let mut results: Vec<Option<R>> = (0..batches.len()).map(|_| None).collect();
-    let queue = Mutex::new(batches.zip(&mut results));
-    let drain = || {
-        while let Some((batch, result)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            *result = Some(work(batch));
-        }
-    };
-    // The caller works too, as a sleeping thread can take long to wake.
-    helpers.in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| drain()));
-        let before = set_alone(true);
-        drain();
-        set_alone(before);
-    });
-    results.into_iter().flatten().collect()
+    let on_batch = |batch: &[T]| batch.iter().map(&work).collect::<Vec<_>>();
+    let batches = map_batches(items, elements, on_batch);
+    batches.into_iter().flatten().collect()
 }
 
 /// Fills `output`, which has `per_row` entries for each row of `width` input elements. `work`
-/// gets a range of rows and their part of the output.
+/// gets a chunk of rows and their entries. Of several errors, the earliest chunk's is returned.
 pub fn fill_rows<T: Send, E: Send>(
     output: &mut [T],
     per_row: usize,
     width: usize,
-    work: impl Fn(std::ops::Range<usize>, &mut [T]) -> Result<(), E> + Send + Sync,
+    work: impl Fn(Range<usize>, &mut [T]) -> Result<(), E> + Sync,
 ) -> Result<(), E> {
     let per_row = per_row.max(1);
-    let size = output.len() / per_row * width;
-    let rows = (TASK / width.max(1)).max(1);
-    let mut tasks: Vec<_> = output.chunks_mut(rows * per_row).enumerate().collect();
-    let results = share(&mut tasks, size, |tasks| {
-        tasks.iter_mut().try_for_each(|(task, part)| {
-            let first = *task * rows;
-            work(first..first + part.len() / per_row, part)
-        })
+    let rows = output.len() / per_row;
+    let chunk_rows = (CHUNK_ELEMENTS / width.max(1)).max(1);
+    let fill_batch = |mut first_row: usize, batch: &mut [T]| {
+        for entries in batch.chunks_mut(chunk_rows * per_row) {
+            work(first_row..first_row + entries.len() / per_row, entries)?;
+            first_row += chunk_rows;
+        }
+        Ok(())
+    };
+    let chunks = rows.div_ceil(chunk_rows);
+    let Some(workers) = Workers::for_work(chunks, rows * width) else {
+        return fill_batch(0, output);
+    };
+    let batch_rows = workers.batch_length(chunks) * chunk_rows;
+    let batches = output.chunks_mut(batch_rows * per_row).enumerate();
+    let results = workers.map(batches, |(index, batch)| {
+        fill_batch(index * batch_rows, batch)
     });
     results.into_iter().collect()
+}
+
+/// Threads that help a caller.
+#[derive(Clone, Copy)]
+struct Workers {
+    /// Threads do not survive a fork, so a pool serves only the process that made it.
+    process: u32,
+    /// The caller counts as one of these.
+    threads: usize,
+    pool: &'static ThreadPool,
+}
+
+impl Workers {
+    /// `None` means that the caller works alone, which is always correct.
+    fn for_work(items: usize, elements: usize) -> Option<Self> {
+        let threads = THREADS.load(Ordering::Relaxed);
+        let is_worth_it = items > 1 && elements >= FEWEST_PARALLEL_ELEMENTS;
+        if !is_worth_it || threads < 2 || ALONE.get() {
+            return None;
+        }
+        Self::find_or_start(threads)
+    }
+
+    fn find_or_start(threads: usize) -> Option<Self> {
+        static STARTED: Mutex<Vec<Workers>> = Mutex::new(Vec::new());
+        // A fork can copy the lock while it is held; waiting for it would then never end.
+        let mut started = STARTED.try_lock().ok()?;
+        let process = std::process::id();
+        let fits = |workers: &&Self| workers.process == process && workers.threads == threads;
+        if let Some(&workers) = started.iter().find(fits) {
+            return Some(workers);
+        }
+        let builder = ThreadPoolBuilder::new().num_threads(threads - 1);
+        let pool = builder.start_handler(|_| ALONE.set(true)).build().ok()?;
+        let workers = Self {
+            process,
+            threads,
+            pool: Box::leak(Box::new(pool)),
+        };
+        started.push(workers);
+        Some(workers)
+    }
+
+    fn batch_length(self, items: usize) -> usize {
+        items.div_ceil(BATCHES_PER_THREAD * self.threads)
+    }
+
+    fn map<B: Send, R: Send>(
+        self,
+        batches: impl ExactSizeIterator<Item = B> + Send,
+        work: impl Fn(B) -> R + Sync,
+    ) -> Vec<R> {
+        let mut results: Vec<Option<R>> = (0..batches.len()).map(|_| None).collect();
+        let queue = Mutex::new(batches.zip(&mut results));
+        let take_next = || queue.lock().ok()?.next();
+        let drain = || {
+            while let Some((batch, result)) = take_next() {
+                *result = Some(work(batch));
+            }
+        };
+        self.pool.in_place_scope(|scope| {
+            for _ in 1..self.threads {
+                scope.spawn(|_| drain());
+            }
+            // The caller works too, as a sleeping thread can take long to wake.
+            let was_alone = set_alone(true);
+            drain();
+            set_alone(was_alone);
+        });
+        results.into_iter().flatten().collect()
+    }
 }

@@ -1,5 +1,6 @@
 //! Borrowing NumPy arrays as slices.
 
+use bytemuck::Pod;
 use half::f16;
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn, PyReadonlyArrayDyn};
@@ -7,12 +8,12 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::error::Result;
-use crate::scan::Values;
-use crate::tasks::Table;
+use crate::kernels::Table;
+use crate::numbers::Values;
 
 pub type Array<'py, T> = PyReadonlyArrayDyn<'py, T>;
 
-/// `as_slice` alone would hand over a Fortran-ordered array in the wrong order.
+/// The elements in C order. `as_slice` alone would hand over a Fortran-ordered array in the wrong order.
 pub fn flat<'a, T: Element>(array: &'a Array<T>) -> PyResult<&'a [T]> {
     if !array.is_c_contiguous() {
         return Err(PyValueError::new_err("the core takes C-contiguous arrays"));
@@ -20,9 +21,34 @@ pub fn flat<'a, T: Element>(array: &'a Array<T>) -> PyResult<&'a [T]> {
     Ok(array.as_slice()?)
 }
 
-pub fn ensure(fits: bool) -> PyResult<()> {
-    fits.then_some(())
-        .ok_or_else(|| PyValueError::new_err("the arrays' sizes do not fit each other"))
+/// Refuses arrays whose shapes do not agree, which the core would index out of range.
+pub fn check_fit(fits: bool) -> PyResult<()> {
+    if fits { Ok(()) } else { Err(misfit()) }
+}
+
+fn misfit() -> PyErr {
+    PyValueError::new_err("the arrays' sizes do not fit each other")
+}
+
+/// Views flat numbers as records of several each.
+pub fn records<T: Pod, Record: Pod>(numbers: &[T]) -> PyResult<&[Record]> {
+    bytemuck::try_cast_slice(numbers).map_err(|_| misfit())
+}
+
+pub fn records_mut<T: Pod, Record: Pod>(numbers: &mut [T]) -> PyResult<&mut [Record]> {
+    bytemuck::try_cast_slice_mut(numbers).map_err(|_| misfit())
+}
+
+/// Like [`filled`], for `count` records that each consist of several `T`.
+pub fn filled_with_records<'py, T: Element + Pod + Send, Record: Pod>(
+    py: Python<'py>,
+    count: usize,
+    fill: impl FnOnce(&mut [Record]) -> Result<()> + Send,
+) -> PyResult<Bound<'py, PyArray1<T>>> {
+    let length = count * (size_of::<Record>() / size_of::<T>());
+    filled(py, length, |numbers| {
+        fill(bytemuck::cast_slice_mut(numbers))
+    })
 }
 
 /// A flat array that NumPy allocates and `fill` writes without the GIL.
@@ -54,7 +80,7 @@ pub enum Numbers<'py> {
 impl<'py> FromPyObject<'_, 'py> for Numbers<'py> {
     type Error = PyErr;
 
-    // By hand, as the derived version builds an exception for each format that it rules out.
+    // This is written out, as the derived version builds an exception for each format that it rules out.
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         fn borrow<'py, T: Element>(object: &Bound<'py, PyAny>) -> Option<Array<'py, T>> {
             object.cast::<PyArrayDyn<T>>().ok()?.try_readonly().ok()
@@ -80,7 +106,7 @@ impl Numbers<'_> {
 
     pub fn table(&self, width: usize) -> PyResult<Table<'_>> {
         let values = self.values()?;
-        ensure(width > 0 && values.count() % width == 0)?;
+        check_fit(width > 0 && values.count() % width == 0)?;
         Ok(Table { values, width })
     }
 }

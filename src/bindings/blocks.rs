@@ -1,12 +1,14 @@
 //! Blocks of steps, read from any Python object that has these attributes, and their compaction.
 
-use fearless_simd::Level;
+use crate::simd::InstructionSet;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{Array, Numbers, ensure, flat};
-use crate::scan::{self, Mask, Rows, Sizes, Steps};
+use super::arrays::{Array, Numbers, check_fit, flat};
+use crate::numbers::Number;
+use crate::scan::{self, GivenSizes, Rows, Sizes};
+use crate::simd::Mask;
 use crate::with_values;
 
 #[derive(FromPyObject)]
@@ -36,43 +38,47 @@ struct BlockSizes<'py> {
 
 impl Block<'_> {
     /// Borrows the arrays, and checks that they fit each other.
-    pub fn steps(&self) -> PyResult<Steps<'_>> {
+    pub fn borrowed(&self) -> PyResult<scan::Block<'_>> {
         let values = self.values.values()?;
         let rows = match &self.offsets {
-            Some(offsets) => Rows::Ragged(flat(offsets)?),
+            Some(offsets) => Rows::Ragged {
+                offsets: flat(offsets)?,
+            },
             None => Rows::Uniform {
                 count: self.rows,
                 width: values.count() / self.rows.max(1),
             },
         };
-        ensure(rows.count() == self.rows)?;
+        check_fit(rows.count() == self.rows)?;
         let sizes = match (&self.sizes, &self.mask) {
-            (None, None) => Sizes::Equal(None),
-            (None, Some(mask)) => Sizes::Equal(Some(Mask {
-                bytes: flat(&mask.bytes)?,
-                true_byte: mask.true_byte,
-                counts_true: mask.counts_true,
-            })),
-            (Some(sizes), None) => Sizes::Given {
-                sizes: sizes.values.values()?,
+            (None, None) => Sizes::Equal { mask: None },
+            (None, Some(mask)) => Sizes::Equal {
+                mask: Some(Mask {
+                    bytes: flat(&mask.bytes)?,
+                    true_byte: mask.true_byte,
+                    counts_true: mask.counts_true,
+                }),
+            },
+            (Some(sizes), None) => Sizes::Given(GivenSizes {
+                values: sizes.values.values()?,
                 floors: sizes.floors.as_ref().map(flat).transpose()?,
                 upper: sizes.upper,
-            },
+            }),
             (Some(_), Some(_)) => {
                 return Err(PyValueError::new_err(
                     "a block has a mask or sizes, not both",
                 ));
             }
         };
-        let steps = Steps {
+        let block = scan::Block {
             values,
-            flip: self.negate,
+            negate: self.negate,
             rows,
             sizes,
             groups: self.groups.as_ref().map(flat).transpose()?,
         };
-        steps.check_shape()?;
-        Ok(steps)
+        block.check_shape()?;
+        Ok(block)
     }
 }
 
@@ -87,21 +93,21 @@ pub struct Compacted {
 
 #[pyfunction]
 pub fn compact(py: Python, block: Block) -> PyResult<Vec<Compacted>> {
-    let steps = block.steps()?;
-    with_values!(steps.values, values => {
-        let blocks = py.detach(|| scan::compact(Level::new(), &steps, values))?;
-        Ok(blocks.into_iter().map(|block| Compacted::new(py, block)).collect())
+    let block = block.borrowed()?;
+    with_values!(block.values, values => {
+        let batches = py.detach(|| scan::compact(InstructionSet::new(), &block, values))?;
+        Ok(batches.into_iter().map(|batch| Compacted::new(py, batch)).collect())
     })
 }
 
 impl Compacted {
-    fn new<T: scan::Number + numpy::Element>(py: Python, block: scan::Compacted<T>) -> Self {
+    fn new<T: Number + numpy::Element>(py: Python, core: scan::Compacted<T>) -> Self {
         Self {
-            rows: block.rows(),
-            values: block.values.into_pyarray(py).into_any().unbind(),
-            offsets: block.offsets.map(|ends| ends.into_pyarray(py).unbind()),
-            sizes: block.sizes.map(|sizes| sizes.into_pyarray(py).unbind()),
-            groups: block.groups.map(|groups| groups.into_pyarray(py).unbind()),
+            rows: core.rows(),
+            values: core.values.into_pyarray(py).into_any().unbind(),
+            offsets: core.offsets.map(|ends| ends.into_pyarray(py).unbind()),
+            sizes: core.sizes.map(|sizes| sizes.into_pyarray(py).unbind()),
+            groups: core.groups.map(|groups| groups.into_pyarray(py).unbind()),
         }
     }
 }

@@ -10,7 +10,9 @@ use crate::tails::binomial::MAX_TRIALS;
 use crate::tally::{self, Run};
 
 type Array<'py, T> = pyo3::Bound<'py, PyArray1<T>>;
+/// The arguments of `Test`, and below those of `Tally.of_counts`, from which pickle rebuilds them.
 type TestArguments = (String, f64, f64, Option<f64>);
+type TallyArguments = (Vec<f64>, Vec<u64>);
 
 #[pyclass(frozen, eq, module = "riskbound._core")]
 #[derive(PartialEq)]
@@ -23,11 +25,11 @@ impl Tally {
     #[new]
     fn new(py: Python, losses: PyReadonlyArray1<f64>) -> PyResult<Self> {
         let losses = losses.as_slice()?;
-        Ok(py.detach(|| {
-            check_losses(losses).map(|()| Self {
-                core: losses.iter().copied().collect(),
-            })
-        })?)
+        py.detach(|| {
+            check_losses(losses)?;
+            let core = losses.iter().copied().collect();
+            Ok(Self { core })
+        })
     }
 
     #[staticmethod]
@@ -69,14 +71,12 @@ impl Tally {
         )
     }
 
-    fn __reduce__(&self, py: Python) -> PyResult<(Py<PyAny>, Columns)> {
+    fn __reduce__(&self, py: Python) -> PyResult<(Py<PyAny>, TallyArguments)> {
         let of_counts = py.get_type::<Self>().getattr("of_counts")?;
         let runs = self.core.runs().iter().map(|run| (run.loss, run.count));
         Ok((of_counts.unbind(), runs.unzip()))
     }
 }
-
-type Columns = (Vec<f64>, Vec<u64>);
 
 /// A bound, with the target that it tests losses against.
 #[pyclass(frozen, module = "riskbound._core")]
@@ -94,29 +94,19 @@ impl Test {
     }
 
     fn passes(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<bool> {
-        with_losses(losses, |losses| {
-            self.core.bound.passes(losses, self.core.target)
-        })
+        with_losses(losses, |losses| self.core.passes(losses))
     }
 
     fn passes_all_lower(&self, py: Python, losses: &Tally) -> Result<bool> {
-        py.detach(|| {
-            self.core
-                .bound
-                .passes_all_lower(&losses.core, self.core.target)
-        })
+        py.detach(|| self.core.clears(&losses.core))
     }
 
     fn p_value(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<f64> {
-        with_losses(losses, |losses| {
-            self.core.bound.p_value(losses, self.core.target)
-        })
+        with_losses(losses, |losses| self.core.p_value(losses))
     }
 
     fn upper(&self, losses: &pyo3::Bound<PyAny>) -> PyResult<f64> {
-        with_losses(losses, |losses| {
-            self.core.bound.upper(losses, self.core.target.delta)
-        })
+        with_losses(losses, |losses| self.core.upper(losses))
     }
 
     fn __reduce__(&self, py: Python) -> (Py<PyType>, TestArguments) {
@@ -140,10 +130,10 @@ fn with_losses<T: Send>(
     let view = array.as_array();
     Ok(py.detach(|| {
         check_losses(view)?;
-        work(Losses::Ordered(
-            view.len() as u64,
-            &mut view.iter().copied(),
-        ))
+        work(Losses::Ordered {
+            count: view.len() as u64,
+            losses: &mut view.iter().copied(),
+        })
     })?)
 }
 

@@ -1,16 +1,18 @@
 //! The `riskbound._core` module: it converts arguments, releases the GIL and calls the core.
+//!
+//! A class here wraps the core's type of the same name, in its field `core`.
 
 mod arrays;
 mod blocks;
 mod bounds;
 mod errors;
+mod kernels;
 mod monitor;
 mod pickling;
-mod scan;
 mod search;
 mod sets;
 mod tails;
-mod tasks;
+mod windows;
 
 use pyo3::prelude::*;
 
@@ -38,9 +40,12 @@ mod _core {
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]
-    use super::monitor::place_bets;
+    use super::kernels::{
+        BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, raise_best,
+        rank_levels, tree_steps,
+    };
     #[pymodule_export]
-    use super::scan::{Request, Stairs, Window, gather, key, value};
+    use super::monitor::place_bets;
     #[pymodule_export]
     use super::search::{Answer, Scope, Search};
     #[pymodule_export]
@@ -48,10 +53,7 @@ mod _core {
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]
-    use super::tasks::{
-        BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, raise_best,
-        rank_levels, tree_steps,
-    };
+    use super::windows::{Request, Stairs, Window, gather, key, value};
     #[pymodule_export]
     use super::{cores, set_alone, set_threads};
 
@@ -59,7 +61,7 @@ mod _core {
     const ACCOUNT_LENGTH: usize = crate::monitor::ACCOUNT_LENGTH;
 
     #[pymodule_export]
-    const SUM_TOLERANCE: f64 = crate::tasks::SUM_TOLERANCE;
+    const SUM_TOLERANCE: f64 = crate::kernels::SUM_TOLERANCE;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 
-use super::arrays::{Array, ensure, filled, flat};
+use super::arrays::{Array, check_fit, filled, flat, records_mut};
 use crate::monitor;
 
 /// Changes `accounts` in place, and returns the evidence after each loss.
@@ -16,9 +16,9 @@ pub fn place_bets<'py>(
     mut accounts: PyReadwriteArray1<f64>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let (losses, groups) = (flat(&losses)?, flat(&groups)?);
-    let (accounts, rest) = accounts.as_slice_mut()?.as_chunks_mut();
-    ensure(losses.len() == groups.len() && rest.is_empty())?;
-    filled(py, losses.len(), |trace| {
-        monitor::place_bets(losses, groups, max_risk, accounts, trace)
+    let accounts = records_mut(accounts.as_slice_mut()?)?;
+    check_fit(losses.len() == groups.len())?;
+    filled(py, losses.len(), |evidence| {
+        monitor::place_bets(losses, groups, max_risk, accounts, evidence)
     })
 }

@@ -5,9 +5,10 @@ use pyo3::prelude::*;
 
 use super::bounds::{Tally, Test};
 use super::pickling::{Reduced, reduce};
-use super::scan::{Request, Window};
+use super::windows::{Request, Window};
 use crate::error::Result;
-use crate::scan::{self, Key};
+use crate::numbers::{Cut, CutRange};
+use crate::scan;
 
 #[pyclass(frozen, module = "riskbound._core")]
 pub struct Scope {
@@ -19,16 +20,15 @@ impl Scope {
     #[new]
     #[pyo3(signature = (*, bottom, top, examples, elements, cheap_samples, max_bytes))]
     fn new(
-        bottom: Key,
-        top: Key,
+        bottom: Cut,
+        top: Cut,
         examples: usize,
         elements: usize,
         cheap_samples: bool,
         max_bytes: usize,
     ) -> Self {
         let core = scan::Scope {
-            bottom,
-            top,
+            axis: CutRange::new(bottom, top),
             examples,
             elements,
             cheap_samples,
@@ -59,7 +59,7 @@ impl Search {
 
     #[staticmethod]
     fn for_floor(test: &Test, scope: &Scope) -> Result<Self> {
-        let core = scan::Search::for_floor(test.core.clone(), scope.core)?;
+        let core = scan::Search::for_sweep_end(test.core.clone(), scope.core)?;
         Ok(Self { core })
     }
 
@@ -90,9 +90,9 @@ impl Search {
     }
 
     #[getter]
-    fn floor(&self) -> PyResult<Key> {
+    fn floor(&self) -> PyResult<Cut> {
         let missing = || PyAttributeError::new_err("this search has guessed no floor");
-        self.core.floor().ok_or_else(missing)
+        self.core.sweep_end().ok_or_else(missing)
     }
 
     #[staticmethod]
@@ -114,7 +114,7 @@ pub struct Answer {
 #[pymethods]
 impl Answer {
     #[getter]
-    fn cut(&self) -> Option<Key> {
+    fn cut(&self) -> Option<Cut> {
         self.core.cut
     }
 

@@ -1,13 +1,13 @@
 //! Making, checking and counting sets. Results are flat; Python gives them their shape.
 
-use fearless_simd::Level;
+use crate::simd::InstructionSet;
 use numpy::ndarray::{ArrayViewD, Axis, Ix2};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 
-use super::arrays::{Array, Numbers, ensure, filled, flat};
-use crate::scan::sets;
+use super::arrays::{Array, Numbers, check_fit, filled, filled_with_records, flat};
+use crate::sets;
 use crate::with_values;
 
 #[pyfunction]
@@ -18,19 +18,19 @@ pub fn members<'py>(
     lam: f64,
 ) -> PyResult<Bound<'py, PyArray1<u8>>> {
     with_values!(values.values()?, values => {
-        filled(py, values.len(), |sets| sets::members(Level::new(), values, negate, lam, sets))
+        filled(py, values.len(), |sets| sets::members(InstructionSet::new(), values, negate, lam, sets))
     })
 }
 
 #[pyfunction]
 pub fn first_nan(py: Python, values: Numbers) -> PyResult<Option<usize>> {
-    with_values!(values.values()?, values => Ok(py.detach(|| sets::first_nan(Level::new(), values))))
+    with_values!(values.values()?, values => Ok(py.detach(|| sets::first_nan(InstructionSet::new(), values))))
 }
 
 #[pyfunction]
 pub fn is_mask(py: Python, bytes: Array<u8>, true_byte: u8) -> PyResult<bool> {
     let bytes = flat(&bytes)?;
-    Ok(py.detach(|| sets::is_mask(Level::new(), bytes, true_byte)))
+    Ok(py.detach(|| sets::is_mask(InstructionSet::new(), bytes, true_byte)))
 }
 
 #[pyfunction]
@@ -41,8 +41,8 @@ pub fn pick<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let columns = flat(&columns)?;
     with_values!(values.values()?, values => {
-        ensure(values.len().is_multiple_of(columns.len()))?;
-        Ok(filled(py, columns.len(), |picked| sets::pick(Level::new(), values, columns, picked))?.into_any())
+        check_fit(values.len().is_multiple_of(columns.len()))?;
+        Ok(filled(py, columns.len(), |picked| sets::pick(InstructionSet::new(), values, columns, picked))?.into_any())
     })
 }
 
@@ -54,9 +54,10 @@ pub fn overlap<'py>(
     rows: usize,
 ) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let (first, second) = (flat(&first)?, flat(&second)?);
-    ensure(first.len() == second.len() && first.len().is_multiple_of(rows))?;
-    filled(py, 3 * rows, |counts| {
-        sets::overlap(Level::new(), first, second, counts.as_chunks_mut().0)
+    check_fit(first.len() == second.len() && first.len().is_multiple_of(rows))?;
+    filled_with_records(py, rows, |counts| {
+        sets::overlap(InstructionSet::new(), first, second, counts);
+        Ok(())
     })
 }
 
@@ -68,7 +69,7 @@ pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny
     ) -> PyResult<Bound<'py, PyAny>> {
         let borrowed = array.cast::<PyArrayDyn<T>>()?.try_readonly()?;
         let view = borrowed.as_array();
-        ensure(!view.is_empty() && view.ndim() > 1 && view.strides()[0] == 1)?;
+        check_fit(!view.is_empty() && view.ndim() > 1 && view.strides()[0] == 1)?;
         let rows = filled(array.py(), view.len(), |rows| {
             let mut columns = Vec::with_capacity(view.len() / view.len_of(Axis(0)));
             collect_columns(view, &mut columns);
@@ -85,7 +86,8 @@ pub fn to_row_order<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny
     }
 }
 
-/// Down to two axes first, as stepping through any number of them takes longer than the copy.
+/// Lists the slices along the first axis. It recurses down to two axes, as iterating over a view
+/// with any number of them takes longer than the copy.
 fn collect_columns<'a, T>(view: ArrayViewD<'a, T>, columns: &mut Vec<&'a [T]>) {
     let count = view.len_of(Axis(1));
     match view.clone().into_dimensionality::<Ix2>() {

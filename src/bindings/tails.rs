@@ -24,17 +24,17 @@ pub fn binomial_tail<'py>(
         "bentkus" => binomial::bentkus,
         _ => return Err(Error::Invalid(format!("there is no tail {name:?}")).into()),
     };
-    let [x, y, z] = &columns;
-    let (x, y, z) = (x.as_slice()?, y.as_slice()?, z.as_slice()?);
+    let [first, second, third] = &columns;
+    let (first, second, third) = (first.as_slice()?, second.as_slice()?, third.as_slice()?);
+    let with_index = |error: Error, index: usize| match start {
+        Some(start) => Error::Invalid(format!("{error} at flat index {}", start + index)),
+        None => error,
+    };
     let values = py.detach(|| {
-        let mut values = Vec::with_capacity(x.len());
-        for ((&x, &y), &z) in x.iter().zip(y).zip(z) {
-            values.push(function(x, y, z).map_err(|error| match start {
-                Some(start) => {
-                    Error::Invalid(format!("{error} at flat index {}", start + values.len()))
-                }
-                None => error,
-            })?);
+        let mut values = Vec::with_capacity(first.len());
+        for ((&first, &second), &third) in first.iter().zip(second).zip(third) {
+            let value = function(first, second, third);
+            values.push(value.map_err(|error| with_index(error, values.len()))?);
         }
         Result::Ok(values)
     })?;

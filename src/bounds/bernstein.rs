@@ -3,15 +3,16 @@
 
 use std::f64::consts::LN_2;
 
-use super::by_limit::Limit;
+use super::by_limit::LimitBound;
 use super::spread::Spread;
 use crate::error::Result;
 use crate::tally::Tally;
 
 pub struct Bernstein;
 
-impl Limit for Bernstein {
-    const FEWEST: u64 = 2;
+impl LimitBound for Bernstein {
+    /// A standard error takes two losses.
+    const FEWEST_LOSSES: u64 = 2;
 
     fn upper(&self, losses: &Tally, delta: f64) -> f64 {
         limit_by(Spread::limit, losses, delta)
@@ -23,8 +24,9 @@ impl Limit for Bernstein {
         if gap <= 0.0 {
             return Ok(1.0);
         }
-        let root = (spread.error.powi(2) + 4.0 * range_term(&spread) * gap).sqrt();
-        let x = 2.0 * gap / (spread.error + root);
+        // The limit is a quadratic in x. This form of its positive root has no cancellation.
+        let root = (spread.standard_error.powi(2) + 4.0 * range_term(&spread) * gap).sqrt();
+        let x = 2.0 * gap / (spread.standard_error + root);
         Ok((2.0 * (-0.5 * x * x).exp()).min(1.0))
     }
 
@@ -33,10 +35,11 @@ impl Limit for Bernstein {
     }
 }
 
-fn limit_by(first_terms: fn(&Spread, f64) -> f64, losses: &Tally, delta: f64) -> f64 {
+/// The limit, with `mean_and_error` to supply its first two terms.
+fn limit_by(mean_and_error: fn(&Spread, f64) -> f64, losses: &Tally, delta: f64) -> f64 {
     let spread = Spread::of(losses);
     let x_squared = 2.0 * (LN_2 - delta.ln());
-    first_terms(&spread, x_squared.sqrt()) + range_term(&spread) * x_squared
+    mean_and_error(&spread, x_squared.sqrt()) + range_term(&spread) * x_squared
 }
 
 /// The coefficient of x².

@@ -1,13 +1,13 @@
-//! The exact bound for losses of 0 or 1.
+//! The exact bound for losses of 0 or 1, whose sum is binomial.
 
-use super::by_tail::Tail;
+use super::by_p_value::PValueBound;
 use crate::error::{Error, Result};
 use crate::tails::binomial::ln_cdf;
 use crate::tally::Tally;
 
 pub struct Binomial;
 
-impl Tail for Binomial {
+impl PValueBound for Binomial {
     fn ln_p(&self, losses: &Tally) -> Result<impl Fn(f64) -> Result<f64>> {
         let mut values = losses.runs().iter().map(|run| run.loss);
         if let Some(loss) = values.find(|&loss| loss != 0.0 && loss != 1.0) {

@@ -1,12 +1,12 @@
 //! Hoeffding's bound, which knows only the mean and the range.
 
-use super::by_limit::Limit;
+use super::by_limit::LimitBound;
 use crate::error::Result;
 use crate::tally::Tally;
 
 pub struct Hoeffding;
 
-impl Limit for Hoeffding {
+impl LimitBound for Hoeffding {
     fn upper(&self, losses: &Tally, delta: f64) -> f64 {
         losses.mean() + (-delta.ln() / (2.0 * losses.count() as f64)).sqrt()
     }

@@ -1,6 +1,8 @@
 //! Pinelis and Utev's bound, for unbounded losses whose coefficient of variation is limited.
+//!
+//! With u the mean loss over the risk, at most 1, ln p = −n (1 − u + u ln u) / (cv² + 1).
 
-use super::by_tail::Tail;
+use super::by_p_value::PValueBound;
 use crate::error::{Error, Result};
 use crate::tails::deviance::deviance;
 use crate::tally::Tally;
@@ -21,19 +23,19 @@ impl PinelisUtev {
     }
 }
 
-impl Tail for PinelisUtev {
-    const RANGE: f64 = f64::INFINITY;
+impl PValueBound for PinelisUtev {
+    const LARGEST_MEAN: f64 = f64::INFINITY;
 
     fn ln_p(&self, losses: &Tally) -> Result<impl Fn(f64) -> Result<f64>> {
         let mean = losses.mean();
         let rate = losses.count() as f64 / (self.cv * self.cv + 1.0);
         Ok(move |risk: f64| {
-            let share = if mean == 0.0 {
+            let fraction_of_risk = if mean == 0.0 {
                 0.0
             } else {
                 (mean / risk).min(1.0)
             };
-            Ok(-rate * deviance(share, 1.0, 1.0 - share))
+            Ok(-rate * deviance(fraction_of_risk, 1.0, 1.0 - fraction_of_risk))
         })
     }
 }

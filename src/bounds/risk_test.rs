@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::{Bound, Target, named};
+use super::{Bound, Losses, Target, named};
 use crate::error::{Error, Result};
+use crate::tally::Tally;
 
 #[derive(Clone)]
 pub struct Test {
@@ -36,6 +37,22 @@ impl Test {
             name: name.to_owned(),
             cv,
         })
+    }
+
+    pub fn passes(&self, losses: Losses) -> Result<bool> {
+        self.bound.passes(losses, self.target)
+    }
+
+    pub fn clears(&self, losses: &Tally) -> Result<bool> {
+        self.bound.clears(losses, self.target)
+    }
+
+    pub fn p_value(&self, losses: Losses) -> Result<f64> {
+        self.bound.p_value(losses, self.target)
+    }
+
+    pub fn upper(&self, losses: Losses) -> Result<f64> {
+        self.bound.upper(losses, self.target.delta)
     }
 }
 

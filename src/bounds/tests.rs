@@ -16,6 +16,10 @@ fn target(max_risk: f64, delta: f64) -> Target {
     Target { max_risk, delta }
 }
 
+fn ordered(count: u64, losses: &mut dyn Iterator<Item = f64>) -> Losses<'_> {
+    Losses::Ordered { count, losses }
+}
+
 #[test]
 fn one_loss_in_twenty_has_the_known_limits() {
     let limits = [
@@ -24,11 +28,9 @@ fn one_loss_in_twenty_has_the_known_limits() {
     for (name, limit) in NAMES.into_iter().zip(limits) {
         let bound = named(name, None).unwrap();
         let losses = || (1..=1000).map(|i| f64::from(i % 20 == 0));
-        let upper = bound
-            .upper(Losses::Ordered(1000, &mut losses()), 0.1)
-            .unwrap();
+        let upper = bound.upper(ordered(1000, &mut losses()), 0.1).unwrap();
         assert!((upper - limit).abs() < 1e-6, "{name}: {upper}");
-        let passes = |risk| bound.passes(Losses::Ordered(1000, &mut losses()), target(risk, 0.1));
+        let passes = |risk| bound.passes(ordered(1000, &mut losses()), target(risk, 0.1));
         assert_eq!(passes(upper), Ok(true), "{name}");
         assert_eq!(passes(upper - 1e-12), Ok(false), "{name}");
     }
@@ -39,7 +41,7 @@ fn nothing_passes_without_losses() {
     for name in NAMES {
         let mut none = std::iter::empty();
         let bound = named(name, None).unwrap();
-        let passes = bound.passes(Losses::Ordered(0, &mut none), target(1.0, 0.9));
+        let passes = bound.passes(ordered(0, &mut none), target(1.0, 0.9));
         assert_eq!(passes, Ok(false), "{name}");
     }
 }
@@ -47,7 +49,7 @@ fn nothing_passes_without_losses() {
 #[test]
 fn a_won_bet_reads_no_further() {
     let mut zeros = std::iter::repeat_n(0.0, 1_000_000);
-    let passes = wsr::Wsr.passes(Losses::Ordered(1_000_000, &mut zeros), target(0.5, 0.1));
+    let passes = wsr::Wsr.passes(ordered(1_000_000, &mut zeros), target(0.5, 0.1));
     assert_eq!(passes, Ok(true));
     assert!(zeros.len() > 999_000);
 }
@@ -74,12 +76,12 @@ fn the_envelope_covers_all_lower_losses_and_is_tight() {
         let high: Tally = high.into_iter().collect();
 
         let under_low = target(upper(&low, delta) - 1e-12, delta);
-        assert_eq!(bound.passes_all_lower(&high, under_low), Ok(false));
+        assert_eq!(bound.clears(&high, under_low), Ok(false));
         risen += u32::from(upper(&low, delta) > upper(&high, delta));
 
         let varied: Tally = (0..200).map(|_| rng.f64()).collect();
         let limit = upper(&varied, 0.1);
-        let clears = |risk| bound.passes_all_lower(&varied, target(risk, 0.1)).unwrap();
+        let clears = |risk| bound.clears(&varied, target(risk, 0.1)).unwrap();
         assert!(clears(limit) && !clears(limit.next_down()));
     }
     assert!(

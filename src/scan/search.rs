@@ -1,10 +1,18 @@
 //! Choosing windows until one holds λ̂.
 //!
+//! λ̂ is the lowest cut that passes together with all cuts above it. Here is why its risk is within
+//! the target with chance 1 − δ. Take the highest cut whose true risk is over the target. It depends
+//! on the distribution alone, not on the data. If λ̂ is unsafe, it is at or below that cut, so that
+//! cut has passed, and a test at one fixed cut errs with chance δ at most.
+//!
+//! Samples only choose where to look. Every answer rests on passes over all the data, so it is the
+//! same whatever was guessed.
+//!
 //! A [`Search`] reads no data. It asks for a window, and is given it by whoever has the data:
 //!
 //! ```text
 //! while let Some(request) = search.request() {
-//!     search = search.after(&gather(blocks, request)?)?;
+//!     search = search.after(&gather(instructions, blocks, request)?)?;
 //! }
 //! ```
 //!
@@ -12,45 +20,32 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::gather::Request;
 use super::guess::Guess;
 use super::locate::Outcome;
-use super::number::Key;
+use super::request::{Request, Scope};
 use super::window::Window;
 use crate::bounds::{Target, Test};
 use crate::error::{Error, Result};
+use crate::numbers::{Cut, CutRange};
 use crate::tally::Tally;
 
-/// The standard errors that each guess at λ̂ allows for. The first misses about once in 2,000
-/// calls on shuffled rows. If the second misses too, the sample is unlike the rest, and is given up.
+/// The standard errors that each guess at λ̂ allows for. A normal error exceeds the first once in
+/// 2,000 times. If the second is exceeded too, the sample is unlike the rest, and is given up.
 const MARGINS: [f64; 2] = [3.5, 14.0];
-/// A sweep of a grid stops before the mean loss reaches the target, so a floor a little past
-/// that is low enough.
+/// A sweep of a grid stops before the mean loss reaches the target, so it needs no steps below
+/// the cut whose risk is a little more than that.
 const SWEEP_RISK_FACTOR: f64 = 1.1;
-/// An easy group's λ̂ is well below that of all examples together, so groups need a lower floor.
+/// An easy group's λ̂ is well below that of all examples together, so groups need lower cuts.
 const GROUP_RISK_FACTOR: f64 = 3.0;
-/// A floor at a higher risk than this would leave out too few steps to pay for its samples.
-const HIGHEST_FLOOR_RISK: f64 = 0.9;
-
-/// What is searched.
-#[derive(Debug, Clone, Copy, BorshSerialize, BorshDeserialize)]
-pub struct Scope {
-    /// The lowest cut.
-    pub bottom: Key,
-    /// The highest cut, which is the safe end.
-    pub top: Key,
-    pub examples: usize,
-    pub elements: usize,
-    /// Whether a sample of the elements costs no more than its share of a pass.
-    pub cheap_samples: bool,
-    /// A window that would take more memory than this is narrowed by a further pass instead.
-    pub max_bytes: usize,
-}
+/// Below a cut with this much risk there are too few steps for leaving them out to pay.
+const HIGHEST_RISK_WORTH_A_GUESS: f64 = 0.9;
+/// At this δ, Gaffke's bound is about the mean loss.
+const EVEN_ODDS: f64 = 0.5;
 
 #[derive(Debug, Clone, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Answer {
     /// The lowest cut that passes together with all above it, or `None` if the safe end fails.
-    pub cut: Option<Key>,
+    pub cut: Option<Cut>,
     /// The losses at that cut, or at the safe end.
     pub losses: Tally,
     /// The bytes of the widest float type among the levels.
@@ -66,43 +61,44 @@ pub struct Search {
 
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 enum Stage {
-    /// Waiting for a sample.
+    /// It waits for a sample.
     Guessing {
         guess: Guess,
         purpose: Purpose,
     },
-    /// Waiting for a full pass over `(lo, hi]`, which lies within the bracket.
+    /// It waits for a pass over `range`, which lies within the bracket.
     Locating {
         bracket: Bracket,
-        lo: Key,
-        hi: Key,
+        range: CutRange,
     },
-    /// Waiting for a full pass that keeps every example's steps above `floor`.
+    /// It waits for a pass that keeps every example, from the cut `lo` up to the safe end.
     LocatingInGroups {
         groups: usize,
-        floor: Key,
+        lo: Cut,
     },
-    Answered(Vec<Answer>),
-    FloorGuessed(Key),
+    Answered {
+        answers: Vec<Answer>,
+    },
+    SweepEndGuessed {
+        cut: Cut,
+    },
 }
 
 /// What a guess is made for.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 enum Purpose {
-    Exact(Bracket),
-    InGroups(usize),
-    Floor,
+    Exact { bracket: Bracket },
+    InGroups { groups: usize },
+    SweepEnd,
 }
 
-/// What the full passes so far have shown.
+/// What the passes so far have shown.
 #[derive(Clone, Copy, BorshSerialize, BorshDeserialize)]
 struct Bracket {
-    /// The answer is above this cut. Where the bound is not monotone, it may yet be lower, but
-    /// the cuts above this one must be swept first.
-    floor: Key,
-    /// All cuts above this one pass.
-    cleared: Key,
-    /// How many of the `MARGINS` have been tried.
+    /// All cuts above `range.hi` pass, and λ̂ is above `range.lo`. Where the bound is not monotone
+    /// λ̂ may yet be lower, but only a sweep of this range can show that.
+    range: CutRange,
+    /// How many of the [`MARGINS`] have been tried.
     guesses_made: usize,
 }
 
@@ -110,24 +106,24 @@ impl Search {
     /// Finds λ̂ of all the examples.
     pub fn exact(test: Test, scope: Scope) -> Self {
         let bracket = Bracket {
-            floor: scope.bottom,
-            cleared: scope.top,
+            range: scope.axis,
             guesses_made: 0,
         };
         let stage = Stage::next_guess(&test, scope, bracket);
         Self { test, scope, stage }
     }
 
-    /// Finds each group's λ̂, in one full pass as a rule.
+    /// Finds each group's λ̂, in one pass as a rule. The test's δ is that of one group.
     pub fn in_groups(test: Test, scope: Scope, groups: usize) -> Result<Self> {
-        let purpose = Purpose::InGroups(groups);
-        let stage = Stage::guess_floor(&test, scope, GROUP_RISK_FACTOR, purpose)?;
+        let max_risk = GROUP_RISK_FACTOR * test.target.max_risk;
+        let stage = Stage::guess_riskier_cut(max_risk, scope, Purpose::InGroups { groups })?;
         Ok(Self { test, scope, stage })
     }
 
     /// Guesses, from samples alone, a cut below which a sweep from the safe end will not go.
-    pub fn for_floor(test: Test, scope: Scope) -> Result<Self> {
-        let stage = Stage::guess_floor(&test, scope, SWEEP_RISK_FACTOR, Purpose::Floor)?;
+    pub fn for_sweep_end(test: Test, scope: Scope) -> Result<Self> {
+        let max_risk = SWEEP_RISK_FACTOR * test.target.max_risk;
+        let stage = Stage::guess_riskier_cut(max_risk, scope, Purpose::SweepEnd)?;
         Ok(Self { test, scope, stage })
     }
 
@@ -135,58 +131,66 @@ impl Search {
     pub fn request(&self) -> Option<Request> {
         match self.stage {
             Stage::Guessing { ref guess, .. } => guess.request(self.scope),
-            Stage::Locating { lo, hi, .. } => Some(Request {
+            Stage::Locating { range, .. } => Some(Request {
                 max_bytes: self.scope.max_bytes,
-                ..Request::new(lo, hi)
+                ..Request::new(range)
             }),
-            Stage::LocatingInGroups { floor, .. } => Some(Request {
-                all_rows: true,
-                ..Request::new(floor, self.scope.top)
+            Stage::LocatingInGroups { lo, .. } => Some(Request {
+                every_example: true,
+                ..Request::new(CutRange::new(lo, self.scope.axis.hi))
             }),
-            Stage::Answered(_) | Stage::FloorGuessed(_) => None,
+            Stage::Answered { .. } | Stage::SweepEndGuessed { .. } => None,
         }
     }
 
     /// One answer, or one for each group, once the search has found them.
     pub fn answers(&self) -> Option<&[Answer]> {
         match &self.stage {
-            Stage::Answered(answers) => Some(answers),
+            Stage::Answered { answers } => Some(answers),
             _ => None,
         }
     }
 
-    /// The result of [`Self::for_floor`], once it has finished.
-    pub fn floor(&self) -> Option<Key> {
+    /// The result of [`Self::for_sweep_end`], once it has finished.
+    pub fn sweep_end(&self) -> Option<Cut> {
         match self.stage {
-            Stage::FloorGuessed(floor) => Some(floor),
+            Stage::SweepEndGuessed { cut } => Some(cut),
             _ => None,
         }
     }
 
     /// The search once `window` has been gathered for its request.
     pub fn after(&self, window: &Window) -> Result<Self> {
-        let was_requested = |request: Request| (request.lo, request.hi) == window.range();
+        let was_requested = self
+            .request()
+            .is_some_and(|request| request.range == window.range);
         let stage = match self.stage {
-            _ if !self.request().is_some_and(was_requested) => None,
-            Stage::Guessing { ref guess, purpose } => {
-                Some(Stage::guessing(guess.after(window)?, purpose, self.scope))
+            Stage::Guessing { ref guess, purpose } if was_requested => {
+                Stage::guessing(guess.after(window)?, purpose, self.scope)
             }
-            Stage::Locating { bracket, .. } => Some(self.after_pass(window, bracket)?),
-            Stage::LocatingInGroups { groups, .. } => Some(self.after_group_pass(window, groups)?),
-            Stage::Answered(_) | Stage::FloorGuessed(_) => None,
+            Stage::Locating { bracket, .. } if was_requested => self.after_pass(window, bracket)?,
+            Stage::LocatingInGroups { groups, .. } if was_requested => {
+                self.after_pass_in_groups(window, groups)?
+            }
+            _ => {
+                return Err(Error::Invalid(
+                    "the search did not ask for this window".into(),
+                ));
+            }
         };
-        let unasked = || Error::Invalid("the search did not ask for this window".into());
-        Ok(self.at(stage.ok_or_else(unasked)?))
+        Ok(self.at(stage))
     }
 
-    /// Goes on after a sample was refused. The full pass will be refused too, and will name the
-    /// first bad example, so it is asked to keep as few steps as it can.
+    /// Goes on after a sample was refused. The pass will be refused too, and will name the first
+    /// bad example, so it is asked to keep as few steps as it can.
     pub fn without_sample(&self) -> Result<Self> {
         let Stage::Guessing { purpose, .. } = self.stage else {
             return Err(Error::Invalid("the search did not ask for a sample".into()));
         };
-        let top = self.scope.top;
-        Ok(self.at(Stage::guessed(top - 1, top, purpose)))
+        Ok(self.at(Stage::guessed(
+            CutRange::around(self.scope.axis.hi),
+            purpose,
+        )))
     }
 
     fn at(&self, stage: Stage) -> Self {
@@ -198,110 +202,126 @@ impl Search {
     }
 
     fn after_pass(&self, window: &Window, mut bracket: Bracket) -> Result<Stage> {
-        let (Scope { bottom, top, .. }, (lo, hi)) = (self.scope, window.range());
-        let answered = |cut, losses| {
-            Ok(Stage::Answered(vec![Answer {
-                cut,
-                losses,
-                precision: window.precision,
-            }]))
-        };
-        match window.search(&*self.test.bound, self.test.target, hi == bracket.cleared)? {
-            Outcome::Found(cut, losses) => return answered(Some(cut), losses),
-            Outcome::Below(losses) if lo == bottom => return answered(Some(bottom), losses),
-            Outcome::Above(losses) if hi == top => return answered(None, losses),
-            // An earlier pass saw this very cut pass. Asking again would never end.
-            Outcome::Above(_) if hi == bracket.cleared => return Err(Error::data_changed()),
-            Outcome::Above(_) => bracket.floor = hi,
-            Outcome::Below(_) => {
-                bracket.cleared = lo;
-                if bracket.floor == lo {
-                    bracket.floor = bottom;
-                }
+        let CutRange { lo, hi } = window.range;
+        let all_above_pass = hi == bracket.range.hi;
+        let outcome = window.locate(&self.test, all_above_pass)?;
+        match self.conclude(outcome, window) {
+            Conclusion::Answered(answer) => {
+                return Ok(Stage::Answered {
+                    answers: vec![answer],
+                });
             }
-            Outcome::Inside(narrower_lo, narrower_hi) => {
-                // The full pass knows more than any sample, so no more are taken.
+            // An earlier pass saw this very cut pass, and asking again would never end.
+            Conclusion::LookHigher if all_above_pass => return Err(Error::data_changed()),
+            Conclusion::LookHigher => bracket.range.lo = hi,
+            // The sweep has passed the cut that could not be vouched for, so any lower may be λ̂.
+            Conclusion::LookLower if lo == bracket.range.lo => {
+                bracket.range = CutRange::new(self.scope.axis.lo, lo);
+            }
+            Conclusion::LookLower => bracket.range.hi = lo,
+            Conclusion::LookCloser { guess } => {
+                // The pass knows more than any sample, so no more are taken.
                 let bracket = Bracket {
-                    floor: lo,
-                    cleared: hi,
+                    range: window.range,
                     guesses_made: MARGINS.len(),
                 };
-                return Ok(Stage::locating(bracket, narrower_lo, narrower_hi));
+                return Ok(Stage::locating(bracket, guess));
             }
         }
         Ok(Stage::next_guess(&self.test, self.scope, bracket))
     }
 
-    fn after_group_pass(&self, window: &Window, groups: usize) -> Result<Stage> {
-        let (bottom, (floor, _)) = (self.scope.bottom, window.range());
+    fn after_pass_in_groups(&self, window: &Window, groups: usize) -> Result<Stage> {
         let mut answers = Vec::with_capacity(groups);
-        for outcome in window.search_groups(groups, &*self.test.bound, self.test.target)? {
-            let (cut, losses) = match outcome {
-                Outcome::Found(cut, losses) => (Some(cut), losses),
-                Outcome::Above(losses) => (None, losses),
-                Outcome::Below(losses) if floor == bottom => (Some(bottom), losses),
-                Outcome::Below(_) | Outcome::Inside(..) => {
-                    return Ok(Stage::LocatingInGroups {
-                        groups,
-                        floor: bottom,
-                    });
-                }
+        for outcome in window.locate_in_groups(&self.test, groups)? {
+            // The window reaches the safe end and has no summary, so only lower cuts can be lacking.
+            let Conclusion::Answered(answer) = self.conclude(outcome, window) else {
+                let lo = self.scope.axis.lo;
+                return Ok(Stage::LocatingInGroups { groups, lo });
             };
-            answers.push(Answer {
-                cut,
-                losses,
-                precision: window.precision,
-            });
+            answers.push(answer);
         }
-        Ok(Stage::Answered(answers))
+        Ok(Stage::Answered { answers })
     }
+
+    fn conclude(&self, outcome: Outcome, window: &Window) -> Conclusion {
+        let (axis, range) = (self.scope.axis, window.range);
+        let (cut, losses) = match outcome {
+            Outcome::Found(found) => (Some(found.cut), found.losses),
+            Outcome::Below { losses_at_lo } if range.lo == axis.lo => (Some(axis.lo), losses_at_lo),
+            Outcome::Above { losses_at_hi } if range.hi == axis.hi => (None, losses_at_hi),
+            Outcome::Below { .. } => return Conclusion::LookLower,
+            Outcome::Above { .. } => return Conclusion::LookHigher,
+            Outcome::Inside { guess } => return Conclusion::LookCloser { guess },
+        };
+        Conclusion::Answered(Answer {
+            cut,
+            losses,
+            precision: window.precision,
+        })
+    }
+}
+
+/// What a window's outcome means for the whole axis, which has nothing beyond its ends.
+enum Conclusion {
+    Answered(Answer),
+    LookHigher,
+    LookLower,
+    LookCloser { guess: CutRange },
 }
 
 impl Stage {
     /// Guesses with the next margin, or takes the whole bracket if none is left.
     fn next_guess(test: &Test, scope: Scope, mut bracket: Bracket) -> Self {
         let Some(&margin) = MARGINS.get(bracket.guesses_made) else {
-            return Self::locating(bracket, bracket.floor, bracket.cleared);
+            return Self::locating(bracket, bracket.range);
         };
         bracket.guesses_made += 1;
         let guess = Guess::new(test.clone(), scope, margin);
-        Self::guessing(guess, Purpose::Exact(bracket), scope)
+        Self::guessing(guess, Purpose::Exact { bracket }, scope)
     }
 
-    /// Guesses a cut at which the risk is over `factor` times the target.
-    fn guess_floor(test: &Test, scope: Scope, factor: f64, purpose: Purpose) -> Result<Self> {
-        let max_risk = factor * test.target.max_risk;
-        if max_risk >= HIGHEST_FLOOR_RISK {
-            return Ok(Self::guessed(scope.bottom, scope.top, purpose));
+    /// Guesses a cut whose mean loss is over `max_risk`. It does not use the search's own bound,
+    /// which may not take a tally.
+    fn guess_riskier_cut(max_risk: f64, scope: Scope, purpose: Purpose) -> Result<Self> {
+        if max_risk >= HIGHEST_RISK_WORTH_A_GUESS {
+            return Ok(Self::guessed(scope.axis, purpose));
         }
-        // At δ = ½, Gaffke's bound is about the mean loss, and it takes any tally.
-        let delta = 0.5;
-        let estimate = Test::new("gaffke", Target { max_risk, delta }, None)?;
-        let guess = Guess::new(estimate, scope, MARGINS[0]);
+        let target = Target {
+            max_risk,
+            delta: EVEN_ODDS,
+        };
+        let guess = Guess::new(Test::new("gaffke", target, None)?, scope, MARGINS[0]);
         Ok(Self::guessing(guess, purpose, scope))
     }
 
     fn guessing(guess: Guess, purpose: Purpose, scope: Scope) -> Self {
         match guess.request(scope) {
             Some(_) => Self::Guessing { guess, purpose },
-            None => Self::guessed(guess.lo, guess.hi, purpose),
+            None => Self::guessed(guess.range, purpose),
         }
     }
 
-    fn guessed(lo: Key, hi: Key, purpose: Purpose) -> Self {
+    fn guessed(range: CutRange, purpose: Purpose) -> Self {
         match purpose {
-            Purpose::Exact(bracket) => Self::locating(bracket, lo, hi),
-            Purpose::InGroups(groups) => Self::LocatingInGroups { groups, floor: lo },
-            Purpose::Floor => Self::FloorGuessed(lo),
+            Purpose::Exact { bracket } => Self::locating(bracket, range),
+            Purpose::InGroups { groups } => Self::LocatingInGroups {
+                groups,
+                lo: range.lo,
+            },
+            Purpose::SweepEnd => Self::SweepEndGuessed { cut: range.lo },
         }
     }
 
-    /// Asks for the part of `(lo, hi]` that is in the bracket, or else for the whole bracket.
-    fn locating(bracket: Bracket, lo: Key, hi: Key) -> Self {
-        let (mut lo, mut hi) = (lo.max(bracket.floor), hi.min(bracket.cleared));
-        if lo >= hi {
-            (lo, hi) = (bracket.floor, bracket.cleared);
-        }
-        Self::Locating { bracket, lo, hi }
+    /// Asks for the part of `guess` that is in the bracket, or else for the whole bracket.
+    fn locating(bracket: Bracket, guess: CutRange) -> Self {
+        let lo = guess.lo.max(bracket.range.lo);
+        let hi = guess.hi.min(bracket.range.hi);
+        let range = if lo < hi {
+            CutRange::new(lo, hi)
+        } else {
+            bracket.range
+        };
+        Self::Locating { bracket, range }
     }
 }

@@ -1,212 +1,130 @@
-//! What one pass learns: every example's loss for each cut from `lo` to `hi`.
+//! What one pass learns: every example's loss at each cut of a range.
 
 use std::sync::Arc;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::gather::Request;
-use super::number::Key;
-use super::part::Part;
-use crate::error::{Error, Result};
-use crate::pool::share;
-use crate::prefetch::prefetch;
-use crate::tally::{Counter, Tally};
+use super::request::Request;
+use super::segment::{Segment, builder_for};
+use super::summary::Summary;
+use crate::numbers::{Cut, CutRange};
+use crate::pool::map_batches;
+use crate::tally::Tally;
 
 /// A step in a window takes about as long to handle as this many elements take to read.
 pub(super) const STEP_COST: usize = 8;
 
-/// What is left of steps that outgrew the memory allowed: enough to choose a narrower window.
-#[derive(Debug, Clone, Default, BorshSerialize, BorshDeserialize)]
-pub(super) struct Spill {
-    pub at_lo: Tally,
-    pub at_hi: Tally,
-    /// A sample of the keys, each with the number of steps that it stands for.
-    pub marks: Vec<(Key, u64)>,
-}
-
-#[derive(Debug, Clone, Default, BorshSerialize, BorshDeserialize)]
+#[derive(Debug, Clone, BorshSerialize, BorshDeserialize)]
 pub struct Window {
-    pub(super) lo: Key,
-    pub(super) hi: Key,
-    /// The bytes of the widest format that a key came from.
-    pub precision: usize,
-    /// The examples whose loss is the same throughout.
+    pub(super) range: CutRange,
+    /// The bytes of the widest float type among the levels.
+    pub(super) precision: usize,
+    /// The losses of the examples that have no step inside.
     pub(super) settled: Tally,
-    pub(super) parts: Vec<Arc<Part>>,
-    pub(super) spill: Option<Spill>,
+    /// The other examples, in the order of the data. Copies of a window have these in common.
+    pub(super) segments: Vec<Arc<Segment>>,
+    /// It takes the place of the segments if they would take too much memory.
+    pub(super) summary: Option<Summary>,
 }
 
 impl Window {
-    pub(super) fn empty(lo: Key, hi: Key) -> Self {
+    pub(super) fn empty(range: CutRange) -> Self {
         Self {
-            lo,
-            hi,
-            ..Self::default()
+            range,
+            precision: 0,
+            settled: Tally::default(),
+            segments: Vec::new(),
+            summary: None,
         }
     }
 
-    /// Joins the windows of one request, in order. Past its `max_bytes`, the steps are spilled.
+    /// Joins, in order, the windows that were gathered from different examples for one request.
     pub fn merge(windows: Vec<Self>, request: Request) -> Self {
-        let mut merged = Self::empty(request.lo, request.hi);
+        let mut merged = Self::empty(request.range);
         merged.settled = Tally::union(windows.iter().map(|window| &window.settled));
-        let mut spills = Vec::new();
+        let mut summaries = Vec::new();
         for window in windows {
             merged.precision = merged.precision.max(window.precision);
-            merged.parts.extend(window.parts);
-            spills.extend(window.spill);
+            merged.segments.extend(window.segments);
+            summaries.extend(window.summary);
         }
-        if !spills.is_empty() || merged.bytes() > request.max_bytes {
-            let mut parts = std::mem::take(&mut merged.parts);
-            let size = parts.iter().map(|part| part.keys.len()).sum::<usize>() * STEP_COST;
-            spills.extend(share(&mut parts, size, |parts| {
-                Spill::of(parts, merged.lo, merged.hi)
-            }));
-            merged.spill = Some(Spill::union(&spills));
+        // Once some examples' steps are gone, those of the others are of no use.
+        if !summaries.is_empty() || merged.bytes() > request.max_bytes {
+            let cost = merged.steps() * STEP_COST;
+            let summarise = |segments: &[_]| Summary::of(segments, request.range);
+            summaries.extend(map_batches(&merged.segments, cost, summarise));
+            merged.segments.clear();
+            merged.summary = Some(Summary::union(&summaries));
         }
         merged
     }
 
-    pub fn range(&self) -> (Key, Key) {
-        (self.lo, self.hi)
+    pub fn range(&self) -> CutRange {
+        self.range
     }
 
-    pub fn bytes(&self) -> usize {
-        self.parts.iter().map(|part| part.bytes()).sum()
+    pub fn open_examples(&self) -> usize {
+        self.segments
+            .iter()
+            .map(|segment| segment.examples.len())
+            .sum()
     }
 
     pub(super) fn steps(&self) -> usize {
-        self.parts.iter().map(|part| part.keys.len()).sum()
+        self.segments.iter().map(|segment| segment.cuts.len()).sum()
     }
 
-    /// The losses at `cut`. A window that has spilled knows them only at its two ends.
-    pub fn tally_at(&self, cut: Key) -> Tally {
-        let open = share(&mut self.parts.clone(), self.bytes(), |parts| {
-            let mut counter = counter_for(parts);
-            parts
-                .iter()
-                .for_each(|part| part.count_losses(cut, &mut counter));
-            counter.finish()
-        });
-        let spilled = self.spill.iter().map(|spill| match cut < self.hi {
-            true => &spill.at_lo,
-            false => &spill.at_hi,
-        });
-        Tally::union(open.iter().chain(spilled).chain([&self.settled]))
+    fn bytes(&self) -> usize {
+        self.segments.iter().map(|segment| segment.bytes()).sum()
     }
 
-    pub(super) fn narrowed(&self, lo: Key, hi: Key) -> Self {
-        let shares = share(&mut self.parts.clone(), self.bytes(), |parts| {
-            let (mut settled, mut narrowed) = (counter_for(parts), Part::default());
-            parts
-                .iter()
-                .for_each(|part| narrowed.extend_narrowed(part, lo, hi, &mut settled));
-            (settled.finish(), Arc::new(narrowed))
-        });
-        let (settled, parts): (Vec<_>, _) = shares.into_iter().unzip();
-        let settled = Tally::union(settled.iter().chain([&self.settled]));
-        Self {
-            settled,
-            parts,
-            ..Self::empty(lo, hi)
-        }
-    }
-
-    /// About `count` of the keys, evenly spread over the examples, in ascending order.
-    pub fn sample_keys(&self, count: usize) -> Vec<Key> {
-        let stride = (self.steps() / count.max(1)).max(1);
-        let keys = self.parts.iter().flat_map(|part| &part.keys);
-        let mut keys: Vec<Key> = keys.step_by(stride).copied().collect();
-        keys.sort_unstable();
-        keys
-    }
-
-    pub fn open_rows(&self) -> usize {
-        self.parts.iter().map(|part| part.rows.len()).sum()
-    }
-
-    /// Where each row that is kept apart is, in the order of the data.
-    pub(super) fn places(&self) -> impl Iterator<Item = Place> {
-        let parts = self.parts.iter().zip(0..);
-        parts.flat_map(|(part, index)| (0..part.rows.len() as u32).map(move |row| (index, row)))
-    }
-
-    /// The places of each group's rows, in a window that kept all rows.
-    pub(super) fn places_by_group(&self, groups: usize) -> Result<Vec<Vec<Place>>> {
-        let mut places = vec![Vec::new(); groups];
-        for (part, index) in self.parts.iter().zip(0..) {
-            for (&group, row) in part.groups.iter().zip(0..) {
-                let unknown =
-                    || Error::Invalid(format!("there is no group {group} among {groups}"));
-                places
-                    .get_mut(group as usize)
-                    .ok_or_else(unknown)?
-                    .push((index, row));
+    /// The losses at `cut`. A window with a summary knows them only at its two ends.
+    pub fn tally_at(&self, cut: Cut) -> Tally {
+        let open = map_batches(&self.segments, self.bytes(), |segments| {
+            let mut losses = builder_for(segments);
+            for segment in segments {
+                segment.count_losses(cut, &mut losses);
             }
-        }
-        Ok(places)
-    }
-
-    /// A copy of these rows, in this order.
-    pub(super) fn rows_at(&self, places: &[Place]) -> Part {
-        let rows = places
-            .iter()
-            .map(|&(part, row)| (&self.parts[part as usize], row as usize));
-        // The rows are scattered, so all their memory is asked for before any is waited for.
-        rows.clone().for_each(|(part, row)| {
-            prefetch(part.rows.as_ptr().wrapping_add(row).wrapping_sub(1), 3)
+            losses.finish()
         });
-        let mut steps = 0;
-        for (part, row) in rows.clone() {
-            let keys = &part.keys[part.steps(row)];
-            prefetch(keys.as_ptr(), keys.len().min(32) + 1);
-            steps += keys.len();
-        }
-        let mut copy = Part::default();
-        copy.rows.reserve_exact(places.len());
-        copy.keys.reserve_exact(steps);
-        rows.for_each(|(part, row)| copy.push_row(part, row));
-        copy
+        let summarised = self
+            .summary
+            .as_ref()
+            .map(|summary| match cut < self.range.hi {
+                true => &summary.losses_at_lo,
+                false => &summary.losses_at_hi,
+            });
+        Tally::union(open.iter().chain(summarised).chain([&self.settled]))
     }
-}
 
-/// A part's number, and a row's number in it.
-pub(super) type Place = (u32, u32);
-
-fn counter_for(parts: &[Arc<Part>]) -> Counter {
-    Counter::for_about(parts.iter().map(|part| part.rows.len()).sum())
-}
-
-impl Spill {
-    const MARKS_PER_PART: usize = 16;
-
-    pub fn of(parts: &[Arc<Part>], lo: Key, hi: Key) -> Self {
-        let (mut at_lo, mut at_hi, mut marks) = (counter_for(parts), counter_for(parts), vec![]);
-        for part in parts {
-            part.count_losses(lo, &mut at_lo);
-            part.count_losses(hi, &mut at_hi);
-            let stride = part.keys.len().div_ceil(Self::MARKS_PER_PART).max(1);
-            marks.extend(
-                part.keys
-                    .chunks(stride)
-                    .map(|keys| (keys[0], keys.len() as u64)),
-            );
-        }
+    /// The window of the cuts from `lo` to `hi`, which are within this one's.
+    pub(super) fn narrowed(&self, lo: Cut, hi: Cut) -> Self {
+        let range = CutRange::new(lo, hi);
+        let batches = map_batches(&self.segments, self.bytes(), |segments| {
+            let (mut settled, mut open) = (builder_for(segments), Segment::default());
+            for segment in segments {
+                open.extend_narrowed(segment, range, &mut settled);
+            }
+            (settled.finish(), Arc::new(open))
+        });
+        let (newly_settled, segments): (Vec<_>, _) = batches.into_iter().unzip();
         Self {
-            at_lo: at_lo.finish(),
-            at_hi: at_hi.finish(),
-            marks,
+            settled: Tally::union(newly_settled.iter().chain([&self.settled])),
+            segments,
+            ..Self::empty(range)
         }
     }
 
-    pub fn union(spills: &[Self]) -> Self {
-        Self {
-            at_lo: Tally::union(spills.iter().map(|spill| &spill.at_lo)),
-            at_hi: Tally::union(spills.iter().map(|spill| &spill.at_hi)),
-            marks: spills
-                .iter()
-                .flat_map(|spill| &spill.marks)
-                .copied()
-                .collect(),
-        }
+    /// The cuts of about `count` steps, evenly spread over the examples, in ascending order.
+    pub fn sample_cuts(&self, count: usize) -> Vec<Cut> {
+        let stride = (self.steps() / count.max(1)).max(1);
+        let mut cuts: Vec<Cut> = self.cuts().step_by(stride).copied().collect();
+        cuts.sort_unstable();
+        cuts
+    }
+
+    /// The cuts of all the steps inside, in the order of the data.
+    pub(super) fn cuts(&self) -> impl Iterator<Item = &Cut> {
+        self.segments.iter().flat_map(|segment| &segment.cuts)
     }
 }

@@ -1,8 +1,17 @@
 //! Differences of logarithms that cancel when they are computed as written.
 
-/// 1/3, 1/5, 1/7, …: enough for `odd_powers` up to |v| = 1/2.
-const ODD_RECIPROCALS: [f64; 28] = {
-    let mut table = [0.0; 28];
+/// Up to this |v|, the series for atanh(v) − v reaches a float's precision in [`LONG_TERMS`].
+const LONG_REACH: f64 = 0.5;
+const LONG_TERMS: usize = 28;
+/// Up to this |v|, it does so in [`SHORT_TERMS`].
+const SHORT_REACH: f64 = 0.125;
+const SHORT_TERMS: usize = 10;
+/// The most that |x| may be in [`log_remainder`], for x / (2 − x) to be within the short reach.
+pub const LOG_REMAINDER_REACH: f64 = 0.22;
+
+/// The series' coefficients: 1/3, 1/5, 1/7, …
+const ODD_RECIPROCALS: [f64; LONG_TERMS] = {
+    let mut table = [0.0; LONG_TERMS];
     let mut i = 0;
     while i < table.len() {
         table[i] = 1.0 / (2 * i + 3) as f64;
@@ -13,40 +22,42 @@ const ODD_RECIPROCALS: [f64; 28] = {
 
 /// atanh(v) − v, for |v| ≤ 1/2.
 #[inline(always)]
-fn odd_powers(v: f64) -> f64 {
-    if v.abs() <= 0.125 {
-        first_odd_powers::<10>(v)
+fn atanh_remainder(v: f64) -> f64 {
+    if v.abs() <= SHORT_REACH {
+        atanh_series::<SHORT_TERMS>(v)
     } else {
-        first_odd_powers::<28>(v)
+        atanh_series::<LONG_TERMS>(v)
     }
 }
 
 #[inline(always)]
-fn first_odd_powers<const TERMS: usize>(v: f64) -> f64 {
+fn atanh_series<const TERMS: usize>(v: f64) -> f64 {
     let square = v * v;
-    let pairs = ODD_RECIPROCALS[..TERMS].as_chunks().0.iter();
-    let pairs = pairs.map(|[first, second]| first + second * square).rev();
+    // Taking the terms in pairs halves the chain of operations that wait for each other.
+    let (pairs, _) = ODD_RECIPROCALS[..TERMS].as_chunks();
+    let pairs = pairs
+        .iter()
+        .map(|[first, second]| first + second * square)
+        .rev();
     let sum = pairs.reduce(|sum, pair| sum * (square * square) + pair);
     sum.unwrap_or_default() * square * v
 }
-
-/// The most that |x| may be in [`log_remainder`].
-pub const SMALL: f64 = 0.22;
 
 /// −ln(1 − x) − x, without a branch, so that loops over it vectorise.
 #[inline(always)]
 pub fn log_remainder(x: f64) -> f64 {
     let v = x / (2.0 - x);
-    x * v + 2.0 * first_odd_powers::<10>(v)
+    x * v + 2.0 * atanh_series::<SHORT_TERMS>(v)
 }
 
 /// `seen · ln(seen / expected) + expected − seen`, the Poisson deviance (Loader 2000).
 /// The caller gives `shortfall = expected − seen`, which it may know better than `expected`.
 #[inline(always)]
 pub fn deviance(seen: f64, expected: f64, shortfall: f64) -> f64 {
+    // ln(expected / seen) is 2 atanh(v), whose first term cancels against the shortfall.
     let v = shortfall / (2.0 * seen + shortfall);
-    if v.abs() < 0.5 {
-        return shortfall * v - 2.0 * seen * odd_powers(v);
+    if v.abs() < LONG_REACH {
+        return shortfall * v - 2.0 * seen * atanh_remainder(v);
     }
     if seen == 0.0 {
         return expected;

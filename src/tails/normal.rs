@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 /// 1 / √(2π), the density at 0.
-pub const PEAK: f64 = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+pub const DENSITY_AT_ZERO: f64 = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 
 /// P(Z > z).
 pub fn tail(z: f64) -> f64 {
@@ -14,7 +14,8 @@ pub fn tail(z: f64) -> f64 {
 /// rational fit, with a relative error under 1e-15.
 #[inline]
 pub fn scaled_tail(z: f64) -> f64 {
-    const TOP: [f64; 8] = [
+    // The coefficients run from the highest power down.
+    const NUMERATOR: [f64; 8] = [
         2.3287979021345133e-05,
         0.0005082923812664365,
         0.005246633199088265,
@@ -24,7 +25,7 @@ pub fn scaled_tail(z: f64) -> f64 {
         0.6041828885507959,
         0.5,
     ];
-    const BOTTOM: [f64; 9] = [
+    const DENOMINATOR: [f64; 9] = [
         5.8374315800935614e-05,
         0.001274099401731724,
         0.013209755626695803,
@@ -36,7 +37,7 @@ pub fn scaled_tail(z: f64) -> f64 {
         1.0,
     ];
     let horner = |terms: &[f64]| terms[1..].iter().fold(terms[0], |sum, term| sum * z + term);
-    horner(&TOP) / horner(&BOTTOM)
+    horner(&NUMERATOR) / horner(&DENOMINATOR)
 }
 
 /// The z with P(Z > z) = `delta`, for `delta` in (0, 1). Taking the tail keeps a tiny one exact.
@@ -47,11 +48,12 @@ pub fn upper_quantile(delta: f64) -> f64 {
     if delta > 0.5 {
         return -upper_quantile(1.0 - delta);
     }
-    // Hastings's formula is within 0.003, and each Halley step triples the digits.
+    // Hastings's formula is within 0.003. Each of Halley's corrections triples the digits, so
+    // three reach all that a float has.
     let t = (-2.0 * delta.ln()).sqrt();
     let mut z = t - (2.30753 + 0.27061 * t) / (1.0 + t * (0.99229 + 0.04481 * t));
     for _ in 0..3 {
-        let newton = (tail(z) - delta) / (PEAK * (-0.5 * z * z).exp());
+        let newton = (tail(z) - delta) / (DENSITY_AT_ZERO * (-0.5 * z * z).exp());
         z += newton / (1.0 - 0.5 * z * newton);
     }
     z

@@ -1,14 +1,16 @@
 //! Gathering and compacting blocks of every format and shape.
 
+use crate::simd::InstructionSet;
 use fastrand::Rng;
-use fearless_simd::Level;
 use half::f16;
 
 use super::oracle::{EVERYTHING, Examples, instruction_sets};
+use crate::numbers::{CutRange, Number, Values, cut_of};
 use crate::scan::*;
+use crate::sets::{self, Overlap};
 
 const EVERY_EXAMPLE: Request = Request {
-    all_rows: true,
+    every_example: true,
     ..EVERYTHING
 };
 
@@ -32,17 +34,17 @@ where
         let mut examples = Examples::new(&mut rng, &widths, |rng, _, _| convert(awkward(rng)));
         examples.negate = rng.bool();
         let (values, naive) = (&examples.values, examples.staircases(None));
-        let near_a_step = |()| key(examples.level(rng.usize(..values.len()))) - rng.i64(0..2);
+        let near_a_step = |()| cut_of(examples.level(rng.usize(..values.len()))) - rng.i64(0..2);
         let mut cuts = [(); 3].map(near_a_step);
         cuts.sort_unstable();
-        for level in instruction_sets() {
-            let request = Request::new(cuts[0], cuts[2]);
-            let window = gather(level, &[examples.block()], request).unwrap();
+        for instructions in instruction_sets() {
+            let request = Request::new(CutRange::new(cuts[0], cuts[2]));
+            let window = gather(instructions, &[examples.block()], request).unwrap();
             for cut in cuts {
                 assert_eq!(window.tally_at(cut), naive.tally(cut));
             }
             let (lam, mut sets) = (awkward(&mut rng), vec![9; values.len()]);
-            sets::members(level, values, examples.negate, lam, &mut sets).unwrap();
+            sets::members(instructions, values, examples.negate, lam, &mut sets).unwrap();
             let is_member = |element| u8::from(examples.level(element) <= lam);
             assert_eq!(sets, (0..values.len()).map(is_member).collect::<Vec<_>>());
         }
@@ -75,18 +77,18 @@ fn examples_of_every_shape() -> Vec<Examples<f32>> {
 }
 
 /// Checks each example's loss, in order, and that it is in its group.
-fn assert_same_examples(level: Level, blocks: &[Steps], examples: &Examples<f32>) {
-    let (naive, cut) = (examples.staircases(None), key(0.4));
-    for (lo, hi) in [(key(0.3), key(0.5)), (cut - 1, cut), (cut, cut)] {
-        let window = gather(level, blocks, Request::new(lo, hi)).unwrap();
+fn assert_same_examples(instructions: InstructionSet, blocks: &[Block], examples: &Examples<f32>) {
+    let (naive, cut) = (examples.staircases(None), cut_of(0.4));
+    for (lo, hi) in [(cut_of(0.3), cut_of(0.5)), (cut - 1, cut), (cut, cut)] {
+        let window = gather(instructions, blocks, Request::new(CutRange::new(lo, hi))).unwrap();
         assert_eq!(window.tally_at(cut), naive.tally(cut));
     }
-    let window = gather(level, blocks, EVERY_EXAMPLE).unwrap();
-    let order: Vec<i64> = (0..window.open_rows() as i64).collect();
+    let window = gather(instructions, blocks, EVERY_EXAMPLE).unwrap();
+    let order: Vec<i64> = (0..window.open_examples() as i64).collect();
     let losses: Vec<f64> = window.stairs(&order).unwrap().losses_at(cut).collect();
     assert_eq!(losses, naive.losses(cut));
     for (places, group) in window.places_by_group(3).unwrap().iter().zip(0..) {
-        let mut kept = window.rows_at(places).keys;
+        let mut kept = window.examples_at(places).cuts;
         let mut expected = examples.staircases(Some(group)).rows.concat();
         kept.sort_unstable();
         expected.sort_unstable();
@@ -94,19 +96,19 @@ fn assert_same_examples(level: Level, blocks: &[Steps], examples: &Examples<f32>
     }
 }
 
-fn block_of<'a>(compacted: &'a Compacted<f32>) -> Steps<'a> {
+fn block_of<'a>(compacted: &'a Compacted<f32>) -> Block<'a> {
     let one_step_each = Rows::Uniform {
         count: compacted.rows(),
         width: 1,
     };
-    let block = Steps {
+    let block = Block {
         values: compacted.values[..].into(),
-        flip: false,
+        negate: false,
         rows: compacted
             .offsets
             .as_deref()
-            .map_or(one_step_each, Rows::Ragged),
-        sizes: Sizes::Equal(None),
+            .map_or(one_step_each, |offsets| Rows::Ragged { offsets }),
+        sizes: Sizes::Equal { mask: None },
         groups: compacted.groups.as_deref(),
     };
     block.check_shape().unwrap();
@@ -117,11 +119,11 @@ fn block_of<'a>(compacted: &'a Compacted<f32>) -> Steps<'a> {
 fn rows_of_any_lengths_are_gathered_and_compacted() {
     crate::pool::set_threads(3);
     for examples in examples_of_every_shape() {
-        for level in instruction_sets() {
-            assert_same_examples(level, &[examples.block()], &examples);
-            let compacted = compact(level, &examples.block(), &examples.values).unwrap();
+        for instructions in instruction_sets() {
+            assert_same_examples(instructions, &[examples.block()], &examples);
+            let compacted = compact(instructions, &examples.block(), &examples.values).unwrap();
             let blocks: Vec<_> = compacted.iter().map(block_of).collect();
-            assert_same_examples(level, &blocks, &examples);
+            assert_same_examples(instructions, &blocks, &examples);
         }
     }
 }
@@ -129,49 +131,64 @@ fn rows_of_any_lengths_are_gathered_and_compacted() {
 #[test]
 fn rows_with_given_sizes_all_stay_when_compacted() {
     let values = [0.1_f32, 0.2, 0.3];
-    let block = Steps {
+    let block = Block {
         values: values[..].into(),
-        flip: false,
-        rows: Rows::Ragged(&[0, 0, 2, 3]),
-        sizes: Sizes::Given {
-            sizes: [0.25, 0.5, 0.0][..].into(),
+        negate: false,
+        rows: Rows::Ragged {
+            offsets: &[0, 0, 2, 3],
+        },
+        sizes: Sizes::Given(GivenSizes {
+            values: [0.25, 0.5, 0.0][..].into(),
             floors: Some(&[0.5, 0.0, 1.0]),
             upper: 1.0,
-        },
+        }),
         groups: Some(&[7, 8, 9]),
     };
-    let compacted = compact(Level::new(), &block, &values).unwrap().remove(0);
+    let compacted = compact(InstructionSet::new(), &block, &values)
+        .unwrap()
+        .remove(0);
     assert_eq!(compacted.values, [0.1, 0.2]);
     assert_eq!(compacted.offsets, Some(vec![0, 0, 2, 2]));
     assert_eq!(compacted.sizes, Some(vec![0.25, 0.5]));
     assert_eq!(compacted.groups, Some(vec![7, 8, 9]));
-    let window = gather(Level::new(), &[block], EVERYTHING).unwrap();
+    let window = gather(InstructionSet::new(), &[block], EVERYTHING).unwrap();
     assert_eq!(
-        window.tally_at(key(0.15)),
+        window.tally_at(cut_of(0.15)),
         [0.5, 0.5, 1.0].into_iter().collect()
     );
 }
 
 #[test]
-fn long_rows_that_come_together_are_not_one_task() {
+fn long_rows_that_come_together_are_not_one_chunk() {
     let offsets: Vec<i64> = [0; 1000]
         .into_iter()
         .chain((1..=10).map(|row| 1000 * row))
         .collect();
-    let rows = Rows::Ragged(&offsets);
-    let runs: Vec<_> = rows.runs(500).collect();
-    assert!(runs.iter().all(|run| rows.elements(run).len() <= 2000));
-    assert!(runs.into_iter().flatten().eq(0..rows.count()));
+    let rows = Rows::Ragged { offsets: &offsets };
+    let chunks: Vec<_> = rows.chunks(500).collect();
+    assert!(
+        chunks
+            .iter()
+            .all(|chunk| rows.elements(chunk).len() <= 2000)
+    );
+    assert!(chunks.into_iter().flatten().eq(0..rows.count()));
 }
 
 #[test]
 fn sets_may_have_no_elements() {
-    let (level, nothing) = (Level::new(), [0.0_f32; 0]);
-    let mut counts = [[9; 3]; 4];
-    sets::overlap(level, &[], &[], &mut counts).unwrap();
-    assert_eq!(counts, [[0; 3]; 4]);
-    assert_eq!(sets::overlap(level, &[], &[], &mut []), Ok(()));
-    assert_eq!(sets::members(level, &nothing, false, 0.5, &mut []), Ok(()));
-    assert_eq!(sets::first_nan(level, &nothing), None);
-    assert!(sets::is_mask(level, &[], 1));
+    let (instructions, nothing) = (InstructionSet::new(), [0.0_f32; 0]);
+    let mut counts = [Overlap {
+        in_first: 9,
+        in_second: 9,
+        in_both: 9,
+    }; 4];
+    sets::overlap(instructions, &[], &[], &mut counts);
+    assert_eq!(counts, [Overlap::default(); 4]);
+    sets::overlap(instructions, &[], &[], &mut []);
+    assert_eq!(
+        sets::members(instructions, &nothing, false, 0.5, &mut []),
+        Ok(())
+    );
+    assert_eq!(sets::first_nan(instructions, &nothing), None);
+    assert!(sets::is_mask(instructions, &[], 1));
 }

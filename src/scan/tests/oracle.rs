@@ -1,18 +1,24 @@
 //! Examples whose losses are worked out in the plainest way.
 
+use crate::simd::InstructionSet;
 use fastrand::Rng;
-use fearless_simd::Level;
 
 use crate::bounds::{Losses, Test};
-use crate::scan::{Key, Mask, Number, Request, Rows, Sizes, Steps, Values, key};
+use crate::numbers::{Cut, CutRange, Number, Values, cut_of};
+use crate::scan::{Block, Request, Rows, Sizes};
+use crate::simd::Mask;
 use crate::tally::Tally;
 
-pub const TOP: Key = f64::INFINITY.to_bits() as Key;
-pub const BOTTOM: Key = -TOP - 1;
-pub const EVERYTHING: Request = Request::new(BOTTOM, TOP);
+pub const TOP: Cut = f64::INFINITY.to_bits() as Cut;
+pub const BOTTOM: Cut = -TOP - 1;
+pub const EVERYTHING: Request = Request::new(CutRange::new(BOTTOM, TOP));
 
-pub fn instruction_sets() -> [Level; 3] {
-    [Level::new(), Level::baseline(), Level::fallback()]
+pub fn instruction_sets() -> [InstructionSet; 3] {
+    [
+        InstructionSet::new(),
+        InstructionSet::baseline(),
+        InstructionSet::fallback(),
+    ]
 }
 
 /// Rows of any lengths, whose steps are the elements that the mask marks with 1.
@@ -50,28 +56,32 @@ where
     }
 
     /// The block has offsets only if the rows' lengths differ.
-    pub fn block(&self) -> Steps<'_> {
+    pub fn block(&self) -> Block<'_> {
         let count = self.groups.len();
         let width = self.values.len() / count.max(1);
         let is_uniform = (0..=count).all(|row| self.offsets[row] as usize == row * width);
-        Steps {
+        Block {
             values: self.values[..].into(),
-            flip: self.negate,
+            negate: self.negate,
             rows: match is_uniform {
                 true => Rows::Uniform { count, width },
-                false => Rows::Ragged(&self.offsets),
+                false => Rows::Ragged {
+                    offsets: &self.offsets,
+                },
             },
-            sizes: Sizes::Equal(Some(Mask {
-                bytes: &self.mask,
-                true_byte: Some(1),
-                counts_true: true,
-            })),
+            sizes: Sizes::Equal {
+                mask: Some(Mask {
+                    bytes: &self.mask,
+                    true_byte: Some(1),
+                    counts_true: true,
+                }),
+            },
             groups: Some(&self.groups),
         }
     }
 
     pub fn level(&self, element: usize) -> f64 {
-        let value = self.values[element].to_f64();
+        let value = self.values[element].widen();
         if self.negate { -value } else { value }
     }
 
@@ -81,7 +91,7 @@ where
         for (ends, &own_group) in self.offsets.windows(2).zip(&self.groups) {
             let elements = ends[0] as usize..ends[1] as usize;
             let steps = elements.filter(|&element| self.mask[element] == 1);
-            let cuts: Vec<Key> = steps.map(|element| key(self.level(element))).collect();
+            let cuts: Vec<Cut> = steps.map(|element| cut_of(self.level(element))).collect();
             if !cuts.is_empty() && group.is_none_or(|group| group == own_group) {
                 rows.push(cuts);
             }
@@ -91,27 +101,27 @@ where
 }
 
 pub struct Staircases {
-    pub rows: Vec<Vec<Key>>,
+    pub rows: Vec<Vec<Cut>>,
 }
 
 impl Staircases {
-    pub fn losses(&self, cut: Key) -> Vec<f64> {
-        let missed = |row: &Vec<Key>| row.iter().filter(|&&step| step > cut).count();
+    pub fn losses(&self, cut: Cut) -> Vec<f64> {
+        let missed = |row: &Vec<Cut>| row.iter().filter(|&&step| step > cut).count();
         let loss = |row| missed(row) as f64 / row.len() as f64;
         self.rows.iter().map(loss).collect()
     }
 
-    pub fn tally(&self, cut: Key) -> Tally {
+    pub fn tally(&self, cut: Cut) -> Tally {
         self.losses(cut).into_iter().collect()
     }
 
-    pub fn passes(&self, test: &Test, cut: Key) -> bool {
+    pub fn passes(&self, test: &Test, cut: Cut) -> bool {
         let losses = Losses::Tallied(&self.tally(cut));
-        test.bound.passes(losses, test.target).unwrap()
+        test.passes(losses).unwrap()
     }
 
     /// λ̂ by its definition: down from the safe end, step by step, to the first failure.
-    pub fn sweep(&self, test: &Test) -> Option<Key> {
+    pub fn sweep(&self, test: &Test) -> Option<Cut> {
         let mut cuts = self.rows.concat();
         cuts.extend([BOTTOM, TOP]);
         cuts.sort_unstable();

@@ -1,11 +1,12 @@
 //! The search finds λ̂ as it is defined, however wrong its guesses and however little its memory.
 
+use crate::simd::InstructionSet;
 use fastrand::Rng;
-use fearless_simd::Level;
 
 use super::oracle::{BOTTOM, EVERYTHING, Examples, Staircases, TOP};
 use crate::bounds::{Target, Test};
 use crate::error::{Error, Fault, Result};
+use crate::numbers::CutRange;
 use crate::scan::*;
 
 fn test(bound: &str, max_risk: f64) -> Test {
@@ -15,8 +16,7 @@ fn test(bound: &str, max_risk: f64) -> Test {
 
 fn scope(examples: &Examples<f64>, max_bytes: usize) -> Scope {
     Scope {
-        bottom: BOTTOM,
-        top: TOP,
+        axis: EVERYTHING.range,
         examples: examples.groups.len(),
         elements: examples.values.len(),
         cheap_samples: true,
@@ -26,25 +26,22 @@ fn scope(examples: &Examples<f64>, max_bytes: usize) -> Scope {
 
 struct Finished {
     search: Search,
-    full_passes: usize,
+    passes: usize,
 }
 
 /// Drives a search to its end, by way of bytes at each turn, as on a cluster.
 fn finish(mut search: Search, examples: &Examples<f64>) -> Result<Finished> {
-    let mut full_passes = 0;
+    let mut passes = 0;
     while let Some(request) = search.request() {
-        full_passes += usize::from(!request.is_sample());
-        search = match gather(Level::new(), &[examples.block()], request) {
+        passes += usize::from(!request.is_sample());
+        search = match gather(InstructionSet::new(), &[examples.block()], request) {
             Ok(window) => search.after(&window)?,
             Err(_) if request.is_sample() => search.without_sample()?,
             Err(error) => return Err(error),
         };
         search = borsh::from_slice(&borsh::to_vec(&search).unwrap()).unwrap();
     }
-    Ok(Finished {
-        search,
-        full_passes,
-    })
+    Ok(Finished { search, passes })
 }
 
 fn exact(test: &Test, examples: &Examples<f64>, max_bytes: usize) -> Finished {
@@ -113,7 +110,7 @@ fn a_sample_that_is_like_the_rest_leaves_one_narrow_pass() {
         let (examples, test) = (large(rows, |_| 0.0), test("gaffke", 0.2));
         // All the steps would take 2.4 MB, and so would need a second pass.
         let finished = exact(&test, &examples, 1 << 20);
-        assert_eq!(finished.full_passes, 1);
+        assert_eq!(finished.passes, 1);
         let answer = &finished.search.answers().unwrap()[0];
         assert_is_the_edge(answer, &examples.staircases(None), &test);
     }
@@ -125,7 +122,7 @@ fn a_wrong_guess_costs_passes_and_changes_no_answer() {
         let (examples, test) = (misleading(shift), test("hoeffding", 0.3));
         for max_bytes in [usize::MAX, 4096] {
             let finished = exact(&test, &examples, max_bytes);
-            assert!(finished.full_passes > 1);
+            assert!(finished.passes > 1);
             let answer = &finished.search.answers().unwrap()[0];
             assert_is_the_edge(answer, &examples.staircases(None), &test);
         }
@@ -134,12 +131,12 @@ fn a_wrong_guess_costs_passes_and_changes_no_answer() {
 
 #[test]
 fn each_group_has_its_own_answer() {
-    for (shift, full_passes) in [(0.0, 1), (-4.0, 2)] {
+    for (shift, passes) in [(0.0, 1), (-4.0, 2)] {
         let examples = large(3000, |row| if row % 3 == 1 { shift } else { 0.0 });
         let test = test("hoeffding", 0.1);
         let search = Search::in_groups(test.clone(), scope(&examples, usize::MAX), 4).unwrap();
         let finished = finish(search, &examples).unwrap();
-        assert_eq!(finished.full_passes, full_passes);
+        assert_eq!(finished.passes, passes);
         let answers = finished.search.answers().unwrap();
         for group in 0..3 {
             let naive = examples.staircases(Some(group));
@@ -150,27 +147,27 @@ fn each_group_has_its_own_answer() {
 }
 
 #[test]
-fn a_floor_is_guessed_from_samples_alone() {
+fn a_sweeps_end_is_guessed_from_samples_alone() {
     let examples = large(3000, |_| 0.0);
-    let floor = |max_risk| {
-        let search = Search::for_floor(test("wsr", max_risk), scope(&examples, usize::MAX));
+    let sweep_end = |max_risk| {
+        let search = Search::for_sweep_end(test("wsr", max_risk), scope(&examples, usize::MAX));
         let finished = finish(search.unwrap(), &examples).unwrap();
-        assert_eq!(finished.full_passes, 0);
-        finished.search.floor().unwrap()
+        assert_eq!(finished.passes, 0);
+        finished.search.sweep_end().unwrap()
     };
-    let risk = examples.staircases(None).tally(floor(0.2)).mean();
+    let risk = examples.staircases(None).tally(sweep_end(0.2)).mean();
     assert!((0.22..0.3).contains(&risk), "{risk}");
-    assert_eq!(floor(0.85), BOTTOM);
+    assert_eq!(sweep_end(0.85), BOTTOM);
 }
 
 #[test]
-fn a_refused_sample_leads_to_the_full_pass() {
+fn a_refused_sample_leads_to_the_pass() {
     let mut examples = large(3000, |_| 0.0);
     examples.values[7] = f64::NAN;
     let search = Search::exact(test("gaffke", 0.1), scope(&examples, usize::MAX));
-    let full_pass = search.without_sample().unwrap();
-    assert!(!full_pass.request().unwrap().is_sample());
-    assert!(full_pass.without_sample().is_err());
+    let pass = search.without_sample().unwrap();
+    assert!(!pass.request().unwrap().is_sample());
+    assert!(pass.without_sample().is_err());
     assert_eq!(finish(search, &examples).err(), Some(Fault::Nan.at(7)));
 }
 
@@ -178,8 +175,12 @@ fn a_refused_sample_leads_to_the_full_pass() {
 fn a_window_that_was_not_asked_for_is_refused() {
     let examples = Examples::new(&mut Rng::with_seed(0), &[9; 50], |rng, _, _| rng.f64());
     let search = Search::exact(test("gaffke", 0.3), scope(&examples, usize::MAX));
-    let window = |request| gather(Level::new(), &[examples.block()], request).unwrap();
-    assert!(search.after(&window(Request::new(0, 1))).is_err());
+    let window = |request| gather(InstructionSet::new(), &[examples.block()], request).unwrap();
+    assert!(
+        search
+            .after(&window(Request::new(CutRange::new(0, 1))))
+            .is_err()
+    );
     let finished = search.after(&window(EVERYTHING)).unwrap();
     assert!(finished.after(&window(EVERYTHING)).is_err());
 }
@@ -192,7 +193,7 @@ fn data_that_change_between_passes_end_the_search() {
     while sampling {
         let request = search.request().unwrap();
         sampling = request.is_sample();
-        let window = gather(Level::new(), &[before.block()], request).unwrap();
+        let window = gather(InstructionSet::new(), &[before.block()], request).unwrap();
         search = search.after(&window).unwrap();
     }
     let after = large(250, |_| 100.0);

@@ -5,17 +5,27 @@ mod fraction;
 mod uniform;
 
 use super::deviance::deviance;
-use super::level::{Search, rounded_up};
+use super::inversion::Inversion;
+use super::safe_logs::rounded_up;
 use crate::error::{Error, Result};
 
 /// Up to here a float holds every whole number, `n + 1` included.
 pub const MAX_TRIALS: f64 = ((1_u64 << 53) - 1) as f64;
+/// With fewer terms than this, the defining sum is quicker than either expansion.
+const SHORT_SUM_TERMS: f64 = 48.0;
+/// Under this n · p / (1 − p), that sum cannot overflow, nor its factor (1 − p)ⁿ underflow.
+const SHORT_SUM_RATE: f64 = 100.0;
+/// Nearer to 1 than this, the sum's rounding errors could make it fall as k rises.
+const LARGEST_SHORT_SUM: f64 = 1.0 - 1e-6;
+/// A mean times a count is off by a few roundings, and this relative error covers them.
+const INTEGER_TOLERANCE: f64 = 16.0 * f64::EPSILON;
+/// Past 10¹², the relative tolerance would swallow real fractions, so it stops growing there.
+const LARGEST_INTEGER_ERROR: f64 = 0.004;
 
 /// P(Binomial(n, p) ≤ k).
 pub fn cdf(k: f64, n: f64, p: f64) -> Result<f64> {
     check_arguments(k, n, p)?;
-    // Next to 1, the sum's rounding errors could make it fall as k rises.
-    if let Some(sum) = short_sum(k, n, p).filter(|&sum| sum < 1.0 - 1e-6) {
+    if let Some(sum) = short_sum(k, n, p).filter(|&sum| sum < LARGEST_SHORT_SUM) {
         return Ok(sum);
     }
     let side = far_side(k, n, p)?;
@@ -29,6 +39,7 @@ pub fn cdf(k: f64, n: f64, p: f64) -> Result<f64> {
 /// The logarithm of [`cdf`], finite wherever the probability is not exactly 0.
 pub fn ln_cdf(k: f64, n: f64, p: f64) -> Result<f64> {
     check_arguments(k, n, p)?;
+    // Above a half, the logarithm keeps its digits only if it comes from the complement.
     if let Some(sum) = short_sum(k, n, p).filter(|&sum| sum < 0.5) {
         return Ok(sum.ln());
     }
@@ -49,13 +60,15 @@ pub fn upper(k: f64, n: f64, delta: f64) -> Result<f64> {
     if k == n {
         return Ok(1.0);
     }
-    Search::around(k / n, k * (n - k) / n, n, delta).run(delta, |p| ln_cdf(k, n, p).map(rounded_up))
+    Inversion::around(k / n, k * (n - k) / n, n, delta)
+        .smallest_passing_risk(delta, |p| ln_cdf(k, n, p).map(rounded_up))
 }
 
 /// The logarithm of Bentkus's bound, e · F(⌈total⌉; n, p) or else 1, on the chance that `n` losses
-/// in [0, 1] of true mean `p` add up to `total` or less.
+/// in [0, 1] of true mean `p` add up to `total` or less. It must be the ceiling: the floor would
+/// count losses just under 1 as fewer than they are, and is not valid.
 pub fn ln_bentkus(total: f64, n: f64, p: f64) -> Result<f64> {
-    Ok((1.0 + ln_cdf(whole_if_near(total).ceil().min(n), n, p)?).min(0.0))
+    Ok((1.0 + ln_cdf(integer_if_near(total).ceil().min(n), n, p)?).min(0.0))
 }
 
 /// [`ln_bentkus`] as a probability, from the mean loss.
@@ -66,12 +79,12 @@ pub fn bentkus(mean: f64, n: f64, p: f64) -> Result<f64> {
     ln_bentkus(mean * n, n, p).map(f64::exp)
 }
 
-/// Undoes the rounding error in a total that should be whole, such as 100 · 0.07.
-pub fn whole_if_near(total: f64) -> f64 {
-    let whole = total.round();
-    // The cap matters past 10¹², where the relative slack would swallow real fractions.
-    if (total - whole).abs() <= (16.0 * f64::EPSILON * whole).min(0.004) {
-        whole
+/// Undoes the rounding error in a total that should be an integer, such as 100 · 0.07, whose
+/// ceiling would otherwise be 8.
+pub fn integer_if_near(total: f64) -> f64 {
+    let integer = total.round();
+    if (total - integer).abs() <= (INTEGER_TOLERANCE * integer).min(LARGEST_INTEGER_ERROR) {
+        integer
     } else {
         total
     }
@@ -92,7 +105,7 @@ impl Side {
 
 /// The sum that defines the CDF, where it is short and in range. Nothing else is as quick there.
 fn short_sum(k: f64, n: f64, p: f64) -> Option<f64> {
-    if !(k < n.min(48.0) && n * p < 100.0 * (1.0 - p)) {
+    if !(k < n.min(SHORT_SUM_TERMS) && n * p < SHORT_SUM_RATE * (1.0 - p)) {
         return None;
     }
     let odds = p / (1.0 - p);
@@ -104,6 +117,8 @@ fn short_sum(k: f64, n: f64, p: f64) -> Option<f64> {
     Some(sum * (n * (-p).ln_1p()).exp())
 }
 
+/// The side of p on which the beta distribution's mean is not. It is the smaller, give or take, so
+/// its relative error stays small however far out it is.
 fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
     if k == n || p == 0.0 || p == 1.0 {
         return Ok(Side {
@@ -113,10 +128,11 @@ fn far_side(k: f64, n: f64, p: f64) -> Result<Side> {
         });
     }
     let (a, b, q) = (k + 1.0, n - k, 1.0 - p);
-    // One rounding only: at large n, all accuracy rests on this difference.
+    // At large n all accuracy rests on this difference, so it is rounded only once.
     let excess = (a + b).mul_add(p, -a);
     let exponent = deviance(a, (a + b) * p, excess) + deviance(b, (a + b) * q, -excess);
     let is_cdf = excess > 0.0;
+    // The upper tail of Beta(a, b) at p is the lower tail of Beta(b, a) at 1 − p.
     let (a, b, x) = if is_cdf { (b, a, q) } else { (a, b, p) };
     let factor = if uniform::converges(a, b, exponent) {
         uniform::scaled_lower_tail(a, b, exponent)
@@ -139,11 +155,11 @@ fn check_arguments(k: f64, n: f64, p: f64) -> Result<()> {
 }
 
 fn check_counts(k: f64, n: f64) -> Result<()> {
-    let whole_up_to = |x: f64, most: f64| (0.0..=most).contains(&x) && x as i64 as f64 == x;
-    if !whole_up_to(n, MAX_TRIALS) {
+    let is_count_up_to = |x: f64, most: f64| (0.0..=most).contains(&x) && x as i64 as f64 == x;
+    if !is_count_up_to(n, MAX_TRIALS) {
         return invalid("n must be a whole number from 0 to 2**53 - 1", n);
     }
-    if !whole_up_to(k, n) {
+    if !is_count_up_to(k, n) {
         return invalid(&format!("k must be a whole number from 0 to n = {n}"), k);
     }
     Ok(())
@@ -195,8 +211,8 @@ mod tests {
 
     #[test]
     fn only_rounding_error_escapes_the_ceiling() {
-        assert_eq!(whole_if_near(100.0 * 0.07), 7.0);
-        assert_eq!(whole_if_near(7.0 + 1e-12).ceil(), 8.0);
-        assert_eq!(whole_if_near(1e-300).ceil(), 1.0);
+        assert_eq!(integer_if_near(100.0 * 0.07), 7.0);
+        assert_eq!(integer_if_near(7.0 + 1e-12).ceil(), 8.0);
+        assert_eq!(integer_if_near(1e-300).ceil(), 1.0);
     }
 }

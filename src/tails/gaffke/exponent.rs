@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::factor::Factor;
+use super::factors::Factor;
 
 /// The highest power in the series. A factor joins it only while |weight · s| ≤ 1/2, and
 /// Σ count · weight² ≤ 1, so the remainder is under |s|² (|s| / 2 radius)²⁴ / 13: some 5e-7
@@ -12,9 +12,26 @@ const ORDER: usize = 25;
 /// A normal curve has vanished well inside this radius.
 const FIRST_RADIUS: f64 = 10.0;
 
-/// φ and its first three derivatives at a point.
-pub type Jet = [Complex64; 4];
+/// A factor joins the series only while |weight · s| is at most this, as [`ORDER`] assumes.
+const SERIES_REACH: f64 = 0.5;
 
+/// Up to this many factors, their logarithms cost less than the series.
+const FEW_FACTORS: usize = 12;
+
+/// A count multiplies its logarithm's rounding error, and up to here that does no harm.
+const LOW_COUNT: f64 = 1000.0;
+
+/// φ and its first three derivatives at a point.
+#[derive(Default)]
+pub struct Derivatives {
+    pub value: Complex64,
+    pub first: Complex64,
+    pub second: Complex64,
+    pub third: Complex64,
+}
+
+/// φ, as one power series for the factors of small weight, and a logarithm for each of the others.
+/// So a point costs the same however many distinct losses there are.
 pub struct Exponent<'a> {
     factors: &'a [Factor],
     /// The split below holds for |s| up to here.
@@ -28,13 +45,13 @@ pub struct Exponent<'a> {
 
 impl<'a> Exponent<'a> {
     pub fn new(factors: &'a [Factor]) -> Self {
-        // A few logarithms cost less than the series, and lose nothing while the counts are low.
-        let few = factors.len() <= 12 && factors.iter().all(|factor| factor.count <= 1000.0);
+        let few =
+            factors.len() <= FEW_FACTORS && factors.iter().all(|factor| factor.count <= LOW_COUNT);
         Self::within(factors, if few { f64::INFINITY } else { FIRST_RADIUS })
     }
 
     fn within(factors: &'a [Factor], radius: f64) -> Self {
-        let is_large = |factor: &&Factor| factor.weight.abs() * radius > 0.5;
+        let is_large = |factor: &&Factor| factor.weight.abs() * radius > SERIES_REACH;
         let large: Vec<Factor> = factors.iter().filter(is_large).copied().collect();
         let small = factors.iter().filter(|factor| !is_large(factor));
         Self {
@@ -46,35 +63,38 @@ impl<'a> Exponent<'a> {
         }
     }
 
-    pub fn at(&mut self, s: Complex64) -> Jet {
+    pub fn at(&mut self, s: Complex64) -> Derivatives {
         if self.series.is_some() && s.norm_sqr() > self.radius * self.radius {
             *self = Self::within(self.factors, 2.0 * s.norm());
         }
-        let mut jet = Jet::default();
+        let mut phi = Derivatives::default();
         if let Some(series) = &self.series {
+            // This is Horner's rule, down to the coefficients of s and 1, which are zero. It gives
+            // each derivative divided by its order's factorial.
             for coefficient in series.iter().rev().chain(&[0.0; 2]) {
-                jet = [
-                    jet[0] * s + coefficient,
-                    jet[1] * s + jet[0],
-                    jet[2] * s + jet[1],
-                    jet[3] * s + jet[2],
-                ];
+                phi = Derivatives {
+                    value: phi.value * s + coefficient,
+                    first: phi.first * s + phi.value,
+                    second: phi.second * s + phi.first,
+                    third: phi.third * s + phi.second,
+                };
             }
-            jet[2] *= 2.0;
-            jet[3] *= 6.0;
+            phi.second *= 2.0;
+            phi.third *= 6.0;
         }
-        jet[0] -= self.large_drift * s;
-        jet[1] -= self.large_drift;
+        phi.value -= self.large_drift * s;
+        phi.first -= self.large_drift;
         for &Factor { weight, count } in &self.large {
             let base = 1.0 - weight * s;
-            let size = base.norm_sqr();
-            let pole = base.conj() * (weight / size);
-            jet[0] -= count * Complex64::new(0.5 * size.ln(), libm::atan2(base.im, base.re));
-            jet[1] += count * pole;
-            jet[2] += count * pole * pole;
-            jet[3] += count * pole * pole * (2.0 * pole);
+            let squared_modulus = base.norm_sqr();
+            let pole = base.conj() * (weight / squared_modulus);
+            phi.value -=
+                count * Complex64::new(0.5 * squared_modulus.ln(), libm::atan2(base.im, base.re));
+            phi.first += count * pole;
+            phi.second += count * pole * pole;
+            phi.third += count * pole * pole * (2.0 * pole);
         }
-        jet
+        phi
     }
 }
 
@@ -82,12 +102,13 @@ impl<'a> Exponent<'a> {
 fn series<'a>(factors: impl Iterator<Item = &'a Factor>) -> [f64; ORDER - 1] {
     let mut sums = [0.0; ORDER - 1];
     for factor in factors {
-        // Two independent chains of products, for the even and the odd powers.
+        // The even and the odd powers are two chains of products, which do not wait for each other.
         let square = factor.weight * factor.weight;
         let mut terms = [factor.count, factor.count * factor.weight];
-        for pair in sums.as_chunks_mut::<2>().0 {
+        let (pairs, _) = sums.as_chunks_mut::<2>();
+        for pair in pairs {
             terms = terms.map(|term| term * square);
-            *pair = [pair[0] + terms[0], pair[1] + terms[1]];
+            *pair = std::array::from_fn(|i| pair[i] + terms[i]);
         }
     }
     std::array::from_fn(|i| sums[i] / (i + 2) as f64)

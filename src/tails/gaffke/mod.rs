@@ -8,11 +8,14 @@
 
 mod descent;
 mod exponent;
-mod factor;
+mod factors;
 mod saddle;
 
+use std::ops::Range;
+
 use super::binomial;
-use super::level::{Search, ln_level, rounded_up};
+use super::inversion::Inversion;
+use super::safe_logs::{ln_delta, rounded_up};
 use crate::error::{Error, Result};
 use crate::tally::Tally;
 use saddle::Saddle;
@@ -20,11 +23,14 @@ use saddle::Saddle;
 /// Past this, the saddle can lie closer to a pole than floats resolve.
 const MAX_EXAMPLES: u64 = 10_000_000_000_000;
 
-/// f is log-concave, so 1/√12 ≤ f(0) ≤ 1/√2 (Fradelizi 1999). These are the logarithms,
+/// f is log-concave, so 1/√12 ≤ f(0) ≤ 1/√2 (Fradelizi 1999). This is the range of its logarithm,
 /// widened by 2% for a saddle that is not exact.
-const LN_DENSITY_RANGE: [f64; 2] = [-1.263, -0.326];
+const LN_DENSITY_RANGE: Range<f64> = -1.263..-0.326;
 
-/// Added to ln p, so that the integral's error falls on the safe side.
+/// The integral is too inexact for a limit to be found more closely than this.
+const LIMIT_TOLERANCE: f64 = 1e-12;
+
+/// This is added to ln p, so that the integral's error falls on the safe side.
 const ALLOWANCE: f64 = 1e-10;
 
 /// ln p, rounded up.
@@ -37,38 +43,34 @@ pub fn ln_p_value(losses: &Tally, risk: f64) -> Result<f64> {
 
 /// Whether the p-value is at most `delta`, with no more work than it takes to tell.
 pub fn passes(losses: &Tally, risk: f64, delta: f64) -> Result<bool> {
-    let level = ln_level(delta);
+    let ln_delta = ln_delta(delta);
     if let Some(ln_p) = closed_form(losses, risk)? {
-        return Ok(ln_p <= level);
+        return Ok(ln_p <= ln_delta);
     }
+    // Most calls are far from the limit, where the density's range or a rough value will decide.
     let saddle = Saddle::find(losses, risk)?;
-    let allowed = level - saddle.ln_scale;
-    if !(LN_DENSITY_RANGE[0]..LN_DENSITY_RANGE[1]).contains(&allowed) {
-        return Ok(allowed >= LN_DENSITY_RANGE[1]);
+    let allowed_ln_density = ln_delta - saddle.ln_scale;
+    if !LN_DENSITY_RANGE.contains(&allowed_ln_density) {
+        return Ok(allowed_ln_density >= LN_DENSITY_RANGE.end);
     }
-    let margin = allowed - descent::rough_density(&saddle)?.ln();
+    let margin = allowed_ln_density - descent::rough_density(&saddle)?.ln();
     if margin.abs() > descent::ROUGH_ERROR {
         return Ok(margin > 0.0);
     }
-    Ok(integrate(&saddle)? <= level)
+    Ok(integrate(&saddle)? <= ln_delta)
 }
 
 /// The smallest risk that passes, rounded up.
 pub fn upper(losses: &Tally, delta: f64) -> Result<f64> {
-    let mut search = Search::around(
-        losses.mean(),
-        losses.scatter(),
-        losses.count() as f64,
-        delta,
-    );
+    let mut inversion = Inversion::for_losses(losses, delta);
     if ones_if_binary(losses).is_none() {
-        search.tolerance = 1e-12;
+        inversion.tolerance = LIMIT_TOLERANCE;
     }
-    search.run(delta, |risk| ln_p_value(losses, risk))
+    inversion.smallest_passing_risk(delta, |risk| ln_p_value(losses, risk))
 }
 
 /// How many losses are 1, if all the others are 0.
-pub fn ones_if_binary(losses: &Tally) -> Option<u64> {
+fn ones_if_binary(losses: &Tally) -> Option<u64> {
     losses
         .runs()
         .iter()
@@ -79,6 +81,7 @@ pub fn ones_if_binary(losses: &Tally) -> Option<u64> {
         })
 }
 
+/// ln p, where it takes no integral.
 fn closed_form(losses: &Tally, risk: f64) -> Result<Option<f64>> {
     if risk >= 1.0 {
         return Ok(Some(f64::NEG_INFINITY));

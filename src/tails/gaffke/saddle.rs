@@ -1,24 +1,31 @@
 //! The saddle of M(z)/z on the real line, and the function as seen from there.
 
-use super::factor::{Factor, totals};
+use super::factors::{Factor, totals};
 use super::not_converged;
 use crate::error::Result;
-use crate::rounding::two_sum;
-use crate::tails::deviance::{SMALL, log_remainder};
+use crate::rounding::ExactSum;
+use crate::tails::deviance::{LOG_REMAINDER_REACH, log_remainder};
 use crate::tally::{Run, Tally};
+
+/// The search takes a handful of rounds as a rule. This only keeps a failure from looping forever.
+const MOST_ROUNDS: usize = 200;
+/// If Newton's method has not finished after this many rounds, it takes turns with bisection.
+const NEWTON_ROUNDS: usize = 12;
+/// Once the squared tilt is under this, one more of Newton's corrections leaves next to none.
+const SQUARED_TILT_TOLERANCE: f64 = 1e-12;
 
 /// M(z)/z at z = t + s/σ is M(t)/t times the product of the factors.
 pub struct Saddle {
     /// ln(M(t) / (tσ)).
     pub ln_scale: f64,
-    /// Scaled so that Σ count · weight² = 1.
+    /// They are scaled so that Σ count · weight² = 1.
     pub factors: Vec<Factor>,
     /// Σ count · weight, which would be 0 if t were exact.
     pub tilt: f64,
 }
 
 impl Saddle {
-    /// For a `risk` strictly between the least loss and 1.
+    /// The `risk` must be strictly between the least loss and 1.
     pub fn find(losses: &Tally, risk: f64) -> Result<Self> {
         let extra = Run {
             // A loss may be over 1 by a rounding error.
@@ -30,13 +37,13 @@ impl Saddle {
             weight: run.loss - risk,
             count: run.count as i64 as f64,
         }));
-        let t = locate(&factors, extra.loss - risk)?;
+        let t = solve_for_saddle(&factors, extra.loss - risk)?;
 
         // At large n the first-order terms are huge and nearly cancel, so those of the factors
         // near 1 are added up apart, exactly.
         let observed = &factors[..losses.runs().len()];
-        let near = observed.partition_point(|factor| t * factor.weight < -SMALL)
-            ..observed.partition_point(|factor| t * factor.weight <= SMALL);
+        let near = observed.partition_point(|factor| t * factor.weight < -LOG_REMAINDER_REACH)
+            ..observed.partition_point(|factor| t * factor.weight <= LOG_REMAINDER_REACH);
         let drift = t * exact_excess(&losses.runs()[near.clone()], risk);
         let [mut ln_m, mut slope] = totals(&factors[near.clone()], |weight| {
             let x = t * weight;
@@ -68,15 +75,16 @@ impl Saddle {
 }
 
 /// Solves Σ count · x/(1 − x) = 1, with x = t · weight, for t between 0 and the pole at 1/`top`.
-fn locate(factors: &[Factor], top: f64) -> Result<f64> {
+fn solve_for_saddle(factors: &[Factor], top: f64) -> Result<f64> {
     let [count, first, second] = totals(factors, |weight| [1.0, weight, weight * weight]);
     // No negative term is under −1, and no positive one over the top's: that brackets the root.
     let edge = 0.5 / (count + 1.0);
     let (mut low, mut high) = (edge / top, (1.0 - edge) / top);
+    // The first guess solves the equation's series up to t².
     let mut t = 2.0 / (first + (first * first + 4.0 * second).sqrt());
-    for round in 0..200 {
-        // A Newton's method that has not finished by now takes turns with bisection.
-        if !(low < t && t < high) || (round > 12 && round % 2 == 0) {
+    for round in 0..MOST_ROUNDS {
+        if !(low < t && t < high) || (round > NEWTON_ROUNDS && round % 2 == 0) {
+            // The root may be very near either end, so the bracket is halved in its log-odds.
             let odds = |t: f64| t * top / (1.0 - t * top);
             t = 1.0 / (top + top / (odds(low) * odds(high)).sqrt());
         }
@@ -90,15 +98,15 @@ fn locate(factors: &[Factor], top: f64) -> Result<f64> {
         } else {
             high = t;
         }
-        // Newton's step for the equation times (1 − t · top), which is free of that pole.
-        let step = slope / (variance + slope * (1.0 - t * top / (1.0 - t * top)));
-        if slope * slope < 1e-12 * variance {
-            return Ok(t - t * step);
+        // This is Newton's correction for the equation times (1 − t · top), which is free of that pole.
+        let correction = slope / (variance + slope * (1.0 - t * top / (1.0 - t * top)));
+        if slope * slope < SQUARED_TILT_TOLERANCE * variance {
+            return Ok(t - t * correction);
         }
-        if step.abs() < f64::EPSILON || high - low < 4.0 * f64::EPSILON * t {
+        if correction.abs() < f64::EPSILON || high - low < 4.0 * f64::EPSILON * t {
             return Ok(t);
         }
-        t -= t * step;
+        t -= t * correction;
     }
     Err(not_converged("saddle point"))
 }
@@ -107,16 +115,15 @@ fn locate(factors: &[Factor], top: f64) -> Result<f64> {
 fn exact_excess(runs: &[Run], risk: f64) -> f64 {
     let examples: u64 = runs.iter().map(|run| run.count).sum();
     let terms = runs.iter().map(|run| (run.count, run.loss));
-    let (mut sum, mut lost) = (0.0, 0.0);
+    let mut sum = ExactSum::default();
     for (count, value) in terms.chain([(examples, -risk)]) {
         let times = count as i64 as f64;
         let product = times * value;
+        // A product with 1 or 2 is exact, and a fused multiply-add may be a slow call.
         if count > 2 {
-            lost += times.mul_add(value, -product);
+            sum.lost += times.mul_add(value, -product);
         }
-        let (next, error) = two_sum(sum, product);
-        lost += error;
-        sum = next;
+        sum.add(product);
     }
-    sum + lost
+    sum.total()
 }

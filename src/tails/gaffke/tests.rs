@@ -33,8 +33,7 @@ fn draw(rng: &mut fastrand::Rng, most_examples: f64) -> (Tally, f64) {
     });
     let losses = Tally::from_runs(runs.collect());
     let delta = [0.999, 0.5, 0.1, 0.1, 1e-3, 1e-30][rng.usize(..6)];
-    let count = losses.count() as f64;
-    let near = Search::around(losses.mean(), losses.scatter(), count, delta).guess;
+    let near = Inversion::for_losses(&losses, delta).guess;
     let risk = match rng.u8(..8) {
         0 => 1e-15_f64.powf(rng.f64()),
         1 => 1.0 - 1e-15_f64.powf(rng.f64()),
@@ -75,7 +74,7 @@ fn the_shortcuts_hold_at_any_size() {
         };
         let exact = descent::density(&saddle).unwrap().ln();
         let rough = descent::rough_density(&saddle).unwrap().ln();
-        assert!((LN_DENSITY_RANGE[0]..LN_DENSITY_RANGE[1]).contains(&exact));
+        assert!(LN_DENSITY_RANGE.contains(&exact));
         assert!(
             (rough - exact).abs() < 0.1 * descent::ROUGH_ERROR,
             "{risk} {losses:?}"

@@ -3,10 +3,10 @@
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use super::arrays::{Array, Numbers, ensure, filled, flat};
-use crate::tasks::ranks::{self, Ranking};
-use crate::tasks::tree::Hierarchy;
-use crate::tasks::{bins, intervals};
+use super::arrays::{Array, Numbers, check_fit, filled, filled_with_records, flat, records};
+use crate::kernels::ranks::{self, Ranking};
+use crate::kernels::tree::Hierarchy;
+use crate::kernels::{bins, intervals};
 use crate::with_values;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -26,14 +26,14 @@ pub fn rank_levels<'py>(
     let ranking = Ranking {
         with_mass,
         penalty,
-        free,
+        free_ranks: free,
     };
     let Some(labels) = labels.as_ref().map(flat).transpose()? else {
         return filled(py, scores.values.count(), |levels| {
             ranking.levels(scores, levels)
         });
     };
-    ensure(labels.len() == scores.rows())?;
+    check_fit(labels.len() == scores.rows())?;
     filled(py, labels.len(), |levels| {
         ranking.label_levels(scores, labels, levels)
     })
@@ -61,7 +61,7 @@ pub struct Tree<'py> {
 
 impl Tree<'_> {
     fn hierarchy(&self) -> PyResult<Hierarchy<'_>> {
-        let spans = flat(&self.spans)?.as_chunks().0;
+        let spans = records(flat(&self.spans)?)?;
         Ok(Hierarchy {
             parents: flat(&self.parents)?,
             spans,
@@ -89,9 +89,9 @@ pub fn tree_steps<'py>(
 ) -> PyResult<Floats<'py>> {
     let (tree, labels) = (tree.hierarchy()?, flat(&labels)?);
     let levels = levels.table(tree.order.len())?;
-    ensure(labels.len() == levels.rows())?;
-    filled(py, labels.len() * (depth + 1) * 2, |steps| {
-        tree.distance_steps(levels, labels, depth, steps.as_chunks_mut().0)
+    check_fit(labels.len() == levels.rows())?;
+    filled_with_records(py, labels.len() * (depth + 1), |steps| {
+        tree.distance_steps(levels, labels, depth, steps)
     })
 }
 
@@ -115,8 +115,9 @@ pub fn bin_steps(
 ) -> PyResult<BinSteps> {
     let (truths, bins) = (flat(&truths)?, flat(&bins)?);
     let levels = levels.table(bins.len())?;
-    ensure(truths.len() == levels.rows() && bins.is_sorted())?;
-    let staircases = py.detach(|| bins::distance_steps(levels, truths, pairs, bins, cap));
+    check_fit(truths.len() == levels.rows() && bins.is_sorted())?;
+    let bins = bins::Bins { centres: bins, cap };
+    let staircases = py.detach(|| bins::distance_steps(levels, truths, pairs, bins));
     Ok(BinSteps {
         levels: staircases.levels.into_pyarray(py).unbind(),
         sizes: staircases.sizes.into_pyarray(py).unbind(),
@@ -134,7 +135,7 @@ pub fn interval_ends<'py>(
     lam: f64,
 ) -> PyResult<Floats<'py>> {
     let outputs = outputs.table(width)?;
-    filled(py, 2 * outputs.rows(), |ends| {
+    filled_with_records(py, outputs.rows(), |ends| {
         intervals::intervals(outputs, min_width, lam, ends)
     })
 }
@@ -148,7 +149,7 @@ pub fn interval_levels<'py>(
     truths: Array<f64>,
 ) -> PyResult<Floats<'py>> {
     let (outputs, truths) = (outputs.table(width)?, flat(&truths)?);
-    ensure(truths.len() == outputs.rows())?;
+    check_fit(truths.len() == outputs.rows())?;
     filled(py, truths.len(), |levels| {
         intervals::label_levels(outputs, min_width, truths, levels)
     })

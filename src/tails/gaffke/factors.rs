@@ -7,6 +7,7 @@ pub struct Factor {
     pub count: f64,
 }
 
+/// The running sums of each total: four of the widest vectors, to hide a division's latency.
 const LANES: usize = 32;
 
 /// Σ count · terms(weight). It keeps several running sums, which the compiler vectorises;

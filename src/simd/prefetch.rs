@@ -4,17 +4,20 @@
 #[inline(always)]
 pub fn prefetch<T>(start: *const T, count: usize) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+    if let Some(sse2) = super::InstructionSet::baseline().as_sse2() {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        /// The bytes in a cache line of every x86-64 processor.
+        const LINE: usize = 64;
         fearless_simd::kernel!(
             #[inline(always)]
-            fn line(sse2: Sse2, address: *const i8) {
+            fn prefetch_line(sse2: Sse2, address: *const i8) {
                 _mm_prefetch::<_MM_HINT_T0>(address);
             }
         );
-        for index in 0..(count * size_of::<T>()).div_ceil(64) {
-            line(sse2, start.cast::<i8>().wrapping_add(64 * index));
+        for line in 0..(count * size_of::<T>()).div_ceil(LINE) {
+            prefetch_line(sse2, start.cast::<i8>().wrapping_add(LINE * line));
         }
     }
+    // Other processors are left to their own guess.
     let _ = (start, count);
 }

@@ -1,6 +1,6 @@
 //! Windows: asking for them, gathering them and reading them.
 
-use fearless_simd::Level;
+use crate::simd::InstructionSet;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -10,16 +10,19 @@ use super::bounds::{Tally, Test};
 use super::pickling::{Reduced, reduce};
 use crate::bounds::Losses;
 use crate::error::{Error, Result};
-use crate::scan::{self, Key};
+use crate::numbers::{Cut, CutRange, cut_of, value_of};
+use crate::scan;
 
+/// The cut of a float.
 #[pyfunction]
-pub fn key(value: f64) -> Key {
-    scan::key(value)
+pub fn key(value: f64) -> Cut {
+    cut_of(value)
 }
 
+/// The float of a cut.
 #[pyfunction]
-pub fn value(key: Key) -> f64 {
-    scan::value(key)
+pub fn value(key: Cut) -> f64 {
+    value_of(key)
 }
 
 #[pyclass(frozen, module = "riskbound._core")]
@@ -31,17 +34,17 @@ pub struct Request {
 impl Request {
     #[new]
     #[pyo3(signature = (lo, hi, *, every_example = false))]
-    fn new(lo: Key, hi: Key, every_example: bool) -> Self {
+    fn new(lo: Cut, hi: Cut, every_example: bool) -> Self {
         let core = scan::Request {
-            all_rows: every_example,
-            ..scan::Request::new(lo, hi)
+            every_example,
+            ..scan::Request::new(CutRange::new(lo, hi))
         };
         Self { core }
     }
 
     #[getter]
     fn stride(&self) -> usize {
-        self.core.stride
+        self.core.row_stride
     }
 
     #[getter]
@@ -49,9 +52,10 @@ impl Request {
         self.core.is_sample()
     }
 
+    /// The request for a source that has taken the sample of rows itself.
     fn without_stride(&self) -> Self {
         let core = scan::Request {
-            stride: 1,
+            row_stride: 1,
             ..self.core
         };
         Self { core }
@@ -59,8 +63,10 @@ impl Request {
 
     fn merge(&self, py: Python, windows: Vec<PyRef<Window>>) -> Result<Window> {
         let windows: Vec<_> = windows.iter().map(|window| window.core.clone()).collect();
-        let range = (self.core.lo, self.core.hi);
-        if windows.iter().any(|window| window.range() != range) {
+        if windows
+            .iter()
+            .any(|window| window.range() != self.core.range)
+        {
             return Err(Error::Invalid(
                 "a request merges only the windows that were gathered for it".into(),
             ));
@@ -82,8 +88,11 @@ impl Request {
 
 #[pyfunction]
 pub fn gather(py: Python, blocks: Vec<Block>, request: &Request) -> PyResult<Window> {
-    let blocks: Vec<_> = blocks.iter().map(Block::steps).collect::<PyResult<_>>()?;
-    let core = py.detach(|| scan::gather(Level::new(), &blocks, request.core))?;
+    let blocks: Vec<_> = blocks
+        .iter()
+        .map(Block::borrowed)
+        .collect::<PyResult<_>>()?;
+    let core = py.detach(|| scan::gather(InstructionSet::new(), &blocks, request.core))?;
     Ok(Window { core })
 }
 
@@ -96,16 +105,16 @@ pub struct Window {
 impl Window {
     #[getter]
     fn examples_apart(&self) -> usize {
-        self.core.open_rows()
+        self.core.open_examples()
     }
 
-    fn tally_at(&self, py: Python, cut: Key) -> Tally {
+    fn tally_at(&self, py: Python, cut: Cut) -> Tally {
         let core = py.detach(|| self.core.tally_at(cut));
         Tally { core }
     }
 
-    fn sample_keys(&self, count: usize) -> Vec<Key> {
-        self.core.sample_keys(count)
+    fn sample_keys(&self, count: usize) -> Vec<Cut> {
+        self.core.sample_cuts(count)
     }
 
     fn stairs(&self, py: Python, order: Array<i64>) -> PyResult<Stairs> {
@@ -132,14 +141,16 @@ pub struct Stairs {
 
 #[pymethods]
 impl Stairs {
-    fn passes(&self, py: Python, test: &Test, cut: Key) -> Result<bool> {
+    fn passes(&self, py: Python, test: &Test, cut: Cut) -> Result<bool> {
         py.detach(|| {
-            let losses = Losses::Ordered(self.core.count() as u64, &mut self.core.losses_at(cut));
-            test.core.bound.passes(losses, test.core.target)
+            test.core.passes(Losses::Ordered {
+                count: self.core.count() as u64,
+                losses: &mut self.core.losses_at(cut),
+            })
         })
     }
 
-    fn losses_at<'py>(&self, py: Python<'py>, cut: Key) -> Bound<'py, PyArray1<f64>> {
+    fn losses_at<'py>(&self, py: Python<'py>, cut: Cut) -> Bound<'py, PyArray1<f64>> {
         let losses: Vec<f64> = py.detach(|| self.core.losses_at(cut).collect());
         losses.into_pyarray(py)
     }

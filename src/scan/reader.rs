@@ -1,0 +1,309 @@
+//! The inner loop of a pass: check a chunk, keep its steps inside the window, and fold the rest.
+//!
+//! The elements are read once, into three sequences of bits. After that, a row's loss at the top of
+//! the window is a count of bits, which takes the same time however long the row is.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, dispatch};
+
+use super::block::Block;
+use super::request::Request;
+use super::rows::Rows;
+use super::segment::{OpenExample, Segment};
+use super::sizes::{FULL_RANGE, GivenSizes, Sizes};
+use crate::error::Checked;
+use crate::numbers::{Comparison, Cut, CutRange, Number, Values, cut_of};
+use crate::simd::{Bits, InstructionSet, Mask, compare};
+use crate::tally::{Tally, TallyBuilder};
+use crate::with_values;
+
+/// A sample of a long row takes stretches of this many elements. It is a prime, so that the
+/// stretches do not line up with an image's columns.
+const STRETCH: usize = 251;
+
+/// One thread's buffers, and the examples that it has read.
+pub struct Reader {
+    instructions: InstructionSet,
+    request: Request,
+    /// The elements of the current chunk that are steps.
+    is_step: Bits,
+    /// The steps above the window, which are missed at all its cuts.
+    is_above: Bits,
+    /// The steps inside the window.
+    is_inside: Bits,
+    settled: TallyBuilder,
+    open: Segment,
+}
+
+/// How many of some elements are steps, and how many of those are above and inside the window.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    steps: usize,
+    above: usize,
+    inside: usize,
+}
+
+impl Reader {
+    pub fn new(instructions: InstructionSet, request: Request, examples: usize) -> Self {
+        Self {
+            instructions,
+            request,
+            is_step: Bits::default(),
+            is_above: Bits::default(),
+            is_inside: Bits::default(),
+            settled: TallyBuilder::for_about(examples),
+            open: Segment::default(),
+        }
+    }
+
+    pub fn open_bytes(&self) -> usize {
+        self.open.bytes()
+    }
+
+    /// The open examples that were read since the last call.
+    pub fn take_segment(&mut self) -> Segment {
+        // A copy is exactly as large as it must be, and the buffers stay in the cache.
+        let segment = self.open.clone();
+        self.open.clear();
+        segment
+    }
+
+    pub fn into_settled(self) -> Tally {
+        self.settled.finish()
+    }
+
+    pub fn read(&mut self, block: &Block, rows: Range<usize>) -> Checked {
+        // A row that fills a chunk alone is long enough for a part of it to stand for it.
+        let is_sampled = self.request.element_stride > 1 && rows.len() == 1;
+        match block.sizes {
+            Sizes::Equal { mask } if is_sampled => self.read_sample_of_row(block, mask, rows.start),
+            _ => self.read_in_full(block, rows),
+        }
+    }
+
+    fn read_sample_of_row(&mut self, block: &Block, mask: Option<Mask>, row: usize) -> Checked {
+        let (elements, stride) = (block.rows.elements_of(row), self.request.element_stride);
+        let bytes = mask.map(|mask| sample(&mask.bytes[elements.clone()], stride));
+        let mask = mask
+            .zip(bytes.as_deref())
+            .map(|(mask, bytes)| Mask { bytes, ..mask });
+        with_values!(block.values.slice(elements), values => {
+            let values = sample(values, stride);
+            let sampled = Block {
+                values: Values::from(&values[..]),
+                negate: block.negate,
+                rows: Rows::Uniform { count: 1, width: values.len() },
+                sizes: Sizes::Equal { mask },
+                groups: None,
+            };
+            self.read_in_full(&sampled, 0..1)
+        })
+    }
+
+    fn read_in_full(&mut self, block: &Block, rows: Range<usize>) -> Checked {
+        let (instructions, elements) = (self.instructions, block.rows.elements(&rows));
+        dispatch!(instructions, simd => block.mark_steps(simd, elements.clone(), &mut self.is_step))?;
+        with_values!(block.values.slice(elements), values => {
+            dispatch!(instructions, simd => self.place_steps(simd, values, block.negate))?;
+            // Folding has no vectors, but gains from the newer instructions that count bits.
+            dispatch!(instructions, _ => match block.sizes {
+                Sizes::Equal { .. } => {
+                    self.fold_equal(block, rows, values);
+                    Ok(())
+                }
+                Sizes::Given(sizes) => self.fold_given(block, sizes, rows, values),
+            })
+        })
+    }
+
+    /// Marks which steps are above the window, and which are inside it.
+    #[inline(always)]
+    fn place_steps<S: Simd, T: Number>(&mut self, simd: S, values: &[T], negate: bool) -> Checked {
+        let CutRange { lo, hi } = self.request.range;
+        let ends = [
+            Comparison::above::<T>(lo, negate),
+            Comparison::above::<T>(hi, negate),
+        ];
+        let mut is_above = self.is_above.writer(values.len());
+        let mut is_inside = self.is_inside.writer(values.len());
+        let mut word = 0;
+        compare(
+            simd,
+            values,
+            ends,
+            #[inline(always)]
+            |[above_lo, above_hi]| {
+                let steps = self.is_step.word(word);
+                is_above.push(steps & above_hi);
+                is_inside.push(steps & above_lo & !above_hi);
+                word += 1;
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn counts_before(&self, position: usize) -> Counts {
+        Counts {
+            steps: self.is_step.ones_before(position),
+            above: self.is_above.ones_before(position),
+            inside: self.is_inside.ones_before(position),
+        }
+    }
+
+    /// Whether only one cut is inside the window. A row's steps there then merge into one, so that
+    /// narrowing the window always saves memory in the end, however many levels are tied.
+    #[inline(always)]
+    fn merges_ties(&self) -> bool {
+        self.request.range.lo + 1 == self.request.range.hi
+    }
+
+    #[inline(always)]
+    fn fold_equal<T: Number>(&mut self, block: &Block, rows: Range<usize>, values: &[T]) {
+        let earlier_steps = self.open.cuts.len();
+        if !self.merges_ties() {
+            self.keep_cuts(values, block.negate);
+        }
+        if block.rows.are_single_elements() && !self.request.every_example {
+            self.fold_single_elements(values.len(), earlier_steps);
+        } else {
+            self.fold_equal_rows(block, rows, earlier_steps);
+        }
+    }
+
+    /// Keeps the cuts of all the chunk's steps that are inside the window.
+    #[inline(always)]
+    fn keep_cuts<T: Number>(&mut self, values: &[T], negate: bool) {
+        let count = self.is_inside.ones_before(values.len());
+        let mut slots = self.open.add_unit_steps(count).iter_mut();
+        self.is_inside.for_each_one(
+            0..values.len(),
+            #[inline(always)]
+            |position| {
+                if let Some(slot) = slots.next() {
+                    *slot = step_cut(values[position], negate);
+                }
+            },
+        );
+    }
+
+    /// A settled row of one element has a loss of 0 or 1, so counting bits will do for them all.
+    #[inline(always)]
+    fn fold_single_elements(&mut self, rows: usize, earlier_steps: usize) {
+        let Counts {
+            steps,
+            above,
+            inside,
+        } = self.counts_before(rows);
+        self.settled.add(1.0, above as u64);
+        self.settled.add(0.0, (steps - above - inside) as u64);
+        let all_steps = earlier_steps + inside;
+        if self.merges_ties() {
+            self.open.cuts.resize(all_steps, self.request.range.hi);
+            self.open.sizes.resize(all_steps, 1);
+        }
+        let open_example = |steps_end| OpenExample {
+            missed: 0,
+            denominator: 1,
+            steps_end,
+        };
+        self.open
+            .examples
+            .extend((earlier_steps + 1..=all_steps).map(open_example));
+    }
+
+    #[inline(always)]
+    fn fold_equal_rows(&mut self, block: &Block, rows: Range<usize>, mut steps_end: usize) {
+        let (origin, merges_ties) = (block.rows.start(rows.start), self.merges_ties());
+        // A row is open if it has a step inside, or any step where every example is asked for.
+        // This mask makes that one branch, where two would be mispredicted on narrow rows.
+        let any_step_opens = if self.request.every_example {
+            usize::MAX
+        } else {
+            0
+        };
+        let mut before = Counts::default();
+        for row in rows {
+            let so_far = self.counts_before(block.rows.start(row + 1) - origin);
+            let steps = so_far.steps - before.steps;
+            let missed = (so_far.above - before.above) as u64;
+            let inside = so_far.inside - before.inside;
+            before = so_far;
+            if inside | (steps & any_step_opens) == 0 {
+                self.settled.add_ratio(missed, steps as u64, 1);
+                continue;
+            }
+            if merges_ties {
+                self.open.cuts.push(self.request.range.hi);
+                self.open.sizes.push(inside as u64);
+            }
+            steps_end += if merges_ties { 1 } else { inside };
+            self.open.examples.push(OpenExample {
+                missed,
+                denominator: steps as u64,
+                steps_end,
+            });
+            self.open
+                .groups
+                .extend(block.groups.map(|groups| groups[row]));
+        }
+    }
+
+    #[inline(always)]
+    fn fold_given<T: Number>(
+        &mut self,
+        block: &Block,
+        sizes: GivenSizes,
+        rows: Range<usize>,
+        values: &[T],
+    ) -> Checked {
+        let origin = block.rows.start(rows.start);
+        self.open.spell_out_sizes();
+        for row in rows {
+            let (earlier_steps, mut size_above) = (self.open.cuts.len(), 0_u64);
+            let floor = sizes.visit_steps(
+                row,
+                block.rows.elements_of(row),
+                origin,
+                &self.is_step,
+                #[inline(always)]
+                |position, size| {
+                    // The sum wraps only in a row that is about to be refused.
+                    let is_above = u64::from(self.is_above.get(position));
+                    size_above = size_above.wrapping_add(size * is_above);
+                    if self.is_inside.get(position) {
+                        self.open
+                            .cuts
+                            .push(step_cut(values[position], block.negate));
+                        self.open.sizes.push(size);
+                    }
+                },
+            )?;
+            let (missed, steps_end) = (floor + size_above, self.open.cuts.len());
+            if steps_end > earlier_steps || self.request.every_example {
+                self.open.examples.push(OpenExample {
+                    missed,
+                    denominator: FULL_RANGE,
+                    steps_end,
+                });
+                self.open
+                    .groups
+                    .extend(block.groups.map(|groups| groups[row]));
+            } else {
+                self.settled.add_ratio(missed, FULL_RANGE, 1);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn step_cut<T: Number>(value: T, negate: bool) -> Cut {
+    let cut = cut_of(value.widen());
+    if negate { -cut } else { cut }
+}
+
+fn sample<T: Copy>(elements: &[T], stride: usize) -> Vec<T> {
+    let stretches: Vec<_> = elements.chunks(STRETCH).step_by(stride).collect();
+    stretches.concat()
+}

@@ -1,0 +1,196 @@
+//! Consecutive open examples of a window, with their steps inside it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use fearless_simd::{Simd, dispatch};
+
+use crate::numbers::{Cut, CutRange};
+use crate::simd::{Bits, InstructionSet, mark_inside};
+use crate::tally::TallyBuilder;
+
+#[derive(Debug, Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
+pub struct OpenExample {
+    /// The loss at the top of the window is `missed / denominator`. Each step that is missed at a
+    /// lower cut adds its size to `missed`.
+    pub missed: u64,
+    pub denominator: u64,
+    /// Where this example's steps end in the segment, and the next one's start.
+    pub steps_end: usize,
+}
+
+#[derive(Debug, Clone, Default, BorshSerialize, BorshDeserialize)]
+pub struct Segment {
+    pub examples: Vec<OpenExample>,
+    /// One for each step, in no order within an example.
+    pub cuts: Vec<Cut>,
+    /// One for each step, or none if every step has size 1.
+    pub sizes: Vec<u64>,
+    /// One for each example, where the blocks had groups and every example was asked for.
+    pub groups: Vec<u32>,
+}
+
+/// A builder that suits the losses of these segments.
+pub fn builder_for(segments: &[Arc<Segment>]) -> TallyBuilder {
+    TallyBuilder::for_about(segments.iter().map(|segment| segment.examples.len()).sum())
+}
+
+impl Segment {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.examples[..]) + size_of_val(&self.cuts[..]) + size_of_val(&self.sizes[..])
+    }
+
+    pub fn clear(&mut self) {
+        self.examples.clear();
+        self.cuts.clear();
+        self.sizes.clear();
+        self.groups.clear();
+    }
+
+    pub fn steps_of(&self, example: usize) -> Range<usize> {
+        let previous = example.checked_sub(1);
+        let start = previous.map_or(0, |previous| self.examples[previous].steps_end);
+        start..self.examples[example].steps_end
+    }
+
+    /// Gives every step so far an entry in `sizes`, so that steps of other sizes can follow.
+    #[inline(always)]
+    pub fn spell_out_sizes(&mut self) {
+        self.sizes.resize(self.cuts.len(), 1);
+    }
+
+    /// Appends `count` steps of size 1, and returns their cuts for the caller to write.
+    #[inline(always)]
+    pub fn add_unit_steps(&mut self, count: usize) -> &mut [Cut] {
+        let start = self.cuts.len();
+        self.cuts.resize(start + count, 0);
+        if !self.sizes.is_empty() {
+            self.spell_out_sizes();
+        }
+        &mut self.cuts[start..]
+    }
+
+    /// Adds each example's loss at `cut` to `losses`.
+    pub fn count_losses(&self, cut: Cut, losses: &mut TallyBuilder) {
+        dispatch!(InstructionSet::new(), simd => {
+            let missed_sizes = MissedSizes::at(simd, self, cut);
+            let mut before = 0;
+            for example in &self.examples {
+                let so_far = missed_sizes.before(example.steps_end);
+                let missed = example.missed + so_far.wrapping_sub(before);
+                losses.add_ratio(missed, example.denominator, 1);
+                before = so_far;
+            }
+        });
+    }
+
+    /// Appends the examples of `wider` that stay open in `range`. The others go to `settled`.
+    pub fn extend_narrowed(&mut self, wider: &Self, range: CutRange, settled: &mut TallyBuilder) {
+        dispatch!(InstructionSet::new(), simd => {
+            let mut is_inside = Bits::default();
+            mark_inside(simd, &wider.cuts, range, &mut is_inside);
+            let earlier_steps = self.cuts.len();
+            let new_steps = self.extend_steps(wider, &is_inside);
+            // Each example is written, and kept by moving on, as a branch would be mispredicted.
+            // That takes one slot more than can be kept.
+            let mut next = self.examples.len();
+            let most_kept = new_steps.min(wider.examples.len());
+            self.examples.resize(next + most_kept + 1, OpenExample::default());
+            let missed_sizes = MissedSizes::at(simd, wider, range.hi);
+            let (mut before, mut steps_start) = (0, earlier_steps);
+            for example in &wider.examples {
+                let so_far = missed_sizes.before(example.steps_end);
+                let missed = example.missed + so_far.wrapping_sub(before);
+                let steps_end = earlier_steps + is_inside.ones_before(example.steps_end);
+                let is_open = steps_end > steps_start;
+                self.examples[next] = OpenExample { missed, steps_end, ..*example };
+                next += usize::from(is_open);
+                settled.add_ratio(missed, example.denominator, u64::from(!is_open));
+                (before, steps_start) = (so_far, steps_end);
+            }
+            self.examples.truncate(next);
+        });
+    }
+
+    /// Appends the chosen steps of `other`, and returns their number.
+    #[inline(always)]
+    fn extend_steps(&mut self, other: &Self, is_chosen: &Bits) -> usize {
+        if !other.sizes.is_empty() {
+            self.spell_out_sizes();
+            is_chosen.select(&other.sizes, &mut self.sizes);
+        }
+        let count = is_chosen.ones_before(other.cuts.len());
+        self.cuts.reserve(count);
+        is_chosen.select(&other.cuts, &mut self.cuts);
+        if !self.sizes.is_empty() {
+            self.spell_out_sizes();
+        }
+        count
+    }
+
+    /// Appends one example of another segment, without its group.
+    pub fn push_example(&mut self, other: &Self, example: usize) {
+        let steps = other.steps_of(example);
+        if !(self.sizes.is_empty() && other.sizes.is_empty()) {
+            self.spell_out_sizes();
+            let size_of_step = |step| other.sizes.get(step).copied().unwrap_or(1);
+            self.sizes.extend(steps.clone().map(size_of_step));
+        }
+        self.cuts.extend_from_slice(&other.cuts[steps]);
+        self.examples.push(OpenExample {
+            steps_end: self.cuts.len(),
+            ..other.examples[example]
+        });
+    }
+}
+
+/// Running totals of the sizes of a segment's steps that are missed at one cut. With them, no loop
+/// depends on an example's number of steps, which cannot be predicted.
+enum MissedSizes {
+    OfUnitSteps {
+        is_missed: Bits,
+    },
+    /// The totals may wrap round, but the difference across one example is exact.
+    OfAnySteps {
+        totals: Vec<u64>,
+    },
+}
+
+impl MissedSizes {
+    #[inline(always)]
+    fn at<S: Simd>(simd: S, segment: &Segment, cut: Cut) -> Self {
+        if segment.sizes.is_empty() {
+            let mut is_missed = Bits::default();
+            mark_inside(
+                simd,
+                &segment.cuts,
+                CutRange::new(cut, Cut::MAX),
+                &mut is_missed,
+            );
+            return Self::OfUnitSteps { is_missed };
+        }
+        let mut totals = Vec::with_capacity(segment.cuts.len() + 1);
+        let mut total = 0_u64;
+        totals.push(total);
+        totals.extend(
+            segment
+                .cuts
+                .iter()
+                .zip(&segment.sizes)
+                .map(|(&step_cut, &size)| {
+                    total = total.wrapping_add(size * u64::from(step_cut > cut));
+                    total
+                }),
+        );
+        Self::OfAnySteps { totals }
+    }
+
+    #[inline(always)]
+    fn before(&self, step: usize) -> u64 {
+        match self {
+            Self::OfUnitSteps { is_missed } => is_missed.ones_before(step) as u64,
+            Self::OfAnySteps { totals } => totals[step],
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Making, checking and counting sets, with the same comparisons that the scan makes.
+
+use std::convert::Infallible;
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, mask8x64, u8x64};
+
+use crate::error::{Checked, Error, Fault, Faulty, Result};
+use crate::numbers::{Comparison, Number, cut_of};
+use crate::pool::{CHUNK_ELEMENTS, fill_rows, map_batches};
+use crate::simd::{
+    Bits, InstructionSet, Mask, WORD, check_no_nan, compare, read_mask, read_nonzero,
+};
+
+/// Writes 1 where a level is at most `lam`, exactly. With `negate`, the values are minus the levels.
+pub fn members<T: Number>(
+    instructions: InstructionSet,
+    values: &[T],
+    negate: bool,
+    lam: f64,
+    sets: &mut [u8],
+) -> Result<()> {
+    let is_outside = Comparison::above::<T>(cut_of(lam), negate);
+    let filled = fill_rows(
+        sets,
+        1,
+        1,
+        |elements, sets| dispatch!(instructions, simd => write_members(simd, &values[elements], is_outside, sets)),
+    );
+    filled.map_err(|faulty| faulty.located(nan_fault(values)))
+}
+
+#[inline(always)]
+fn write_members<S: Simd, T: Number>(
+    simd: S,
+    values: &[T],
+    is_outside: Comparison,
+    sets: &mut [u8],
+) -> Checked {
+    let (zero, one) = (u8x64::splat(simd, 0), u8x64::splat(simd, 1));
+    let mut slots = sets.chunks_mut(WORD);
+    compare(
+        simd,
+        values,
+        [is_outside],
+        #[inline(always)]
+        |[outside]| {
+            let bytes = mask8x64::from_bitmask(simd, outside).select(zero, one);
+            match slots.next() {
+                Some(slot) if slot.len() == WORD => bytes.store_slice(slot),
+                Some(slot) => slot.copy_from_slice(&bytes.as_slice()[..slot.len()]),
+                None => {}
+            }
+        },
+    )
+}
+
+pub fn first_nan<T: Number>(instructions: InstructionSet, values: &[T]) -> Option<usize> {
+    let chunks: Vec<_> = values.chunks(CHUNK_ELEMENTS).collect();
+    let check = |chunk: &&[T]| dispatch!(instructions, simd => check_no_nan(simd, chunk));
+    let checks = map_batches(&chunks, values.len(), |batch| {
+        batch.iter().try_for_each(check)
+    });
+    match checks.into_iter().collect() {
+        Ok(()) => None,
+        Err(Faulty) => nan_position(values),
+    }
+}
+
+#[cold]
+fn nan_position<T: Number>(values: &[T]) -> Option<usize> {
+    values.iter().position(|value| value.widen().is_nan())
+}
+
+fn nan_fault<T: Number>(values: &[T]) -> Option<Error> {
+    nan_position(values).map(|element| Fault::Nan.at(element))
+}
+
+/// Whether every byte is 0 or `true_byte`.
+pub fn is_mask(instructions: InstructionSet, bytes: &[u8], true_byte: u8) -> bool {
+    let mask = Mask {
+        bytes,
+        true_byte: Some(true_byte),
+        counts_true: true,
+    };
+    dispatch!(instructions, simd => read_mask(simd, mask, |_| {})).is_ok()
+}
+
+/// Takes one column from each row, and checks the whole row for NaN on the way.
+pub fn pick<T: Number>(
+    instructions: InstructionSet,
+    values: &[T],
+    columns: &[i64],
+    picked: &mut [T],
+) -> Result<()> {
+    let width = values.len() / columns.len().max(1);
+    let filled = fill_rows(picked, 1, width, |rows, picked| {
+        let mut rest = &values[rows.start * width..rows.end * width];
+        dispatch!(instructions, simd => check_no_nan(simd, rest))?;
+        for (slot, &column) in picked.iter_mut().zip(&columns[rows]) {
+            let row = rest.split_off(..width).unwrap_or_default();
+            *slot = *row.get(column as usize).ok_or(Faulty)?;
+        }
+        Checked::Ok(())
+    });
+    filled.map_err(|faulty| faulty.located(first_fault_in_picking(values, columns, width)))
+}
+
+#[cold]
+fn first_fault_in_picking<T: Number>(values: &[T], columns: &[i64], width: usize) -> Option<Error> {
+    match columns.iter().position(|&column| column as usize >= width) {
+        Some(row) => nan_fault(&values[..(row + 1) * width]).or(Some(Fault::BadIndex.at(row))),
+        None => nan_fault(values),
+    }
+}
+
+/// The true elements in one row of two masks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Overlap {
+    pub in_first: i64,
+    pub in_second: i64,
+    pub in_both: i64,
+}
+
+/// Counts each row of two masks of the same shape. Any byte but zero is true.
+pub fn overlap(instructions: InstructionSet, first: &[u8], second: &[u8], counts: &mut [Overlap]) {
+    let width = first.len() / counts.len().max(1);
+    let Ok(()) = fill_rows::<_, Infallible>(counts, 1, width, |rows, counts| {
+        let elements = rows.start * width..rows.end * width;
+        let (first, second) = (&first[elements.clone()], &second[elements]);
+        dispatch!(instructions, simd => count_overlap(simd, first, second, width, counts));
+        Ok(())
+    });
+}
+
+#[inline(always)]
+fn count_overlap<S: Simd>(
+    simd: S,
+    first: &[u8],
+    second: &[u8],
+    width: usize,
+    counts: &mut [Overlap],
+) {
+    let [mut in_first, mut in_second, mut in_both]: [Bits; 3] = Default::default();
+    let mut first_writer = in_first.writer(first.len());
+    read_nonzero(
+        simd,
+        first,
+        #[inline(always)]
+        |bits| first_writer.push(bits),
+    );
+    let mut second_writer = in_second.writer(first.len());
+    let mut both_writer = in_both.writer(first.len());
+    let mut word = 0;
+    read_nonzero(
+        simd,
+        second,
+        #[inline(always)]
+        |bits| {
+            second_writer.push(bits);
+            both_writer.push(bits & in_first.word(word));
+            word += 1;
+        },
+    );
+    let mut before = Overlap::default();
+    for (row, count) in counts.iter_mut().enumerate() {
+        let end = (row + 1) * width;
+        let so_far = Overlap {
+            in_first: in_first.ones_before(end) as i64,
+            in_second: in_second.ones_before(end) as i64,
+            in_both: in_both.ones_before(end) as i64,
+        };
+        *count = Overlap {
+            in_first: so_far.in_first - before.in_first,
+            in_second: so_far.in_second - before.in_second,
+            in_both: so_far.in_both - before.in_both,
+        };
+        before = so_far;
+    }
+}
