@@ -5,9 +5,9 @@
 //! dwindle during a long quiet spell, and then react late. So a capital of 1 is held in reserve and
 //! released little by little, which starts a new run of bets at each example and at each stake.
 //!
-//! The *evidence* is all the wealth plus the reserve. It starts at 1, and releasing capital does not
-//! change it, so it is a supermartingale while the risk is at most γ. By Ville's inequality, the
-//! chance that it ever reaches 1/δ is then at most δ.
+//! The *evidence* is all the wealth plus the reserve. It starts at 1, and releasing capital does
+//! not change it, so it is a supermartingale while the risk is at most γ. By Ville's inequality,
+//! the chance that it ever reaches 1/δ is then at most δ.
 
 use bytemuck::{Pod, Zeroable};
 

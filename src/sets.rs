@@ -13,7 +13,8 @@ use crate::simd::{
     Bits, InstructionSet, Mask, WORD, check_no_nan, compare, read_mask, read_nonzero,
 };
 
-/// Writes 1 where a level is at most `lam`, exactly. With `negate`, the values are minus the levels.
+/// Writes 1 where a level is at most `lam`, exactly. With `negate`, the values are minus the
+/// levels.
 pub fn members<T: Number>(
     instructions: InstructionSet,
     values: &[T],
@@ -22,12 +23,10 @@ pub fn members<T: Number>(
     sets: &mut [u8],
 ) -> Result<()> {
     let is_outside = Comparison::above::<T>(cut_of(lam), negate);
-    let filled = fill_rows(
-        sets,
-        1,
-        1,
-        |elements, sets| dispatch!(instructions, simd => write_members(simd, &values[elements], is_outside, sets)),
-    );
+    let filled = fill_rows(sets, 1, 1, |elements, sets| {
+        let values = &values[elements];
+        dispatch!(instructions, simd => write_members(simd, values, is_outside, sets))
+    });
     filled.map_err(|faulty| faulty.located(nan_fault(values)))
 }
 

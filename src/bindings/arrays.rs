@@ -13,7 +13,8 @@ use crate::numbers::Values;
 
 pub type Array<'py, T> = PyReadonlyArrayDyn<'py, T>;
 
-/// The elements in C order. `as_slice` alone would hand over a Fortran-ordered array in the wrong order.
+/// The elements in C order. `as_slice` alone would hand over a Fortran-ordered array in the wrong
+/// order.
 pub fn flat<'a, T: Element>(array: &'a Array<T>) -> PyResult<&'a [T]> {
     if !array.is_c_contiguous() {
         return Err(PyValueError::new_err("the core takes C-contiguous arrays"));
@@ -80,7 +81,8 @@ pub enum Numbers<'py> {
 impl<'py> FromPyObject<'_, 'py> for Numbers<'py> {
     type Error = PyErr;
 
-    // This is written out, as the derived version builds an exception for each format that it rules out.
+    // This is written out, as the derived version builds an exception for each format that it rules
+    // out.
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         fn borrow<'py, T: Element>(object: &Bound<'py, PyAny>) -> Option<Array<'py, T>> {
             object.cast::<PyArrayDyn<T>>().ok()?.try_readonly().ok()

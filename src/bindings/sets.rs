@@ -18,13 +18,17 @@ pub fn members<'py>(
     lam: f64,
 ) -> PyResult<Bound<'py, PyArray1<u8>>> {
     with_values!(values.values()?, values => {
-        filled(py, values.len(), |sets| sets::members(InstructionSet::new(), values, negate, lam, sets))
+        filled(py, values.len(), |sets| {
+            sets::members(InstructionSet::new(), values, negate, lam, sets)
+        })
     })
 }
 
 #[pyfunction]
 pub fn first_nan(py: Python, values: Numbers) -> PyResult<Option<usize>> {
-    with_values!(values.values()?, values => Ok(py.detach(|| sets::first_nan(InstructionSet::new(), values))))
+    with_values!(values.values()?, values => {
+        Ok(py.detach(|| sets::first_nan(InstructionSet::new(), values)))
+    })
 }
 
 #[pyfunction]
@@ -42,7 +46,10 @@ pub fn pick<'py>(
     let columns = flat(&columns)?;
     with_values!(values.values()?, values => {
         check_fit(values.len().is_multiple_of(columns.len()))?;
-        Ok(filled(py, columns.len(), |picked| sets::pick(InstructionSet::new(), values, columns, picked))?.into_any())
+        let picked = filled(py, columns.len(), |picked| {
+            sets::pick(InstructionSet::new(), values, columns, picked)
+        });
+        Ok(picked?.into_any())
     })
 }
 

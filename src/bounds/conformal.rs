@@ -2,6 +2,7 @@
 //!
 //! The limit is the mean loss with one more example, whose loss is taken to be 1. The next example
 //! is exchangeable with the others and has a loss of at most 1, so its expected loss is within it.
+//! That needs a monotone loss which is within the target at the safe end, for every example.
 
 use super::by_limit::LimitBound;
 use crate::error::{Error, Result};

@@ -32,9 +32,9 @@ impl Spread {
     /// The highest limit of any losses whose mean and mean square are at most these.
     ///
     /// Lowering a loss that is not negative lowers both, so this covers all lower losses. With mean
-    /// m and mean square q, the limit is m + k √(q − m²). It rises with q, and with m up to a peak of
-    /// √(q (1 + k²)). Before that peak these losses' own limit is the highest; past it, where only
-    /// nearly constant losses are, the peak is.
+    /// m and mean square q, the limit is m + k √(q − m²). It rises with q, and with m up to a peak
+    /// of √(q (1 + k²)). Before that peak these losses' own limit is the highest; past it, where
+    /// only nearly constant losses are, the peak is.
     pub fn envelope(&self, multiple: f64) -> f64 {
         let multiple = multiple.max(0.0);
         let k = multiple / (self.count - 1.0).sqrt();

@@ -1,9 +1,10 @@
 //! Waudby-Smith and Ramdas's bound: bet, loss by loss, that the mean is under the risk.
 //!
-//! Each bet multiplies the wealth by 1 − stake · (loss − risk), with a stake from 0 to 1 that depends
-//! on earlier losses alone. If the true mean is at least the risk, no bet gains on average, and by
-//! Ville's inequality the wealth ever reaches 1/δ with chance δ at most. So 1 over the highest
-//! wealth is a p-value. The order must be random: on sorted losses, the early bets would all win.
+//! Each bet multiplies the wealth by 1 − stake · (loss − risk), with a stake from 0 to 1 that
+//! depends on earlier losses alone. If the true mean is at least the risk, no bet gains on average,
+//! and by Ville's inequality the wealth ever reaches 1/δ with chance δ at most. So 1 over the
+//! highest wealth is a p-value. The order must be random: on sorted losses, the early bets would
+//! all win.
 
 use super::{Bound, Losses, Target};
 use crate::error::{Error, Result};

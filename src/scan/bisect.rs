@@ -12,8 +12,8 @@ use crate::tally::Tally;
 pub const MIDDLE: f64 = 0.5;
 /// The median of this many steps is within a few percent of the true one, and is quick to find.
 const MOST_SAMPLED_STEPS: usize = 255;
-/// A bound is above the mean loss, so λ̂ is above the cut where that mean meets the target. The first
-/// pivot goes lower still, by this factor, as steps differ in size.
+/// A bound is above the mean loss, so λ̂ is above the cut where that mean meets the target. The
+/// first pivot goes lower still, by this factor, as steps differ in size.
 const PIVOT_CAUTION: f64 = 1.25;
 /// The first pivot has at most this fraction of the steps below it, as a sample places a more
 /// extreme one poorly.

@@ -109,14 +109,17 @@ impl<T: Number> Compacted<T> {
             return Ok(());
         };
         let keeps_all = self.sizes.is_some();
-        let steps_before = |row: usize| is_step.ones_before(block.rows.start(row) - origin);
+        let layout = block.rows;
+        let steps_before = |row: usize| is_step.ones_before(layout.start(row) - origin);
         // Each row's end is written, and kept by moving on, as a branch would be mispredicted.
         let mut last = offsets.len() - 1;
         offsets.resize(last + rows.len() + 1, 0);
+        let mut start = earlier_steps;
         for row in rows.clone() {
-            let end = (earlier_steps + steps_before(row + 1)) as i64;
-            offsets[last + 1] = end;
-            last += usize::from(keeps_all || end > offsets[last]);
+            let end = earlier_steps + steps_before(row + 1);
+            offsets[last + 1] = end as i64;
+            last += usize::from(keeps_all | (end > start));
+            start = end;
         }
         offsets.truncate(last + 1);
         if let Some((kept_groups, all_groups)) = groups {

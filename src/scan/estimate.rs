@@ -48,7 +48,8 @@ impl Sample {
             let bisected = window.bisect(may_pass, pivot, tolerated_steps)?;
             let lowest_undecided = bisected.rest.cuts().min().copied();
             let lowest_passing = bisected.lowest.map(|lowest| lowest.cut);
-            // Starting just below a step, and no lower, leaves one cut inside where levels are tied.
+            // Starting just below a step, and no lower, leaves one cut inside where levels are
+            // tied.
             range.lo = lowest_undecided.or(lowest_passing).unwrap_or(range.hi) - 1;
             candidates = window.narrowed(range.lo, range.hi);
         }

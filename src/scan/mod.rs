@@ -1,6 +1,6 @@
 //! The search for λ̂.
 //!
-//! Each example's loss is a staircase in λ. One pass over the data ([`gather`]) keeps the steps
+//! Each example's loss is a staircase in λ. One pass over the data ([`gather()`]) keeps the steps
 //! inside a range of λ, and folds all others into one number for each example. The [`Window`] that
 //! this makes is then searched. Windows of different examples merge, so threads, streams and
 //! machines all use this code. A [`Search`] chooses the ranges, and says why its answer is valid.
@@ -20,7 +20,7 @@
 //! | settled, open | An example is settled if no step of it is inside the window, and only its loss is kept. Otherwise it is open, and is kept apart with those steps. |
 //! | segment | Consecutive open examples of a window. |
 //! | summary | What a window keeps in place of open examples that would take too much memory. |
-//! | pass, sample | A pass reads all the data. A sample reads a part, to guess the range for a pass. |
+//! | pass, sample | A pass (the noun) reads all the data. A sample reads a part, to guess the range for a pass. |
 //! | tally | The examples' losses at one cut, without their order. |
 //! | test | A bound and a target. A cut *passes* if the bound on its losses is within the target, and *clears* if any lower losses provably would be too. |
 

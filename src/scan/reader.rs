@@ -103,7 +103,8 @@ impl Reader {
 
     fn read_in_full(&mut self, block: &Block, rows: Range<usize>) -> Checked {
         let (instructions, elements) = (self.instructions, block.rows.elements(&rows));
-        dispatch!(instructions, simd => block.mark_steps(simd, elements.clone(), &mut self.is_step))?;
+        let is_step = &mut self.is_step;
+        dispatch!(instructions, simd => block.mark_steps(simd, elements.clone(), is_step))?;
         with_values!(block.values.slice(elements), values => {
             dispatch!(instructions, simd => self.place_steps(simd, values, block.negate))?;
             // Folding has no vectors, but gains from the newer instructions that count bits.

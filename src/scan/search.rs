@@ -1,9 +1,9 @@
 //! Choosing windows until one holds λ̂.
 //!
 //! λ̂ is the lowest cut that passes together with all cuts above it. Here is why its risk is within
-//! the target with chance 1 − δ. Take the highest cut whose true risk is over the target. It depends
-//! on the distribution alone, not on the data. If λ̂ is unsafe, it is at or below that cut, so that
-//! cut has passed, and a test at one fixed cut errs with chance δ at most.
+//! the target with chance 1 − δ. Take the highest cut whose true risk is over the target. It
+//! depends on the distribution alone, not on the data. If λ̂ is unsafe, it is at or below that cut,
+//! so that cut has passed, and a test at one fixed cut errs with chance δ at most.
 //!
 //! Samples only choose where to look. Every answer rests on passes over all the data, so it is the
 //! same whatever was guessed.
@@ -234,7 +234,8 @@ impl Search {
     fn after_pass_in_groups(&self, window: &Window, groups: usize) -> Result<Stage> {
         let mut answers = Vec::with_capacity(groups);
         for outcome in window.locate_in_groups(&self.test, groups)? {
-            // The window reaches the safe end and has no summary, so only lower cuts can be lacking.
+            // The window reaches the safe end and has no summary, so only lower cuts can be
+            // lacking.
             let Conclusion::Answered(answer) = self.conclude(outcome, window) else {
                 let lo = self.scope.axis.lo;
                 return Ok(Stage::LocatingInGroups { groups, lo });

@@ -1,4 +1,5 @@
-//! What is kept of open examples that outgrew the memory allowed: enough to choose a narrower window.
+//! What is kept of open examples that outgrew the memory allowed: enough to choose a narrower
+//! window.
 
 use std::sync::Arc;
 

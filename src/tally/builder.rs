@@ -81,14 +81,14 @@ impl TallyBuilder {
         runs.extend(self.slots.iter().filter(|run| run.count > 0));
         let table_rows = self.ratio_counts.chunks(self.table_side as usize);
         // The first row holds the examples that have no steps, which are left out.
-        for (counts, denominator) in table_rows.zip(0..).skip(1) {
-            let seen = (0..=denominator)
-                .zip(counts)
-                .filter(|(_, count)| **count > 0);
-            runs.extend(seen.map(|(numerator, &count)| Run {
-                loss: ratio(numerator, denominator),
-                count,
-            }));
+        for (denominator, counts) in table_rows.enumerate().skip(1) {
+            let possible_counts = &counts[..=denominator];
+            for (numerator, &count) in possible_counts.iter().enumerate() {
+                if count > 0 {
+                    let loss = ratio(numerator as u64, denominator as u64);
+                    runs.push(Run { loss, count });
+                }
+            }
         }
         Tally::from_runs(runs)
     }

@@ -17,6 +17,7 @@ struct Convergent {
 }
 
 /// exp(deviance) · P(Beta(a, b) ≤ x), where `gap = a − (a + b) x` is not negative.
+#[inline]
 pub fn scaled_lower_tail(a: f64, b: f64, x: f64, gap: f64) -> Result<f64> {
     let mut reciprocal = 1.0 / (a + 1.0);
     // All terms are divided by the first, which keeps the convergents within range.

@@ -3,8 +3,6 @@
 //! Let u be the standardised distance below the mean, and η²/2 the deviance there. Then η has a
 //! normal density times g(η) = η/u, up to a constant, and g's power series integrates term by term.
 
-use std::array::from_fn;
-
 use crate::tails::normal::{DENSITY_AT_ZERO, scaled_tail};
 
 /// The orders of g's series that are used. The three limits below are set for this many.
@@ -12,7 +10,7 @@ const TERMS: usize = 20;
 /// The series converges more slowly the nearer x is to 0 or 1. The deviance may be this fraction
 /// of the smaller parameter, less [`DEVIANCE_OFFSET`].
 const DEVIANCE_PER_PARAMETER: f64 = 0.25;
-/// This rules out parameters under 16, for which the series is poor even at the mean.
+/// This rules out parameters under 16, for which the series is too inexact even at the mean.
 const DEVIANCE_OFFSET: f64 = 4.0;
 /// This is 8 standard deviations. Past them, the continued fraction is as quick.
 const LARGEST_DEVIANCE: f64 = 32.0;
@@ -43,6 +41,7 @@ pub fn converges(a: f64, b: f64, deviance: f64) -> bool {
 }
 
 /// exp(deviance) · P(Beta(a, b) ≤ x), for the x below the mean that has this deviance.
+#[inline]
 pub fn scaled_lower_tail(a: f64, b: f64, deviance: f64) -> f64 {
     let skew_squared = (a - b) * (a - b) / (a * b);
     let mut coefficients = COEFFICIENTS[TERMS / 2];
@@ -63,8 +62,8 @@ pub fn scaled_lower_tail(a: f64, b: f64, deviance: f64) -> f64 {
     for (index, pair) in pairs.iter().enumerate() {
         let odd_order = (2 * index + 1) as f64;
         let orders_below = [odd_order - 1.0, odd_order];
-        edge_multiples = from_fn(|i| eta_power + orders_below[i] * variance * edge_multiples[i]);
-        edge_sums = from_fn(|i| edge_sums[i] + pair[i] * edge_multiples[i]);
+        edge_multiples = [0, 1].map(|i| eta_power + orders_below[i] * variance * edge_multiples[i]);
+        edge_sums = [0, 1].map(|i| edge_sums[i] + pair[i] * edge_multiples[i]);
         let [_, even_coefficient] = pair;
         tail_multiple *= odd_order * variance;
         normaliser += even_coefficient * tail_multiple;

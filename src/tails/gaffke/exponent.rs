@@ -63,6 +63,7 @@ impl<'a> Exponent<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn at(&mut self, s: Complex64) -> Derivatives {
         if self.series.is_some() && s.norm_sqr() > self.radius * self.radius {
             *self = Self::within(self.factors, 2.0 * s.norm());
@@ -108,7 +109,9 @@ fn series<'a>(factors: impl Iterator<Item = &'a Factor>) -> [f64; ORDER - 1] {
         let (pairs, _) = sums.as_chunks_mut::<2>();
         for pair in pairs {
             terms = terms.map(|term| term * square);
-            *pair = std::array::from_fn(|i| pair[i] + terms[i]);
+            for (sum, term) in pair.iter_mut().zip(terms) {
+                *sum += term;
+            }
         }
     }
     std::array::from_fn(|i| sums[i] / (i + 2) as f64)

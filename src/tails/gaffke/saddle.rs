@@ -98,7 +98,8 @@ fn solve_for_saddle(factors: &[Factor], top: f64) -> Result<f64> {
         } else {
             high = t;
         }
-        // This is Newton's correction for the equation times (1 − t · top), which is free of that pole.
+        // This is Newton's correction for the equation times (1 − t · top), which is free of that
+        // pole.
         let correction = slope / (variance + slope * (1.0 - t * top / (1.0 - t * top)));
         if slope * slope < SQUARED_TILT_TOLERANCE * variance {
             return Ok(t - t * correction);
