@@ -11,8 +11,10 @@ from functools import cached_property
 
 import riskbound as rb
 
-MODULES = "families", "losses", "bounds", "tails", "testing", "plots", "sklearn", "simulate"
-NEVER_CALLED = "Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection"
+MODULES = ("families", "losses", "bounds", "tails", "tasks", "kernels", "parameters")
+MODULES += ("testing", "plots", "sklearn", "simulate")
+NEVER_CALLED = ("Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection")
+NEVER_CALLED += ("Task", "MaskTask", "ClassTask", "IntervalTask", "Schema")
 HIDDEN = "_", "contents"
 
 
@@ -39,7 +41,7 @@ def attribute_docs(cls):
 
 def members(cls):
     docs = attribute_docs(cls)
-    if issubclass(cls, rb.Loss | rb.Family) and cls.__base__.__name__ == "Plugin":
+    if cls.__base__.__name__ in ("Plugin", "Named"):
         yield from members(cls.__base__)
     plain_fields = dataclasses.is_dataclass(cls) or issubclass(cls, tuple)
     yield from ((name, text) for name, text in docs.items() if text or plain_fields)
