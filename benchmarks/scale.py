@@ -67,6 +67,29 @@ def binary():
     row("10⁸ binary examples", f"{duration(took)}, {times(took / reading)} one read")
 
 
+def lists():
+    lengths = np.random.default_rng(0).integers(5, 36, 20_000)
+    dense = scored_masks((20_000, 20), 0.2)
+    scores, labels = (
+        [part.copy() for part in np.split(array, lengths.cumsum()[:-1])]
+        for array in scored_masks((int(lengths.sum()),), 0.2)
+    )
+    for family in "threshold", "top-k":
+        calibrate = partial(recall, family=family)
+        cert = calibrate(scores, labels)
+        assert np.isclose(cert.evaluate(scores, labels).risk, cert.empirical_risk)
+        took, joining, as_table = seconds(
+            partial(calibrate, scores, labels),
+            lambda: (np.concatenate(scores), np.concatenate(labels)),
+            partial(calibrate, *dense),
+        )
+        row(
+            f"20,000 lists of 5 to 35 items, `{family}`",
+            f"{duration(took)}, {times(took / (joining + as_table))} `np.concatenate` plus the "
+            "call on 20,000 × 20",
+        )
+
+
 def monitor():
     scores, labels = scored_masks((10**6,), 0.3)
     cert = recall(scores, labels)
@@ -174,7 +197,7 @@ def received():
 
 if __name__ == "__main__":
     table("job", "result")
-    parts = streaming, binary, groups, monitor, command_line, cluster, larger_than_memory
+    parts = streaming, binary, lists, groups, monitor, command_line, cluster, larger_than_memory
     for part in parts:
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

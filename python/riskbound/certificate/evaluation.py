@@ -111,7 +111,8 @@ def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
     )
     if batch.groups is None:
         return overall
-    return _merged([overall, _Totals(batch.groups, np.ones(len(batch)), sizes, counts, values)])
+    each_example = _Totals(batch.groups, np.ones(len(batch)), sizes, counts, values)
+    return _merged([overall, each_example.by_code()])
 
 
 def _merged(parts: list[_Totals]) -> _Totals:

@@ -37,6 +37,8 @@ class Rule:
             )
         self._family, self._schema = contents.family.plugin(), contents.schema
         self._grouping, self._results = contents.grouping, contents.results
+        self._lams = np.array([result.lam for result in self._results])
+        self._is_certified = np.array([result.certified for result in self._results])
         self._groups = NameIndex([each.group for each in self._results if each.group is not None])
 
     @property
@@ -107,6 +109,9 @@ class Rule:
 
     def _sets_by_group(self, batch: Batch) -> Array:
         codes = batch.columns[GROUP]
+        if offers(self._family, "levels"):
+            later_axes = tuple(range(1, batch.outputs.ndim))
+            return self._sets_by_levels(batch, np.expand_dims(codes, later_axes))
         members, parts = list(ragged.rows_by_code(codes)), []
         for positions in members:
             with with_row_numbers(positions):
@@ -117,16 +122,19 @@ class Rule:
 
     def _sets_by_class(self, batch: Batch) -> Array:
         """Each column enters at its own class's λ̂."""
-        if not offers(self._family, "levels"):
-            classes = range(len(self._results))
-            return np.stack([self._sets_in_group(batch, k)[:, k] for k in classes], axis=1)
+        classes = np.arange(len(self._results))
+        if offers(self._family, "levels"):
+            return self._sets_by_levels(batch, classes)
+        return np.stack([self._sets_in_group(batch, k)[:, k] for k in classes.tolist()], axis=1)
+
+    def _sets_by_levels(self, batch: Batch, codes: Array) -> Array:
+        """Compare each level with its own group's λ̂. `codes` broadcasts to the outputs' shape."""
         batch.check_no_nan()
-        values = signed_levels(self._family, batch)
-        lams = np.array([result.lam for result in self._results])
+        values, lams = signed_levels(self._family, batch), self._lams[codes]
+        # The λ̂ are an array of float64, so NumPy compares in that type, exactly.
         sets: Array = values >= -lams if gives_scores(self._family) else values <= lams
-        at_safe_end = np.array([not result.certified for result in self._results])
-        sets[:, at_safe_end] = lams[at_safe_end] > 0
-        return sets
+        is_at_safe_end = ~self._is_certified[codes]
+        return np.where(is_at_safe_end, lams > 0, sets) if is_at_safe_end.any() else sets
 
     # The sets of whatever a user gives
 

@@ -79,8 +79,11 @@ class ListedColumn(Column):
         self.shape = (len(data), *self.take(range(1)).shape[1:])
 
     def take(self, rows: Rows) -> Array:
-        (row,) = rows
-        return arrays.to_array(self.data[row], f"{self.name}[{row}]")[None]
+        example = self.data[rows[0]]
+        if type(example) is not np.ndarray:
+            example = arrays.to_array(example, f"{self.name}[{rows[0]}]")
+        batch_of_one: Array = example[None]
+        return batch_of_one
 
     def stacked(self) -> ArrayColumn:
         """The examples as the rows of one array."""

@@ -99,7 +99,8 @@ def _true_value(schema: Schema, outputs: Column, labels: Column) -> int | None:
     width = math.prod(outputs.shape[1:])
     if not schema.task.may_hold_masks or math.prod(labels.shape[1:]) != width:
         return None
-    if hasattr(labels.data, "dtype") and labels.data.dtype.kind not in "iuf":
+    arrays = labels.data if isinstance(labels.data, list | tuple) else [labels.data]
+    if all(map(_holds_no_numbers, arrays)):
         return None
     count, longest = labels.shape[0], max(1, STORED_CHUNK // max(width, 1))
     start, length = 0, max(1, _FIRST_LOOK // max(width, 1))
@@ -113,3 +114,9 @@ def _true_value(schema: Schema, outputs: Column, labels: Column) -> int | None:
                     return value
         start, length = stop, min(_LOOK_GROWTH * length, longest)
     return None
+
+
+def _holds_no_numbers(array: Any) -> bool:
+    """Whether its type shows that already. Anything that has no NumPy type must be read first."""
+    dtype = getattr(array, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind not in "iuf"

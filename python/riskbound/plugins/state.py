@@ -84,8 +84,9 @@ def private_copy(plugin: P) -> P:
     """
     clone = object.__new__(type(plugin))
     state = state_of(plugin)
-    if not all(map(_cannot_change, state.values())):
-        state = _deep_copy(state, memo={id(plugin): clone})
+    may_change = {name: value for name, value in state.items() if not _cannot_change(value)}
+    if may_change:
+        state |= _deep_copy(may_change, memo={id(plugin): clone})
     set_state(clone, state)
     return clone
 

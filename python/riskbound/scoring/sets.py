@@ -32,10 +32,9 @@ def signed_levels(family: Family, batch: Batch) -> Array:
 
     Outputs that the family passes on unchanged may still hold a NaN.
     """
-    values = batch.per_item(
-        lambda part: levels_or_scores(family, outputs_for(family, part)),
-        elementwise=is_elementwise(family),
-    )
+    if batch.offsets is None:
+        return levels_or_scores(family, outputs_for(family, batch))
+    values = batch.per_item(partial(signed_levels, family), elementwise=is_elementwise(family))
     return arrays.to_native(values, "levels")
 
 

@@ -69,21 +69,27 @@ def _through_core(route: Route, batch: Batch, consume: Callable[[Block], T]) -> 
 
 def asks_for_label_levels(family: Family, task: Task) -> bool:
     """Whether to call `label_levels`. Where each element has a label, `levels` is no more work."""
-    is_needless = task.labels_are_elements and offers(family, "levels")
-    return offers(family, "label_levels") and not is_needless
+    if not offers(family, "label_levels"):
+        return False
+    return not (task.labels_are_elements and offers(family, "levels"))
 
 
-def _negates_label_levels(family: Family, batch: Batch) -> bool:
-    return not asks_for_label_levels(family, batch.schema.task) and gives_scores(family)
+class _LabelLevels(NamedTuple):
+    """The level at which each label enters the set, or minus that."""
+
+    values: Array
+    are_negated: bool
 
 
-def _signed_label_levels(family: Family, batch: Batch) -> Array:
-    """The level at which each label enters, or minus that if `_negates_label_levels`."""
+def _levels_of_labels(family: Family, batch: Batch) -> _LabelLevels:
     task = batch.schema.task
     if asks_for_label_levels(family, task):
-        return arrays.to_native(batch.per_item(partial(_label_levels, family)), "label levels")
-    levels = signed_levels(family, batch)
-    return levels if task.labels_are_elements else task.pick_label_levels(levels, filled(batch))
+        levels = batch.per_item(partial(_label_levels, family))
+        return _LabelLevels(arrays.to_native(levels, "label levels"), are_negated=False)
+    values = signed_levels(family, batch)
+    if not task.labels_are_elements:
+        values = task.pick_label_levels(values, filled(batch))
+    return _LabelLevels(values, gives_scores(family))
 
 
 def _label_levels(family: Family, batch: Batch) -> Array:
@@ -110,11 +116,12 @@ def filled(batch: Batch) -> Array:
 
 def _rate_block(route: Route, batch: Batch) -> Block:
     (loss,), family = route.losses, route.family
-    rises = Axis.of(loss).rises
+    rises = loss.direction == "rises"
     loss.check(batch.outputs if batch.offsets is None else batch.as_one_list().outputs)
+    levels = _levels_of_labels(family, batch)
     return Block(
-        _signed_label_levels(family, batch),
-        negate=_negates_label_levels(family, batch) != rises,
+        levels.values,
+        negate=levels.are_negated != rises,
         rows=len(batch),
         offsets=batch.offsets,
         mask=_rate_mask(batch, rises=rises),
@@ -157,18 +164,20 @@ def _counted_elements(batch: Batch, *, rises: bool) -> Array:
 def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
     (loss,), family = route.losses, route.family
     rows = ApplicableRows(loss, batch)
-    negated = route.shortcut == Shortcut.WEIGHTS and _negates_label_levels(family, batch)
+    # Every batch of one route must have the same sign, so that their steps can be joined.
+    is_weights = route.shortcut == Shortcut.WEIGHTS
+    uses_scores = gives_scores(family) and not asks_for_label_levels(family, batch.schema.task)
     if not len(rows) or not batch.outputs.size:
         batch.check_no_nan()
         steps = _no_steps(rows)
-    elif route.shortcut == Shortcut.WEIGHTS:
+    elif is_weights:
         if rows.positions is not None:
             batch.check_no_nan()  # The core will not see the examples that are left out.
-        steps = Steps(rows.take(_signed_label_levels(family, batch)), _weights(rows))
+        steps = Steps(rows.take(_levels_of_labels(family, batch).values), _weights(rows))
     else:
         steps = loss.steps(rows.labels, rows_levels(family, rows))
     block = _checked_block(loss, steps, len(rows))._replace(
-        negate=negated != Axis.of(loss).rises,
+        negate=(is_weights and uses_scores) != Axis.of(loss).rises,
         groups=None if batch.groups is None else rows.take(batch.groups),
     )
     return _BatchSteps(block, rows.positions)
