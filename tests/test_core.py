@@ -8,7 +8,7 @@ import pytest
 
 from riskbound import _core
 
-TOP = _core.key(np.inf)
+TOP = _core.cut_of(np.inf)
 
 
 def block(values, rows, **fields):
@@ -35,7 +35,7 @@ def test_a_search_and_all_that_it_uses_can_travel():
         window = request.merge([travelled(_core.gather([data], request))])
         search = travelled(search.after(window))
     (answer,) = travelled(search.answers)
-    assert (_core.value(answer.cut), answer.losses.mean, answer.precision) == (90, 0.09, 4)
+    assert (_core.value_of(answer.cut), answer.losses.mean, answer.precision) == (90, 0.09, 4)
 
 
 def test_an_error_travels_with_its_fault_and_position():

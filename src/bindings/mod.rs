@@ -53,7 +53,7 @@ mod _core {
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]
-    use super::windows::{Request, Stairs, Window, gather, key, value};
+    use super::windows::{Request, Stairs, Window, cut_of, gather, value_of};
     #[pymodule_export]
     use super::{cores, set_alone, set_threads};
 

@@ -58,7 +58,7 @@ impl Search {
     }
 
     #[staticmethod]
-    fn for_floor(test: &Test, scope: &Scope) -> Result<Self> {
+    fn for_sweep_end(test: &Test, scope: &Scope) -> Result<Self> {
         let core = scan::Search::for_sweep_end(test.core.clone(), scope.core)?;
         Ok(Self { core })
     }
@@ -90,8 +90,8 @@ impl Search {
     }
 
     #[getter]
-    fn floor(&self) -> PyResult<Cut> {
-        let missing = || PyAttributeError::new_err("this search has guessed no floor");
+    fn sweep_end(&self) -> PyResult<Cut> {
+        let missing = || PyAttributeError::new_err("this search is not for the end of a sweep");
         self.core.sweep_end().ok_or_else(missing)
     }
 

@@ -10,19 +10,19 @@ use super::bounds::{Tally, Test};
 use super::pickling::{Reduced, reduce};
 use crate::bounds::Losses;
 use crate::error::{Error, Result};
-use crate::numbers::{Cut, CutRange, cut_of, value_of};
+use crate::numbers::{self, Cut, CutRange};
 use crate::scan;
 
 /// The cut of a float.
 #[pyfunction]
-pub fn key(value: f64) -> Cut {
-    cut_of(value)
+pub fn cut_of(value: f64) -> Cut {
+    numbers::cut_of(value)
 }
 
 /// The float of a cut.
 #[pyfunction]
-pub fn value(key: Cut) -> f64 {
-    value_of(key)
+pub fn value_of(cut: Cut) -> f64 {
+    numbers::value_of(cut)
 }
 
 #[pyclass(frozen, module = "riskbound._core")]
@@ -113,7 +113,7 @@ impl Window {
         Tally { core }
     }
 
-    fn sample_keys(&self, count: usize) -> Vec<Cut> {
+    fn sample_cuts(&self, count: usize) -> Vec<Cut> {
         self.core.sample_cuts(count)
     }
 

@@ -14,9 +14,9 @@ class Forecast(rb.tasks.IntervalTask):
     has_columns = False
     test_widths = (None,)
 
-    def fit(self, shapes):
+    def match(self, shapes):
         fits = len(shapes.outputs) == 2 and shapes.outputs == shapes.labels
-        return rb.tasks.Fit(shapes.outputs) if fits else None
+        return rb.tasks.Match(shapes.outputs) if fits else None
 
     def describe(self, schema):
         return "forecasts of several steps"

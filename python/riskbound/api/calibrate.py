@@ -66,7 +66,7 @@ def calibrate(
         dataset, grouping = dataset.split_by_class(), class_grouping(dataset.schema)
     elif groups is not None:
         names, codes = find_groups(groups, dataset.count)
-        dataset, grouping = dataset.with_columns({GROUP: codes}), Grouping("group", names)
+        dataset, grouping = dataset.with_extras({GROUP: codes}), Grouping("group", names)
 
     chosen = plan(losses, family, dataset.schema.task)
     results = solve(problem, chosen, lazy_profiles(chosen, dataset), grouping)

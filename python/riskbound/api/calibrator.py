@@ -99,7 +99,7 @@ class Calibrator:
         elif groups is not None:
             each = np.full(dataset.count, groups) if np.isscalar(groups) else groups
             found = find_groups(each, dataset.count)
-            dataset, kind = dataset.with_columns({GROUP: found.codes}), "group"
+            dataset, kind = dataset.with_extras({GROUP: found.codes}), "group"
             names = NameIndex(found.names)
         summaries = self._summarise(dataset)
         # A forked child has this object's mark, but reads other examples.

@@ -74,7 +74,7 @@ class Rule:
 
     def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
         codes = self._codes(groups, dataset.count)
-        return dataset if codes is None else dataset.with_columns({GROUP: codes})
+        return dataset if codes is None else dataset.with_extras({GROUP: codes})
 
     def _codes(self, groups: Any, count: int) -> Array | None:
         if self._grouping == "group":
@@ -108,7 +108,7 @@ class Rule:
         return self._schema.task.extreme_sets(sets, full=result.lam > 0)
 
     def _sets_by_group(self, batch: Batch) -> Array:
-        codes = batch.columns[GROUP]
+        codes = batch.extras[GROUP]
         if offers(self._family, "levels"):
             later_axes = tuple(range(1, batch.outputs.ndim))
             return self._sets_by_levels(batch, np.expand_dims(codes, later_axes))

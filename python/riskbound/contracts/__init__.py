@@ -3,16 +3,16 @@
 from riskbound.contracts.family import Family
 from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, is_monotone
 from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers
-from riskbound.contracts.task import Fit, Labels, Schema, Shapes, Task
+from riskbound.contracts.task import Labels, Match, Schema, Shapes, Task
 
 __all__ = [
     "ANY_TASK",
     "Direction",
     "Family",
-    "Fit",
     "FunctionLoss",
     "Labels",
     "Loss",
+    "Match",
     "Named",
     "Plugin",
     "Schema",

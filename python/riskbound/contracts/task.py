@@ -29,7 +29,7 @@ class Shapes(NamedTuple):
     """The user has said that the columns are classes, the same in every example."""
 
 
-class Fit(NamedTuple):
+class Match(NamedTuple):
     """How some data pose a task."""
 
     shape: Shape
@@ -51,7 +51,7 @@ class Task(Named):
     """A kind of prediction problem: its shapes, labels, sets, wording and test data.
 
     Subclass `MaskTask`, `ClassTask` or `IntervalTask` from `rb.tasks`, which know their labels,
-    and define `form`, `axes`, `fit` and `example_shapes`.
+    and define `form`, `axes`, `match` and `example_shapes`.
     """
 
     kind = "task"
@@ -71,7 +71,7 @@ class Task(Named):
     table_labels: ClassVar[Literal["one-class", "classes", "number"] | None] = None
     """What a cell in a file's label column holds, or None if the task does not fit a table."""
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         """How data of these shapes pose this task, or None if they do not."""
         raise NotImplementedError
 

@@ -17,7 +17,7 @@ from riskbound.tasks.labels import IGNORED_CLASS, as_mask
 R = TypeVar("R")
 
 GROUP = "group"
-"""The column that holds each example's group, as its position among the groups' names."""
+"""The extra column that holds each example's group, as its position among the groups' names."""
 
 
 class Rectangle(NamedTuple):
@@ -44,7 +44,7 @@ class Batch:
     """An array, or None where there are no labels, as in `predict`."""
     rows: Rows
     """The examples' numbers in the whole data set."""
-    columns: Mapping[str, Array]
+    extras: Mapping[str, Array]
     """More about each example, by name."""
     true_value: int = 1
     """1 or 255. It is fixed for the whole data set, as with both, one may mean "ignore"."""
@@ -62,7 +62,7 @@ class Batch:
 
     @property
     def groups(self) -> Array | None:
-        return self.columns.get(GROUP)
+        return self.extras.get(GROUP)
 
     @property
     def outputs(self) -> Array:
@@ -97,7 +97,7 @@ class Batch:
             self.given_outputs[index],
             None if self.given_labels is None else self.given_labels[index],
             self.row_numbers(positions),
-            {name: column[positions] for name, column in self.columns.items()},
+            {name: column[positions] for name, column in self.extras.items()},
             self.true_value,
         )
 
@@ -179,7 +179,7 @@ class Batch:
         if only is not None:
             positions, classes = positions[classes == only], classes[classes == only]
         keeps_all_rows = mask is None and only is None
-        columns = {name: column[positions] for name, column in self.columns.items()}
+        extras = {name: column[positions] for name, column in self.extras.items()}
         # The outputs are arranged by now, and the labels are plain indices.
         ignore = None if self.schema.ignore is None else IGNORED_CLASS
         return Batch(
@@ -188,6 +188,6 @@ class Batch:
             classes,
             self.row_numbers(positions),
             # An ignored example counts toward no group's risk, so any group will do for it.
-            columns | {GROUP: np.maximum(classes, 0).astype(np.uint32)},
+            extras | {GROUP: np.maximum(classes, 0).astype(np.uint32)},
             unsplit=None if keeps_all_rows else self,
         )

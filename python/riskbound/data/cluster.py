@@ -83,7 +83,7 @@ def _work_on(batch: Batch, chunk_start: int, job: _Job, outputs: Any, labels: An
         given_outputs=taken(outputs, "outputs"),
         given_labels=taken(labels, "labels"),
         # An array that came over the network may be unaligned.
-        columns={name: arrays.contiguous(column) for name, column in batch.columns.items()},
+        extras={name: arrays.contiguous(column) for name, column in batch.extras.items()},
     )
     return threads.alone(job.work, filled)
 

@@ -69,20 +69,20 @@ class Dataset:
         schema: Schema,
         outputs: Column,
         labels: Column | None,
-        columns: Mapping[str, Array] | None = None,
+        extras: Mapping[str, Array] | None = None,
         true_value: int | None = None,
     ) -> None:
         self.schema, self.outputs, self.labels = schema, outputs, labels
-        self.columns = columns or {}
+        self.extras = extras or {}
         self.true_value = true_value
         """1 or 255, or None if no mask shows which."""
         self.class_split: ClassSplit | None = None
         self.selection: Indices | None = None
         self.count = outputs.shape[0]
         if isinstance(outputs, RaggedColumn):
-            self.width = max(math.ceil(outputs.offsets[-1] / self.count), 1)
+            self.elements_each = max(math.ceil(outputs.offsets[-1] / self.count), 1)
         else:
-            self.width = max(math.prod(outputs.shape[1:]), 1)
+            self.elements_each = max(math.prod(outputs.shape[1:]), 1)
         both = (outputs,) if labels is None else (outputs, labels)
         self.one_at_a_time = any(isinstance(column, ListedColumn) for column in both)
         self.is_stored = not self.one_at_a_time and any(
@@ -93,14 +93,14 @@ class Dataset:
     @property
     def size(self) -> int:
         """About how many elements the outputs have."""
-        return self.count * self.width
+        return self.count * self.elements_each
 
     # Selections
 
-    def with_columns(self, columns: Mapping[str, Array]) -> "Dataset":
+    def with_extras(self, extras: Mapping[str, Array]) -> "Dataset":
         """The same examples, with more columns."""
         changed = copy.copy(self)
-        changed.columns = {**self.columns, **columns}
+        changed.extras = {**self.extras, **extras}
         return changed
 
     def split_by_class(self, only: int | None = None) -> "Dataset":
@@ -123,9 +123,7 @@ class Dataset:
         """The examples of each group, in the order of the groups' codes."""
         if self.class_split is not None:
             return map(self.split_by_class, range(count))
-        codes = (
-            self.columns[GROUP] if self.selection is None else self.columns[GROUP][self.selection]
-        )
+        codes = self.extras[GROUP] if self.selection is None else self.extras[GROUP][self.selection]
         return map(self.subset, ragged.rows_of_each_code(codes, count))
 
     def sample(self, stride: int) -> "Dataset":
@@ -199,11 +197,11 @@ class Dataset:
         return self._batch(rows, self.outputs.take(rows), labels)
 
     def _batch(self, rows: Rows, outputs: Any, labels: Any) -> Batch:
-        columns = {name: column[index_of(rows)] for name, column in self.columns.items()}
+        extras = {name: column[index_of(rows)] for name, column in self.extras.items()}
         offsets = None
         if isinstance(self.outputs, RaggedColumn):
             offsets = self.outputs.offsets_within(rows)
-        return Batch(self.schema, outputs, labels, rows, columns, self.true_value or 1, offsets)
+        return Batch(self.schema, outputs, labels, rows, extras, self.true_value or 1, offsets)
 
     # Chunks
 
@@ -225,9 +223,11 @@ class Dataset:
             ends = np.cumsum(self.outputs.lengths[index_of(numbers)] + 1)
             edges = [*ends.searchsorted(np.arange(0, ends[-1], elements)).tolist(), self.count]
         else:
-            length = max(1, elements // self.width)
+            length = max(1, elements // self.elements_each)
             if self._is_in_fortran_order:
-                length = max(length, min(_FORTRAN_ROWS, _FORTRAN_STRETCH * elements // self.width))
+                length = max(
+                    length, min(_FORTRAN_ROWS, _FORTRAN_STRETCH * elements // self.elements_each)
+                )
             edges = [*range(0, self.count, length), self.count]
         return [numbers[start:stop] for start, stop in pairwise(edges) if start < stop]
 
@@ -237,9 +237,12 @@ class Dataset:
             from riskbound.data import cluster
 
             return [0, *np.cumsum(cluster.chunk_lengths(self.outputs, self.labels)).tolist()]
-        total, length = self.outputs.shape[0], max(1, STORED_CHUNK // self.width)
+        total, length = self.outputs.shape[0], max(1, STORED_CHUNK // self.elements_each)
         stored_length = (getattr(self.outputs.data, "chunks", None) or (1,))[0]
-        if isinstance(stored_length, int) and stored_length * self.width <= _LARGEST_STORED_CHUNK:
+        if (
+            isinstance(stored_length, int)
+            and stored_length * self.elements_each <= _LARGEST_STORED_CHUNK
+        ):
             length = math.ceil(length / stored_length) * stored_length
         return [*range(0, total, length), total]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from riskbound.contracts import Fit, Schema, Shapes, Task
+from riskbound.contracts import Match, Schema, Shapes, Task
 from riskbound.data.columns import Column, ListedColumn
 from riskbound.errors import InputError
 from riskbound.support.arrays import Shape
@@ -39,7 +39,7 @@ def settle_schema(
         is_listed=isinstance(outputs, ListedColumn),
         has_named_columns=options.classes is not None or class_axis is not None,
     )
-    chosen = _best_fit(shapes, tasks)
+    chosen = _best_match(shapes, tasks)
     if chosen is None:
         raise _no_task_fits(outputs.shape, labels.shape, tasks, class_axis)
     task, shape = chosen[0], chosen[1].shape
@@ -57,14 +57,14 @@ def settle_schema(
     return schema
 
 
-def _best_fit(shapes: Shapes, tasks: Sequence[Task]) -> tuple[Task, Fit] | None:
+def _best_match(shapes: Shapes, tasks: Sequence[Task]) -> tuple[Task, Match] | None:
     fallback = None
     for task in tasks:
-        fit = task.fit(shapes)
-        if fit is not None and fit.is_natural:
-            return task, fit
-        if fit is not None and fallback is None:
-            fallback = task, fit
+        match = task.match(shapes)
+        if match is not None and match.is_natural:
+            return task, match
+        if match is not None and fallback is None:
+            fallback = task, match
     return fallback
 
 

@@ -44,13 +44,13 @@ class Axis(NamedTuple):
     def cut(self, lam: float) -> int:
         # Sets are closed, so a rising loss pays for a level that equals λ and a falling one does
         # not. Mirroring with ~, which is minus and then one less, takes care of that difference.
-        return ~_core.key(lam) if self.rises else _core.key(lam)
+        return ~_core.cut_of(lam) if self.rises else _core.cut_of(lam)
 
     def lam(self, cut: int, precision: int = FLOAT64_BYTES) -> float:
         """The λ of a cut. For a rising loss, the last float of `precision` bytes not past it."""
         if not self.rises:
-            return _core.value(cut)
-        exact = _core.value(~cut)
+            return _core.value_of(cut)
+        exact = _core.value_of(~cut)
         float_type = np.dtype(f"f{precision or FLOAT64_BYTES}").type
         with np.errstate(over="ignore"):
             rounded = float_type(exact)
@@ -92,10 +92,8 @@ def lowest_passing(
 ) -> int | None:
     """The lowest of ascending cuts that passes together with all above it.
 
-    This is the rule that gives the guarantee. Take the highest cut whose true risk is above γ; it
-    does not depend on the data. An unsafe cut can be chosen only if that one passed, which a valid
-    bound allows with a chance of at most δ. Under a monotone bound, a cut that passes shows that
-    all above it do, so only then `may_bisect`.
+    This is the rule that gives the guarantee, and src/scan/search.rs says why. Under a monotone
+    bound, a cut that passes shows that all above it do, so only then `may_bisect`.
     """
     if not cuts or not passes(cuts[-1]):
         return None

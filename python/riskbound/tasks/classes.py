@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Fit, Labels, Schema, Shapes, Task
+from riskbound.contracts import Labels, Match, Schema, Shapes, Task
 from riskbound.contracts.task import MOST_AXES
 from riskbound.support.arrays import Array, Mask, Shape
 from riskbound.tasks.labels import IGNORED_CLASS, as_indices, as_mask, from_one_hot, misfit
@@ -66,13 +66,13 @@ class Multiclass(ClassTask):
     splits_by_class = True
     table_labels = "one-class"
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) != 2:
             return None
         if has_label_per_row(shapes):
-            return Fit(shapes.outputs)
+            return Match(shapes.outputs)
         may_be_one_hot = are_alike(shapes) and shapes.outputs[1] > 1
-        return Fit(shapes.outputs, is_natural=False) if may_be_one_hot else None
+        return Match(shapes.outputs, is_natural=False) if may_be_one_hot else None
 
     def describe(self, schema: Schema) -> str:
         return describe_classes(super().describe(schema), schema)
@@ -88,13 +88,13 @@ class LabelMap(ClassTask):
     form = "scores (n, H, W, K) with class labels (n, H, W)"
     axes = range(3, MOST_AXES + 1)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) < 3:
             return None
         if has_label_per_row(shapes):
-            return Fit(shapes.outputs)
+            return Match(shapes.outputs)
         may_be_one_hot = are_alike(shapes)
-        return Fit(shapes.outputs, is_natural=False) if may_be_one_hot else None
+        return Match(shapes.outputs, is_natural=False) if may_be_one_hot else None
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (height, breadth, width or 2), (height, breadth)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from riskbound.contracts import Fit, Shapes
+from riskbound.contracts import Match, Shapes
 from riskbound.contracts.task import MOST_AXES
 from riskbound.support.arrays import Shape
 from riskbound.tasks.reals import RealTask, with_unknowns
@@ -22,9 +22,9 @@ class Distogram(RealTask):
     sets_hold_labels = False
     sums_to_one = True
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         fits = len(shapes.outputs) > 2 and has_label_per_row(shapes)
-        return Fit(shapes.outputs) if fits else None
+        return Match(shapes.outputs) if fits else None
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (height, height, width or 2), (height, height)

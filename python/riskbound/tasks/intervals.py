@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from riskbound.contracts import Fit, Shapes
+from riskbound.contracts import Match, Shapes
 from riskbound.contracts.task import MOST_AXES
 from riskbound.support.arrays import Array, Shape
 from riskbound.tasks.reals import RealTask, with_unknowns
@@ -47,12 +47,12 @@ class Regression(IntervalTask):
     table_labels = "number"
     test_widths = (None, 2, 3)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         points = shared_shape(shapes)
         if points and len(points) == 1:
-            return Fit(points)
+            return Match(points)
         fits = len(shapes.outputs) == 2 and has_label_per_row(shapes)
-        return Fit(shapes.outputs) if fits else None
+        return Match(shapes.outputs) if fits else None
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (() if width is None else (width,)), ()
@@ -65,13 +65,13 @@ class ImageRegression(IntervalTask):
     form = "outputs (n, H, W, 1 to 3) with values (n, H, W)"
     axes = range(3, MOST_AXES + 1)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) < 3:
             return None
         if shapes.outputs == (*shapes.labels, 1):
             # These are also the shapes of a segmentation with a lone channel.
-            return Fit(shapes.outputs, is_natural=False)
-        return Fit(shapes.outputs) if has_label_per_row(shapes) else None
+            return Match(shapes.outputs, is_natural=False)
+        return Match(shapes.outputs) if has_label_per_row(shapes) else None
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (height, breadth, width or 1), (height, breadth)

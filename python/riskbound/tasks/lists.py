@@ -1,6 +1,6 @@
 """Lists of scored items, such as the passages retrieved for a query."""
 
-from riskbound.contracts import Fit, Schema, Shapes
+from riskbound.contracts import Match, Schema, Shapes
 from riskbound.support.arrays import Shape
 from riskbound.tasks.masks import MaskTask
 from riskbound.tasks.shapes import are_alike, may_be_ragged
@@ -16,12 +16,12 @@ class Lists(MaskTask):
     sets_are_classes = True
     test_widths = (None,)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         # Only the form of the input and its first example are looked at. So the task cannot
         # depend on whether all the lengths happen to be equal.
         if len(shapes.outputs) != 2 or not are_alike(shapes) or shapes.has_named_columns:
             return None
-        return Fit(shapes.outputs, is_natural=may_be_ragged(shapes))
+        return Match(shapes.outputs, is_natural=may_be_ragged(shapes))
 
     def describe(self, schema: Schema) -> str:
         return "lists of scored items"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.contracts import Fit, Labels, Schema, Shapes, Task
+from riskbound.contracts import Labels, Match, Schema, Shapes, Task
 from riskbound.contracts.task import MOST_AXES
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Shape
@@ -52,11 +52,11 @@ class Binary(MaskTask):
     table_labels = "classes"
     test_widths = (None,)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         shape = shared_shape(shapes)
         if shape is None or len(shape) != 1:
             return None
-        return Fit(shape, is_natural=not may_be_ragged(shapes))
+        return Match(shape, is_natural=not may_be_ragged(shapes))
 
     def class_count(self, schema: Schema) -> int:
         """The names are those of the negative class and of the positive one."""
@@ -88,13 +88,13 @@ class Multilabel(MaskTask):
     sets_are_classes = True
     table_labels = "classes"
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) != 2:
             return None
         if are_alike(shapes):
             # A lone column is more likely that of a binary task.
-            return Fit(shapes.outputs, is_natural=shapes.outputs[1] > 1)
-        return Fit(shapes.outputs, is_natural=False) if has_label_per_row(shapes) else None
+            return Match(shapes.outputs, is_natural=shapes.outputs[1] > 1)
+        return Match(shapes.outputs, is_natural=False) if has_label_per_row(shapes) else None
 
     def check_rivals(self, shapes: Shapes, rivals: Sequence[str]) -> None:
         if Binary.name in rivals and shapes.outputs[1] == 2 and not are_alike(shapes):
@@ -127,12 +127,12 @@ class Segmentation(MaskTask):
     has_columns = False
     test_widths = (None,)
 
-    def fit(self, shapes: Shapes) -> Fit | None:
+    def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) == 2 and are_alike(shapes):
             # These are signals if they may differ in length, and otherwise more likely classes.
-            return Fit(shapes.outputs, is_natural=may_be_ragged(shapes))
+            return Match(shapes.outputs, is_natural=may_be_ragged(shapes))
         shape = shared_shape(shapes)
-        return Fit(shape) if shape and len(shape) > 1 else None
+        return Match(shape) if shape and len(shape) > 1 else None
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (height, breadth), (height, breadth)

@@ -33,9 +33,9 @@ _WITNESSED_ONE_IN = 4096
 _WORTH_DROPPING = 0.9
 """Once fewer than this share of the examples can still change, only those are asked again."""
 
-_ONE = _core.key(1.0)
-_INFINITY = _core.key(math.inf)
-_DOUBLING = _core.key(2.0) - _ONE
+_ONE = _core.cut_of(1.0)
+_INFINITY = _core.cut_of(math.inf)
+_DOUBLING = _core.cut_of(2.0) - _ONE
 """How far apart the numbers of a float and of its double are."""
 
 
@@ -101,9 +101,9 @@ class _Bracket:
         self.axis = Axis.of(self.loss)
         if dataset.is_on_dask:
             elements = min(_WITNESSED_ELEMENTS, dataset.size // _WITNESSED_ONE_IN)
-            self.witnesses = elements // dataset.width
+            self.witnesses = elements // dataset.elements_each
         else:
-            self.witnesses = max(_WITNESSED_ELEMENTS // dataset.width, 1)
+            self.witnesses = max(_WITNESSED_ELEMENTS // dataset.elements_each, 1)
         self.passing: _End | None = None
         self.failing: _End | None = None
         self.settled: list[_Settled] = []

@@ -86,8 +86,8 @@ class StepProfile(Profile):
 
     def _sweep(self, target: Target, cuts: list[int]) -> Solution:
         """Go down a grid from the safe end. Steps below where it will surely stop are not kept."""
-        floor = self._finished(_core.Search.for_floor(target.test, self._scope)).floor
-        likely = cuts[max(bisect.bisect_right(cuts, floor) - 1, 0) :]
+        end = self._finished(_core.Search.for_sweep_end(target.test, self._scope)).sweep_end
+        likely = cuts[max(bisect.bisect_right(cuts, end) - 1, 0) :]
         solution = self._sweep_window(target, likely)
         has_run_out = solution.lam == self.axis.lam(likely[0]) and len(likely) < len(cuts)
         return self._sweep_window(target, cuts) if has_run_out else solution
@@ -112,7 +112,7 @@ class StepProfile(Profile):
     def sample_cuts(self, count: int) -> list[int]:
         """The cuts of about so many of the steps, in ascending order."""
         request = _core.Request(self.axis.bottom, self.axis.top, every_example=True)
-        return self.gather(request, unchanged).sample_keys(count)
+        return self.gather(request, unchanged).sample_cuts(count)
 
 
 def _stairs(window: _core.Window, target: Target) -> _core.Stairs:
