@@ -4,6 +4,7 @@ Examples are on axis 0. Data that a kernel cannot take raise `rb.InputError`, wh
 first example at fault; `user` is who the message says needs something else, such as your family.
 """
 
+import sys
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -23,6 +24,12 @@ from riskbound.tree import Tree
 def as_floats(outputs: Any) -> Array:
     """Any array as C-ordered float16, float32 or float64, with no copy if it is that already."""
     return arrays.to_floats(outputs, "outputs")
+
+
+def as_mask(booleans: Array) -> Mask:
+    """Booleans whose bytes are 0 and 1. Pillow's hold 255, on which NumPy's operators go wrong."""
+    raw = arrays.mask_bytes(booleans)
+    return np.asarray(raw.view(np.bool_) if _core.is_mask(raw, 1) else raw != 0)
 
 
 def per_example(array: Array) -> Array:
@@ -106,6 +113,11 @@ def members(levels: Array, lam: float, *, negate: bool = False) -> Mask:
         return _core.members(levels, negate, lam).view(np.bool_).reshape(levels.shape)
     except _core.BadData as bad:
         arrays.reject_nan(bad.position, levels, "outputs")
+
+
+def returnable(outputs: Array) -> Mask:
+    """Where the outputs are above −∞, which marks an item that the model cannot return."""
+    return members(outputs, sys.float_info.max, negate=True)
 
 
 # Rows of class scores

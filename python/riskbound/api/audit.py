@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 
 from riskbound import parameters, tails
-from riskbound.api.arguments import open_examples
+from riskbound.api.arguments import open_all, own_plugins
 from riskbound.bounds import Bound
 from riskbound.certificate.evaluation import Evaluation, evaluate
+from riskbound.data.background import UNSTATED
+from riskbound.data.opening import open_pair
 from riskbound.data.settling import SchemaOptions
+from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.plan import plan
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import lazy_profiles
 from riskbound.engine.randomness import SEED_BITS, seed_for
-from riskbound.engine.solve import certify, solve
+from riskbound.engine.solve import solve
+from riskbound.engine.verification import verified
 from riskbound.errors import InputError, NotCertifiable
-from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
+from riskbound.plugins import FamilyLike, LossLike, shared_tasks
 from riskbound.support import threads
 from riskbound.support.arrays import Floats
 
@@ -96,6 +100,8 @@ def audit(
     seed: int | None = None,
     ignore: Any = None,
     class_axis: int | None = None,
+    background: Any = UNSTATED,
+    units: Any = None,
 ) -> Audit:
     """Calibrate `trials` times on `n_calibration` random examples, and measure each result.
 
@@ -104,16 +110,17 @@ def audit(
     that would make a valid bound look broken. The other arguments are those of `calibrate`.
     """
     threads.configure()
-    losses = as_losses(loss)
+    losses, family = own_plugins(loss, family)
     if len(losses) > 1:
         raise InputError("an audit takes one loss at a time")
-    family, trials = as_family(family), parameters.whole(trials, "trials", at_least=1)
+    trials = parameters.whole(trials, "trials", at_least=1)
     size = parameters.whole(n_calibration, "n_calibration", at_least=1)
-    options = SchemaOptions.of(classes, ignore, class_axis)
-    dataset = open_examples(outputs, labels, losses, shared_tasks(losses, family), options)
-    if size >= dataset.count:
+    options = SchemaOptions.of(classes, ignore, class_axis, background)
+    columns = open_pair(outputs, labels, units=units)
+    dataset = open_all(*columns, losses, shared_tasks(losses, family), options, units)
+    if size >= dataset.examples:
         raise InputError(
-            f"n_calibration must be below the {dataset.count:,} examples, got {size:,}"
+            f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"
         )
     chosen = plan(losses, family, dataset.schema.task)
     seed = seed_for(seed, needed=True) or 0
@@ -130,16 +137,18 @@ def audit(
             lambdas=lambdas,
             seed=rng.integers(1 << SEED_BITS),
         )
-        drawn = dataset.subset(np.sort(rng.integers(dataset.count, size=size)))
+        drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
             (result,) = solve(problem, chosen, lazy_profiles(chosen, drawn))
         except NotCertifiable:
             if trial == trials - 1 and not lams:
                 raise
             continue
+        if not lams:
+            verified(chosen, dataset, [result])
         lams.append(result.lam)
         if result.lam not in measured:
-            rule = certify(problem, dataset.schema, size, (result,)).rule
+            rule = certify(problem, Calibrated(dataset.schema, size), [result], None).rule
             measured[result.lam] = evaluate(rule, losses, dataset)
     (target,) = problem.targets
     return Audit(

@@ -1,47 +1,64 @@
 """Calibration from batches that are seen once."""
 
+import copy
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from riskbound.api.arguments import open_examples, tasks_by_class
+from riskbound.api.arguments import (
+    check_ignore,
+    open_first,
+    own_plugins,
+    tasks_by_class,
+    with_groups,
+)
 from riskbound.api.curve import Curve, trace
-from riskbound.api.stream import Seen, content_marks
+from riskbound.api.stream import Digest, Seen
+from riskbound.api.stream_units import UnitList, UnitRegister
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
+from riskbound.certificate.survey import may_sample_pixels
 from riskbound.contracts import Schema
-from riskbound.data.batch import GROUP
+from riskbound.data.background import UNSTATED
+from riskbound.data.batch import UNIT
+from riskbound.data.columns import Column
 from riskbound.data.dataset import Dataset
-from riskbound.data.groups import find_groups, means_classes
-from riskbound.data.opening import is_empty, open_like
+from riskbound.data.groups import means_classes
+from riskbound.data.opening import is_empty, open_like, open_pair
+from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
 from riskbound.engine.axis import as_grid
+from riskbound.engine.certify import Calibrated, Outputs, certify
 from riskbound.engine.plan import Plan, plan
 from riskbound.engine.problem import Problem
-from riskbound.engine.profiles import Profile, Summary, chunk_size, stored_profiles, summarise
+from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
-from riskbound.engine.solve import certify, solve
+from riskbound.engine.solve import solve
 from riskbound.engine.store import Store
 from riskbound.engine.target import Target
+from riskbound.engine.verification import with_margin
 from riskbound.errors import InputError
-from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
-from riskbound.plugins.state import identity_of, private_copy
+from riskbound.plugins import FamilyLike, LossLike, shared_tasks
+from riskbound.plugins.state import identity_of
 from riskbound.support import threads
 from riskbound.support.names import NameIndex
+
+_FEWEST_MARKED = 8
+"""Fewer examples than this can be in two shards by chance, as real data hold duplicates."""
 
 
 class Calibrator:
     """Collects what calibration needs from batches of outputs, and then serves any target.
 
-    It keeps each loss's steps, never the outputs. A black-box plugin, or a loss that is not
-    monotone, has no steps: it needs `lambdas`, and keeps each example's loss at each of them.
-    `groups` may be "class"; any other groups go to `update`, with their batch. The other arguments
-    are those of `calibrate`. It works with its own copies of the plugins, as they are now. It can
-    be pickled, and updated from threads.
+    It keeps each loss's steps, and of the outputs only a small sample. A black-box plugin, or a
+    loss that is not monotone, has no steps: it needs `lambdas`, and keeps each example's loss at
+    each of them. `groups` may be "class"; any other groups go to `update`, with their batch. The
+    other arguments are those of `calibrate`. It works with its own copies of the plugins, as they
+    are now. It can be pickled if they can, and updated from threads.
     """
 
     def __init__(
@@ -54,9 +71,9 @@ class Calibrator:
         groups: Literal["class"] | None = None,
         ignore: Any = None,
         class_axis: int | None = None,
+        background: Any = UNSTATED,
     ) -> None:
-        self._losses = tuple(map(private_copy, as_losses(loss)))
-        self._family = private_copy(as_family(family))
+        self._losses, self._family = own_plugins(loss, family)
         self._identities = [identity_of(plugin) for plugin in (self._family, *self._losses)]
         self._tasks = shared_tasks(self._losses, self._family)
         if groups is not None:
@@ -64,11 +81,14 @@ class Calibrator:
                 raise InputError(
                     "groups must be 'class' here; pass each batch's groups to update()"
                 )
-            tasks_by_class(self._losses, self._tasks)
+            self._tasks = tasks_by_class(self._losses, self._tasks)
         self._is_by_class = groups is not None
         self._grid = None if lambdas is None else as_grid(lambdas)
-        self._options = SchemaOptions.of(classes, ignore, class_axis)
+        self._options = SchemaOptions.of(classes, ignore, class_axis, background)
         self._seen: Seen | None = None
+        self._units = UnitRegister()
+        self._marks: set[Hashable] = set()
+        """What shows that another calibrator holds some of the same examples."""
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -77,13 +97,18 @@ class Calibrator:
 
     @property
     def examples(self) -> int:
-        """The examples seen so far."""
-        return 0 if self._seen is None else self._seen.examples
+        """The examples seen so far; with `units=`, the units."""
+        if self._seen is None:
+            return 0
+        return self._seen.rows if self._seen.units is None else len(self._units)
 
-    def update(self, outputs: Any, labels: Any, groups: Any = None) -> "Calibrator":
+    def update(
+        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+    ) -> "Calibrator":
         """Add a batch. If it is refused or interrupted, the earlier ones are as they were.
 
-        `groups` is a value for each example, one value for the whole batch, or "class".
+        `groups` is a value for each example, one value for the whole batch, or "class". `units`
+        is an id for each row, and one unit's rows may be spread over any batches and shards.
         """
         if is_empty(outputs) and is_empty(labels):
             return self
@@ -91,34 +116,49 @@ class Calibrator:
         is_by_class = self._is_by_class or means_classes(groups)
         if is_by_class and not (groups is None or means_classes(groups)):
             raise InputError("this Calibrator has groups='class', so leave out groups= here")
-        dataset = self._open(outputs, labels, earlier, is_by_class=is_by_class)
-        kind: Literal["group", "class"] | None = None
-        names = None
+        columns = open_pair(outputs, labels, groups=groups, units=units)
+        dataset = self._open(columns, units, earlier, is_by_class)
         if is_by_class:
-            dataset, kind = dataset.split_by_class(), "class"
-        elif groups is not None:
-            each = np.full(dataset.count, groups) if np.isscalar(groups) else groups
-            found = find_groups(each, dataset.count)
-            dataset, kind = dataset.with_extras({GROUP: found.codes}), "group"
-            names = NameIndex(found.names)
-        summaries = self._summarise(dataset)
+            groups = "class"
+        elif groups is not None and np.ndim(groups) == 0:
+            groups = np.full(dataset.given_rows, groups)
+        dataset, grouping = with_groups(dataset, groups)
+        unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
+        if dataset.flat_lists is not None:
+            dataset, unit_kind = dataset.with_extra(UNIT, np.arange(dataset.count)), "lists"
+        digest = self._digest(dataset.split_by_class() if is_by_class else dataset)
+        of_pixels = may_sample_pixels(self._family, self._losses, dataset.schema)
+        batch = Seen(
+            schema=dataset.schema,
+            rows=dataset.given_rows,
+            stores=tuple(Store().with_more(of_loss) for of_loss in digest.summaries),
+            values_seen=dataset.values_seen,
+            grouping_kind=grouping and grouping.kind,
+            groups=None if grouping is None or is_by_class else NameIndex(grouping.names),
+            sample=draw(dataset, of_pixels=of_pixels, earlier=earlier and earlier.sample),
+            dtype=dataset.output_type,
+            lag=digest.lag,
+            units=unit_kind,
+        )
         # A forked child has this object's mark, but reads other examples.
-        marks = frozenset({f"{self._mark}-{os.getpid()}"})
-        if earlier is None or not marks <= earlier.marks:
-            marks |= content_marks(summaries[0])
-        stores = tuple(Store().with_more(of_loss) for of_loss in summaries)
-        batch = Seen(dataset.schema, dataset.count, stores, dataset.true_value, kind, names, marks)
+        marks: set[Hashable] = {(self._mark, os.getpid())}
+        is_first = not marks <= self._marks
+        if digest.mark is not None and (is_first or dataset.count >= _FEWEST_MARKED):
+            marks.add((digest.mark, dataset.count))
+        unit_list = UnitList.of(dataset, grouping)
         with self._lock:
-            self._add(batch)
+            self._add(batch, marks, unit_list)
         return self
 
-    def _open(self, outputs: Any, labels: Any, seen: Seen | None, *, is_by_class: bool) -> Dataset:
+    def _open(
+        self, columns: tuple[Column, Column], units: Any, seen: Seen | None, is_by_class: bool
+    ) -> Dataset:
         if seen is not None and is_by_class == (seen.grouping_kind == "class"):
-            return open_like(seen.schema, outputs, labels)
+            return open_like(seen.schema, *columns, units)
         tasks = tasks_by_class(self._losses, self._tasks) if is_by_class else self._tasks
-        return open_examples(outputs, labels, self._losses, tasks, self._options)
+        return open_first(*columns, self._losses, tasks, self._options, units)
 
-    def _summarise(self, dataset: Dataset) -> list[list[Summary]]:
+    def _digest(self, dataset: Dataset) -> Digest:
         chosen = self._plan(dataset.schema)
         if self._grid is None and not chosen.has_steps:
             losses = " and ".join(map(str, self._losses))
@@ -127,15 +167,23 @@ class Calibrator:
                 "lambdas= to stream it; rb.calibrate does not"
             )
         threads.configure()
-        work, elements = partial(summarise, chosen, self._grid), chunk_size(chosen.routes, dataset)
-        summaries: list[list[Summary]] = dataset.fold(work, _chained, elements=elements)
-        return summaries
+        work, elements = partial(Digest.of, chosen, self._grid), chunk_size(chosen.routes, dataset)
+        digest: Digest = dataset.fold(work, Digest.joined, elements=elements)
+        return digest
 
     def _plan(self, schema: Schema) -> Plan:
         return plan(self._losses, self._family, schema.task)
 
-    def _add(self, more: Seen) -> None:
-        self._seen = more if self._seen is None else self._seen.plus(more)
+    def _add(self, more: Seen, marks: set[Hashable], units: UnitList | None) -> None:
+        if units is not None:
+            must_be_new = more.units == "lists" and not self._plan(more.schema).counts_items
+            more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
+        seen = more if self._seen is None else self._seen.plus(more)
+        # Nothing has changed up to here, and nothing can be refused from here on.
+        if units is not None:
+            self._units.add(units)
+        self._marks |= marks
+        self._seen = seen
 
     def merge(self, other: "Calibrator") -> "Calibrator":
         """Add all that another calibrator has seen, in place.
@@ -148,16 +196,18 @@ class Calibrator:
             raise InputError("merging a Calibrator into itself would count each example twice")
         self._check_same_plugins(other)
         self._check_same_options(other)
-        theirs = other._seen
+        with other._lock:
+            theirs, their_marks = other._seen, set(other._marks)
+            their_units = other._units.listed() if len(other._units) else None
         if theirs is None:
             return self
         with self._lock:
-            if self._seen is not None and self._seen.marks & theirs.marks:
+            if not self._marks.isdisjoint(their_marks):
                 raise InputError(
                     "both calibrators hold some of the same examples, as when a shard is merged "
                     "twice; counting them twice would void the guarantee"
                 )
-            self._add(theirs)
+            self._add(theirs, their_marks, their_units)
         return self
 
     def _check_same_plugins(self, other: "Calibrator") -> None:
@@ -202,8 +252,17 @@ class Calibrator:
             lambdas=self._grid,
             seed=seed,
         )
-        results = solve(problem, self._plan(seen.schema), self._profiles(seen), seen.grouping)
-        return certify(problem, seen.schema, seen.examples, results, seen.grouping)
+        check_ignore(seen.schema, seen.values_seen, self._losses)
+        chosen = self._plan(seen.schema)
+        results = solve(problem, chosen, self._profiles(seen), seen.grouping)
+        return certify(
+            problem,
+            Calibrated(
+                seen.schema, self.examples, seen.grouping, seen.rows if seen.units else None
+            ),
+            with_margin(chosen, results, seen.lag),
+            Outputs(seen.sample, seen.dtype, self.examples if seen.units == "lists" else seen.rows),
+        )
 
     def curve(
         self, *, delta: float = 0.1, bound: str | Bound = "gaffke", seed: int | None = None
@@ -225,16 +284,17 @@ class Calibrator:
 
     def _profiles(self, seen: Seen) -> list[Profile]:
         summaries = [store.summaries() for store in seen.stores]
-        return stored_profiles(self._plan(seen.schema), self._grid, summaries)
+        chosen = self._plan(seen.schema)
+        return stored_profiles(chosen, self._grid, summaries, are_lists=seen.units == "lists")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None}
+        return {
+            **vars(self),
+            "_lock": None,
+            "_marks": set(self._marks),
+            "_units": copy.deepcopy(self._units),
+        }
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._start_afresh()
-
-
-def _chained(parts: list[list[list[Summary]]]) -> list[list[Summary]]:
-    """For each loss, the summaries of all the parts in turn."""
-    return [[each for part in of_loss for each in part] for of_loss in zip(*parts, strict=True)]

@@ -2,40 +2,82 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from itertools import chain
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from riskbound.api.arguments import class_grouping
 from riskbound.contracts import Schema
+from riskbound.contracts.scale import check_same_depth
+from riskbound.data.batch import Batch
 from riskbound.data.groups import Grouping
-from riskbound.engine.profiles import Summary
+from riskbound.data.mask_values import ValuesSeen, seen_together
+from riskbound.data.sample import Sample, glance
+from riskbound.engine.plan import Plan
+from riskbound.engine.profiles import Summary, summarise
 from riskbound.engine.store import Store
+from riskbound.engine.verification import verify_part
 from riskbound.errors import InputError
-from riskbound.support.names import NameIndex
-
-_OPENING_VALUES = 256
-"""So many of a stream's first levels are compared, to recognise a shard that was made twice."""
+from riskbound.support.arrays import Floats, Indices
+from riskbound.support.names import NameIndex, listed
 
 _FEWEST_DISTINCT = 32
-"""With this many different values among them, other examples cannot match them by chance."""
+"""With this many different values in a glance at them, other outputs cannot match by chance."""
 
 _GROUPING_WORDS = {None: "no groups", "group": "groups=", "class": "groups='class'"}
+
+
+class Digest(NamedTuple):
+    """What one pass takes from some examples."""
+
+    summaries: list[list[Summary]]
+    """For each loss."""
+    lag: float
+    """How far a third party's `predict` lags behind its levels, through rounding."""
+    mark: bytes | None
+    """A hash of the first outputs, by which the same ones are known if they come again."""
+
+    @classmethod
+    def of(cls, plan: Plan, grid: Floats | None, batch: Batch) -> "Digest":
+        summaries = summarise(plan, grid, batch)
+        return cls(summaries, verify_part(plan, batch), _mark(batch))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Digest"]) -> "Digest":
+        by_loss = zip(*(part.summaries for part in parts), strict=True)
+        summaries = [list(chain.from_iterable(of_loss)) for of_loss in by_loss]
+        return cls(summaries, max(part.lag for part in parts), parts[0].mark)
+
+
+def _mark(batch: Batch) -> bytes | None:
+    examples = batch if batch.origin is None else batch.origin.batch
+    if not len(examples) or examples.rows[0] != 0:
+        return None
+    values = glance(examples.outputs)
+    if len(set(values.tolist())) < _FEWEST_DISTINCT:
+        return None
+    return hashlib.sha256(values.tobytes()).digest()
 
 
 class Seen(NamedTuple):
     """Some examples, of one batch or of many. It never changes, and adding gives a new one."""
 
     schema: Schema
-    examples: int
+    rows: int
     stores: tuple[Store, ...]
     """One for each loss."""
-    true_value: int | None
+    values_seen: ValuesSeen | None
     grouping_kind: Literal["group", "class"] | None
     groups: NameIndex | None
     """The groups that were named, in the order of their codes."""
-    marks: frozenset[str]
-    """What shows that another record holds some of the same examples."""
+    sample: Sample
+    dtype: np.dtype[Any]
+    """Of the outputs. If it differs between batches, the widest."""
+    lag: float
+    units: Literal["rows", "lists"] | None
+    """Whether any units are made of rows that each have a set, or are lists of flat scores."""
 
     @property
     def grouping(self) -> Grouping | None:
@@ -47,20 +89,34 @@ class Seen(NamedTuple):
         """These examples and then those, unless they were read in different ways."""
         self._check_alike(more)
         groups, additions = self.groups, [store.summaries() for store in more.stores]
+        sample = more.sample
         if groups is not None and more.groups is not None:
             groups = groups.extended(more.groups.known)
             new_codes = groups.positions(more.groups.known).astype(np.uint32)
             additions = [[_recoded(each, new_codes) for each in added] for added in additions]
+            sample = sample.recoded(new_codes)
         return self._replace(
-            examples=self.examples + more.examples,
+            rows=self.rows + more.rows,
             stores=tuple(map(Store.with_more, self.stores, additions)),
-            true_value=self.true_value or more.true_value,
+            values_seen=seen_together(self.values_seen, more.values_seen),
             groups=groups,
-            marks=self.marks if more.marks <= self.marks else self.marks | more.marks,
+            sample=self.sample.plus(sample),
+            dtype=np.promote_types(self.dtype, more.dtype),
+            lag=max(self.lag, more.lag),
         )
 
+    def with_unit_codes(self, codes: Indices) -> "Seen":
+        """The same examples, with each unit's code replaced by the one at that position."""
+        stores = (
+            Store().with_more(
+                [each._replace(units=codes[each.units]) for each in store.summaries()]
+            )
+            for store in self.stores
+        )
+        return self._replace(stores=tuple(stores))
+
     def _check_alike(self, more: "Seen") -> None:
-        if more.schema is not self.schema and more.schema != self.schema:
+        if more.schema is not self.schema and not _are_alike(more.schema, self.schema):
             raise InputError(
                 f"these examples ({_described(more.schema)}) are unlike the earlier ones "
                 f"({_described(self.schema)})"
@@ -70,24 +126,24 @@ class Seen(NamedTuple):
                 f"these examples come with {_GROUPING_WORDS[more.grouping_kind]}, but the earlier "
                 f"ones came with {_GROUPING_WORDS[self.grouping_kind]}"
             )
-        if self.true_value and more.true_value and self.true_value != more.true_value:
-            raise InputError(
-                "some masks hold 1 and others 255; if 255 is to be ignored, pass ignore=255"
-            )
+        if more.units != self.units:
+            raise InputError("either every batch comes with units=, in the same form, or none does")
+        if more.dtype != self.dtype and not self.schema.task.makes_intervals:
+            check_same_depth(more.dtype, self.dtype)
+
+
+def _are_alike(first: Schema, second: Schema) -> bool:
+    """Columns that have no headers go by position, as they do in `update`."""
+    if first.columns is None or second.columns is None:
+        return replace(first, columns=None) == replace(second, columns=None)
+    return first == second
 
 
 def _described(schema: Schema) -> str:
-    return f"{schema.task.describe(schema)}, {schema.ndim} axes"
+    columns = "" if schema.columns is None else f", headers {listed(schema.columns)}"
+    return f"{schema.task.describe(schema)}, {schema.ndim} axes{columns}"
 
 
 def _recoded(summary: Summary, new_codes: np.ndarray) -> Summary:
     assert summary.groups is not None
     return summary._replace(groups=new_codes[summary.groups])
-
-
-def content_marks(summaries: Sequence[Summary]) -> frozenset[str]:
-    """A mark of the values that a stream starts with, if no other examples could give them."""
-    opening = summaries[0].values.flat[:_OPENING_VALUES] if summaries else np.zeros(0)
-    if len(set(opening[~np.isnan(opening)].tolist())) < _FEWEST_DISTINCT:
-        return frozenset()
-    return frozenset({hashlib.sha256(opening.tobytes()).hexdigest()})

@@ -1,5 +1,6 @@
 """The public face of a calibration's result."""
 
+import html
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,7 +57,7 @@ class Certificate:
 
     @property
     def examples(self) -> int:
-        """The examples given."""
+        """The examples given; with `units=`, the units."""
         return self.contents.examples
 
     @property
@@ -72,9 +73,18 @@ class Certificate:
     @property
     def empirical_risk(self) -> Any:
         """The mean loss at λ̂ on the calibration examples."""
-        results, n = self.contents.results, max(self.n, 1)
-        risks = [[evidence.risk for evidence in result.evidence] for result in results]
-        return one_or_all(np.dot([result.n / n for result in results], risks))
+        results = self.contents.results
+        risks = np.array([[each.risk for each in result.evidence] for result in results])
+        counts = np.array([result.counts for result in results])
+        return one_or_all((counts / np.maximum(counts.sum(axis=0), 1) * risks).sum(axis=0))
+
+    @property
+    def mean_size(self) -> float | None:
+        """The sets' mean size on the calibration data; on large data, from a sample.
+
+        A certificate from a table of losses, or from a file of format 1, has None.
+        """
+        return None if self.contents.survey is None else self.contents.survey.mean_size
 
     @property
     def upper_bound(self) -> Any:
@@ -125,12 +135,14 @@ class Certificate:
         """The family and λ̂ together."""
         return Rule(self.contents)
 
-    def predict(self, outputs: Any, groups: Any = None) -> Any:
+    def predict(self, outputs: Any, groups: Any = None, *, units: Any = None) -> Any:
         """The sets: a boolean array of the outputs' shape, or intervals with a last axis of 2.
 
         It takes a batch or one example. A list of arrays gives a list, and a Dask array a lazy one.
+        A data frame's columns are matched by name, and its sets are in its own order. `units`
+        says which flat scores make one list.
         """
-        return self.rule.predict(outputs, groups)
+        return self.rule.predict(outputs, groups, units)
 
     def predict_names(self, outputs: Any, groups: Any = None) -> list[Any]:
         """Each set as a list of class names or, if there are none, of positions."""
@@ -142,16 +154,20 @@ class Certificate:
         sets = self.predict(outputs, groups)
         sets = sets if isinstance(sets, list) else np.asarray(sets)
 
+        names = self.rule.column_names(outputs)
+
         def names_in(row: Any) -> list[Any]:
             positions: list[int] = np.flatnonzero(row).tolist()
-            return [schema.classes[at] for at in positions] if schema.classes else positions
+            return [names[at] for at in positions] if names else positions
 
         is_one_example = isinstance(sets, np.ndarray) and sets.ndim == 1
         return names_in(sets) if is_one_example else list(map(names_in, sets))
 
-    def evaluate(self, outputs: Any, labels: Any, groups: Any = None) -> Evaluation:
+    def evaluate(
+        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+    ) -> Evaluation:
         """The risk and the mean set size on labelled examples."""
-        dataset = self.rule.open_labelled(outputs, labels, groups)
+        dataset = self.rule.open_labelled(outputs, labels, groups, units)
         return evaluation.evaluate(self.rule, self._losses, dataset)
 
     @cached_property
@@ -168,10 +184,14 @@ class Certificate:
         files.save(path, self.to_dict(), document.read, indent=2)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Certificate) or self.to_dict() != other.to_dict():
+        if not isinstance(other, Certificate) or self._essence() != other._essence():
             return False
         pairs = zip(self._snapshots, other._snapshots, strict=True)
         return all(mine.is_same_as(theirs) for mine, theirs in pairs)
+
+    def _essence(self) -> dict[str, Any]:
+        """All but what comes from a sample, which depends on how the data were cut up."""
+        return self.to_dict() | {"scale": None, "survey": None}
 
     @property
     def _snapshots(self) -> list[Snapshot[Any]]:
@@ -183,6 +203,14 @@ class Certificate:
 
     def __str__(self) -> str:
         return wording.summary(self.contents)
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        return f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """What IPython shows in a terminal."""
+        printer.text(str(self))
 
     def __repr__(self) -> str:
         count = len(self.contents.results)

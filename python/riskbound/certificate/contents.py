@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from riskbound import _core
 from riskbound.bounds import Bound
-from riskbound.contracts import Family, Loss, Schema
+from riskbound.contracts import Direction, Family, Loss, Schema
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
 
@@ -14,8 +14,25 @@ from riskbound.support.names import Name
 class Evidence:
     """The mean loss at λ̂, and its bound, which is worked out only if someone asks for it."""
 
-    def __init__(self, risk: float, upper_bound: float | Callable[[], float]) -> None:
+    def __init__(
+        self,
+        risk: float,
+        upper_bound: float | Callable[[], float],
+        count: int | None = None,
+        is_selective: bool = False,
+    ) -> None:
         self._risk, self._upper_bound = risk, upper_bound
+        self._count, self._is_selective = count, is_selective
+
+    @property
+    def count(self) -> int | None:
+        """The examples that the mean is over. Format 1 does not say."""
+        return self._count
+
+    @property
+    def is_selective(self) -> bool:
+        """Whether those are the ones that the sets selected, and not all."""
+        return self._is_selective
 
     @property
     def risk(self) -> float:
@@ -37,6 +54,27 @@ class Result(NamedTuple):
     certified: bool = True
     """False for a group so small that it was given the safe end, where the loss is 0."""
     group: Name | None = None
+    set_aside: int = 0
+    """The examples that chose what to test, and so could not be tested."""
+
+    @property
+    def counts(self) -> list[int]:
+        """For each risk, the examples that its mean is over."""
+        return [self.n if each.count is None else each.count for each in self.evidence]
+
+
+class Survey(NamedTuple):
+    """What the rule makes of a sample of the calibration outputs."""
+
+    mean_size: float
+    kept_share: float | None
+    """The share of all elements that is in the sets, unless those are intervals."""
+    empty_share: float | None
+    """The share of the sets that are empty, if whole examples were sampled."""
+    is_exact: bool
+    """The sample was all of the data."""
+    too_narrow: tuple[str, ...] = ()
+    """For a loss that is not monotone, the float types whose rounding changes the sets."""
 
 
 @dataclass(frozen=True)
@@ -60,4 +98,12 @@ class Contents:
     """One; or one for each group; or one for each class, in the order of the columns."""
     upper: float | None = None
     """The largest possible loss, where there is no loss to ask: for a table of losses."""
+    direction: Direction | None = None
+    """How the losses move as the sets grow, which says which way rounding is safe."""
+    promises: tuple[str | None, ...] = ()
+    """For each risk, its limit in everyday words, if its loss has any."""
+    rows: int | None = None
+    """If the examples are units, the rows that they were given as."""
+    grid_ends: tuple[float, float] | None = None
+    survey: Survey | None = None
     version: str = _core.VERSION

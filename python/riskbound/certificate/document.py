@@ -7,9 +7,11 @@ from typing import Any
 
 from riskbound.bounds import BOUNDS
 from riskbound.certificate import migration, wording
-from riskbound.certificate.contents import Contents, Evidence, Result
+from riskbound.certificate.contents import Contents, Evidence, Result, Survey
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
+from riskbound.certificate.precision import FLOAT_TYPES
 from riskbound.contracts import Schema
+from riskbound.contracts.scale import Scale
 from riskbound.plugins import as_task
 from riskbound.plugins.record import Record
 from riskbound.plugins.snapshot import Snapshot
@@ -17,7 +19,7 @@ from riskbound.support.names import as_name, as_names
 
 FORMAT_VERSION = 2
 
-FEATURES: frozenset[str] = frozenset()
+FEATURES = frozenset({"units"})
 """The names that this version understands in a file's `requires`."""
 
 _NAME_TYPES = (str, int, float, bool)
@@ -32,7 +34,7 @@ def write(contents: Contents) -> dict[str, Any]:
     return {
         "format": "riskbound-certificate",
         "format_version": FORMAT_VERSION,
-        "requires": [],
+        "requires": [] if contents.rows is None else ["units"],
         "riskbound_version": contents.version,
         "rule": wording.rule(contents),
         "guarantee": wording.guarantee(contents),
@@ -50,6 +52,12 @@ def write(contents: Contents) -> dict[str, Any]:
         "upper": None if contents.upper is None else _write_real(contents.upper),
         "grouping": contents.grouping,
         "results": list(map(_write_result, contents.results)),
+        "direction": contents.direction,
+        "promises": list(contents.promises),
+        "rows": contents.rows,
+        "grid_ends": contents.grid_ends and list(map(_write_real, contents.grid_ends)),
+        "scale": schema and schema.scale and schema.scale._asdict(),
+        "survey": None if contents.survey is None else _write_survey(contents.survey),
     }
 
 
@@ -73,7 +81,20 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "classes": _list_or_null(schema.classes),
         "ignore": schema.ignore,
         "class_axis": schema.class_axis,
+        "background": schema.background,
+        "is_from_format_1": schema.is_from_format_1,
     }
+
+
+def _write_survey(survey: Survey) -> dict[str, Any]:
+    size, too_narrow = _write_real(survey.mean_size), list(survey.too_narrow)
+    return survey._asdict() | {"mean_size": size, "too_narrow": too_narrow}
+
+
+def _write_counts(evidence: tuple[Evidence, ...]) -> list[dict[str, Any]] | None:
+    if evidence[0].count is None:
+        return None
+    return [{"count": each.count, "is_selective": each.is_selective} for each in evidence]
 
 
 def _write_result(result: Result) -> dict[str, Any]:
@@ -84,6 +105,8 @@ def _write_result(result: Result) -> dict[str, Any]:
         "certified": result.certified,
         "empirical_risks": [_write_real(evidence.risk) for evidence in result.evidence],
         "upper_bounds": [_write_real(evidence.upper_bound) for evidence in result.evidence],
+        "counts": _write_counts(result.evidence),
+        "set_aside": result.set_aside,
     }
 
 
@@ -97,7 +120,7 @@ def read(document: Any) -> Contents:
     max_risks = [_read_positive(node) for node in root["max_risks"].items()]
     root["max_risks"].require(bool(max_risks) and math.inf not in max_risks, "finite, not empty")
     bound = BOUNDS[root["bound"]["name"].one_of(*BOUNDS)]
-    schema = None if is_from_table else _read_schema(root["layout"], root["columns"])
+    schema = None if is_from_table else _read_schema(root)
     grouping = root["grouping"].one_of(*_groupings_for(schema))
     losses = root["losses"].items(0 if is_from_table else len(max_risks))
     return Contents(
@@ -114,7 +137,50 @@ def read(document: Any) -> Contents:
         grouping=grouping,
         results=_read_results(root["results"], len(max_risks), grouping, schema),
         upper=_read_positive(root["upper"]) if is_from_table else root["upper"].of(NULL),
+        direction=root["direction"].one_of("falls", "rises", "neither", None),
+        promises=tuple(node.text(optional=True) for node in root["promises"].items()),
+        rows=root["rows"].count(optional=True),
+        grid_ends=_read_grid_ends(root["grid_ends"]),
+        survey=_read_survey(root["survey"]),
         version=root["riskbound_version"].text(),
+    )
+
+
+def _read_grid_ends(node: Node) -> tuple[float, float] | None:
+    if node.value is None:
+        return None
+    low, high = node.items(2)
+    return low.real(), high.real()
+
+
+def _read_share(node: Node, *, optional: bool = False) -> Any:
+    if optional and node.value is None:
+        return None
+    node.require(0 <= node.real() <= 1, "from 0 to 1")
+    return node.real()
+
+
+def _read_survey(node: Node) -> Survey | None:
+    if node.value is None:
+        return None
+    return Survey(
+        mean_size=node["mean_size"].real(),
+        kept_share=_read_share(node["kept_share"], optional=True),
+        empty_share=_read_share(node["empty_share"], optional=True),
+        is_exact=node["is_exact"].of(bool),
+        too_narrow=tuple(name.one_of(*FLOAT_TYPES) for name in node["too_narrow"].items()),
+    )
+
+
+def _read_scale(node: Node) -> Scale | None:
+    if node.value is None:
+        return None
+    return Scale(
+        dtype=node["dtype"].text(),
+        low=node["low"].real(),
+        high=node["high"].real(),
+        are_whole=node["are_whole"].of(bool),
+        fraction_share=_read_share(node["fraction_share"]),
     )
 
 
@@ -141,7 +207,8 @@ def _read_plugin(kind: str, node: Node) -> Snapshot[Any]:
     return Snapshot(kind, None, record)
 
 
-def _read_schema(node: Node, columns: Node) -> Schema:
+def _read_schema(root: Node) -> Schema:
+    node, columns = root["layout"], root["columns"]
     task, ndim = as_task(node["task"].text()), node["ndim"].count()
     node["ndim"].require(ndim in task.axes, f"a number of axes that fits the task {task.name}")
     width = node["width"].count(optional=True)
@@ -162,6 +229,9 @@ def _read_schema(node: Node, columns: Node) -> Schema:
         ignore=node["ignore"].of(*_NAME_TYPES, NULL),
         class_axis=class_axis,
         columns=None if columns.value is None else tuple(item.of(str) for item in columns.items()),
+        background=node["background"].of(*_NAME_TYPES, NULL),
+        scale=_read_scale(root["scale"]),
+        is_from_format_1=node["is_from_format_1"].of(bool),
     )
     task.check_schema(schema)
     return schema
@@ -184,13 +254,19 @@ def _read_result(node: Node, risks: int, *, is_group: bool) -> Result:
     group = (
         as_name(node["group"].of(*_NAME_TYPES), "groups") if is_group else node["group"].of(NULL)
     )
-    pairs = zip(
-        node["empirical_risks"].items(risks), node["upper_bounds"].items(risks), strict=True
-    )
-    evidence = tuple(Evidence(risk.real(), bound.real()) for risk, bound in pairs)
+    evidence = tuple(_read_evidence(node, risk, risks) for risk in range(risks))
     lam, certified = node["lam"].real(), node["certified"].of(bool)
     is_group_at_safe_end = is_group and math.isinf(lam)
     node["certified"].require(
         certified or is_group_at_safe_end, "true, except for a group at the safe end"
     )
-    return Result(lam, node["n"].count(), evidence, certified, group)
+    return Result(lam, node["n"].count(), evidence, certified, group, node["set_aside"].count())
+
+
+def _read_evidence(result: Node, risk: int, risks: int) -> Evidence:
+    mean = result["empirical_risks"].items(risks)[risk].real()
+    bound = result["upper_bounds"].items(risks)[risk].real()
+    if result["counts"].value is None:
+        return Evidence(mean, bound)
+    counted = result["counts"].items(risks)[risk]
+    return Evidence(mean, bound, counted["count"].count(), counted["is_selective"].of(bool))

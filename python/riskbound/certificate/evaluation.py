@@ -12,6 +12,7 @@ from riskbound.certificate.rule import Rule
 from riskbound.contracts import Loss
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
+from riskbound.data.units import Units
 from riskbound.scoring.losses import applicable
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
@@ -26,7 +27,7 @@ class Evaluation:
 
     risk: Any
     mean_size: float
-    """Over all examples: elements in a set, or an interval's width."""
+    """The elements in a set, or an interval's width, without whatever is ignored."""
     n: int
     """The examples that count toward the risk."""
     examples: int
@@ -42,14 +43,27 @@ class ExampleLosses(NamedTuple):
     """Each example's losses, in the order of the data."""
 
     losses: Floats
-    """Of shape (examples, risks), with NaN where an example does not count."""
+    """Of shape (entries, risks), with NaN where an entry does not count."""
     groups: Array
+    rows: Array
+    """Each entry's example. With a guarantee for each label, an example has an entry for each."""
 
 
 def example_losses(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> ExampleLosses:
     """The loss of each example's set."""
     found: ExampleLosses = dataset.fold(partial(_example_losses, rule, losses), _joined)
-    return found
+    return found if dataset.units is None else _of_units(found, dataset.units)
+
+
+def _of_units(entries: ExampleLosses, units: Units) -> ExampleLosses:
+    """An entry for each unit in each of its groups, in the order in which they first appear."""
+    first_rows = np.unique(units.codes, return_index=True)[1]
+    arrivals = np.argsort(np.argsort(first_rows))[units.codes[entries.rows]]
+    group_count = int(entries.groups.max(initial=0)) + 1
+    keys, positions = np.unique(arrivals * group_count + entries.groups, return_inverse=True)
+    of_keys = Units([*keys.tolist()], positions, np.arange(len(keys)))
+    means = [of_keys.means(np.arange(len(positions)), column) for column in entries.losses.T]
+    return ExampleLosses(np.array(means).T, keys % group_count, keys // group_count)
 
 
 def _loss_columns(losses: Sequence[Loss], batch: Batch, sets: Array) -> Floats:
@@ -58,7 +72,8 @@ def _loss_columns(losses: Sequence[Loss], batch: Batch, sets: Array) -> Floats:
 
 def _example_losses(rule: Rule, losses: Sequence[Loss], batch: Batch) -> ExampleLosses:
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
-    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups)
+    rows = batch.row_numbers(np.arange(len(batch)))
+    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups, rows)
 
 
 def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
@@ -70,6 +85,8 @@ class _Totals(NamedTuple):
 
     codes: Array
     examples: Floats
+    measured: Floats
+    """The sets whose size counts, which are those of all but the ignored examples."""
     sizes: Floats
     counted: Floats
     """For each risk, the examples that count toward it."""
@@ -90,29 +107,45 @@ class _Totals(NamedTuple):
         counted, losses = self.counted[:, index], self.losses[:, index]
         risks = [total / n if n else math.nan for total, n in zip(losses, counted, strict=True)]
         examples = int(self.examples[index])
-        mean_size = float(self.sizes[index] / examples)
+        mean_size = float(self.sizes[index] / self.measured[index]) if self.measured[index] else 0.0
         return Evaluation(one_or_all(risks), mean_size, int(counted.max()), examples, groups)
 
 
 def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
-    sets = rule.sets(batch)
-    columns, sizes = _loss_columns(losses, batch, sets), rule.sizes(batch, sets)
-    counts = ~np.isnan(columns)
-    values = np.where(counts, columns, 0)
-    # With a guarantee for each label, an example has an entry for each, but its set counts once.
-    unsplit = batch.unsplit
-    set_sizes = sizes if unsplit is None else rule.sizes(unsplit, rule.sets(unsplit))
-    overall = _Totals(
-        codes=np.array([_ALL]),
-        examples=np.array([float(len(set_sizes))]),
-        sizes=np.array([float(set_sizes.sum())]),
-        counted=np.count_nonzero(counts, axis=1, keepdims=True).astype(np.float64),
-        losses=values.sum(axis=1, keepdims=True),
-    )
+    origin = batch.origin
+    if origin is None:
+        sets = rule.sets(batch)
+        sizes = entry_sizes = rule.sizes(batch, sets)
+    else:
+        # With a guarantee for each label, an example has an entry for each, but only one set.
+        whole_sets = rule.sets(origin.batch)
+        sizes = rule.sizes(origin.batch, whole_sets)
+        sets, entry_sizes = origin.as_rows(whole_sets), sizes[origin.positions]
+    columns = _loss_columns(losses, batch, sets)
+    overall = _sums(None, sizes, columns)
     if batch.groups is None:
         return overall
-    each_example = _Totals(batch.groups, np.ones(len(batch)), sizes, counts, values)
-    return _merged([overall, each_example.by_code()])
+    return _merged([overall, _sums(batch.groups, entry_sizes, columns)])
+
+
+def _sums(groups: Array | None, sizes: Array, columns: Floats) -> _Totals:
+    """The totals of each of these groups; with None, the overall ones."""
+    has_size, counts = ~np.isnan(sizes), ~np.isnan(columns)
+    fields = [np.ones(len(sizes)), has_size, np.where(has_size, sizes, 0)]
+    fields += [counts, np.where(counts, columns, 0)]
+    if groups is not None:
+        return _Totals(groups, *fields).by_code()
+    sums = (field.sum(axis=-1, keepdims=True).astype(np.float64) for field in fields)
+    return _Totals(np.array([_ALL]), *sums)
+
+
+def _with_unit_losses(totals: _Totals, entries: ExampleLosses, units: int) -> _Totals:
+    """The rows' totals, with the units in place of the rows for all but the sets' sizes."""
+    columns, no_sizes = entries.losses.T, np.zeros(len(entries.rows))
+    parts = [_sums(None, no_sizes, columns)._replace(examples=np.array([units]))]
+    if len(totals.codes) > 1:
+        parts.append(_sums(entries.groups, no_sizes, columns))
+    return _merged(parts)._replace(measured=totals.measured, sizes=totals.sizes)
 
 
 def _merged(parts: list[_Totals]) -> _Totals:
@@ -123,6 +156,8 @@ def _merged(parts: list[_Totals]) -> _Totals:
 def evaluate(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> Evaluation:
     """The mean loss and set size, overall and in each group that is present."""
     totals: _Totals = dataset.fold(partial(_totals, rule, losses), _merged)
+    if dataset.units is not None:
+        totals = _with_unit_losses(totals, example_losses(rule, losses, dataset), dataset.examples)
     # The codes ascend, so the overall totals come first.
     present = enumerate(totals.codes[1:].tolist(), start=1)
     groups = {rule.groups.known[code]: totals.evaluation(index) for index, code in present}

@@ -1,10 +1,27 @@
-"""A certificate in plain words."""
+"""A certificate in plain words, for someone who has not read the docs."""
 
-from riskbound.certificate.contents import Contents, Result
+import math
+import reprlib
+import sys
+
+from riskbound.certificate.contents import Contents, Evidence, Result, Survey
+from riskbound.contracts import Schema, Task
+from riskbound.plugins.encoding import decode
+from riskbound.plugins.record import Record
 from riskbound.support.names import listed
+from riskbound.support.words import percent, plural
 
 _GROUPS_SHOWN = 20
 """With more groups than this, the printed certificate would not fit a screen."""
+
+_HEADING_WIDTH = 12
+
+_NEARLY_ALL = 0.95
+"""Sets that keep this share of all elements, or are empty this often, tell the user little."""
+
+_SHORT = reprlib.Repr()
+_SHORT.maxtuple = _SHORT.maxlist = 8
+_SHORT.maxother = _SHORT.maxstring = 60
 
 
 def rule(contents: Contents) -> str:
@@ -22,7 +39,8 @@ def _rule_at(contents: Contents, lam: float) -> str:
 def guarantee(contents: Contents) -> str:
     """What is promised, and under which assumption."""
     limits = zip(contents.risks, contents.max_risks, strict=True)
-    claim = " and ".join(f"the {name} is at most {risk:.12g}" for name, risk in limits)
+    per_unit = " per unit" if contents.rows is not None else ""
+    claim = " and ".join(f"the {name}{per_unit} is at most {risk:.12g}" for name, risk in limits)
     is_on_average = contents.bound.guarantee == "on-average"
     if is_on_average:
         chance = "on average over calibration sets"
@@ -39,29 +57,126 @@ def guarantee(contents: Contents) -> str:
 
 
 def summary(contents: Contents) -> str:
-    """The rule, the guarantee and the evidence."""
-    lines = [f"Rule:       {rule(contents)}.", f"Guarantee:  {guarantee(contents)}."]
-    if contents.schema is not None:
-        lines.append(f"Data:       {contents.schema.task.describe(contents.schema)}.")
-    lines.append(f"Method:     {_method(contents)}.")
-    if contents.grouping:
-        lines += _groups(contents)
+    """The rule, the guarantee, what was read, the sets and the evidence."""
+    schema, survey = contents.schema, contents.survey
+    parts = [("Rule", rule(contents)), ("Guarantee", guarantee(contents))]
+    parts += [("That is", promise) for promise in contents.promises if promise]
+    records = [loss.record for loss in contents.losses]
+    parts += [("Loss", _with_parameters(record)) for record in records if record.parameters]
+    if schema is not None:
+        parts.append(("Data", _data(schema)))
+    parts.append(("Examples", _examples(contents)))
+    if schema is not None and survey is not None:
+        parts.append(("Sets", _sets(survey, schema.task)))
+    parts.append(("Method", _method(contents)))
+    if not contents.grouping:
+        parts.append(("Evidence", _evidence(contents.results[0])))
+    parts += [("Beware", caution) for caution in _cautions(contents)]
+    lines = [f"{heading + ':':{_HEADING_WIDTH}}{text}." for heading, text in parts]
+    return _printable("\n".join([*lines, *_groups(contents)]))
+
+
+def _printable(text: str) -> str:
+    """Text that a Windows console or a log file takes too, whatever names the user has given."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.replace("λ", "lambda").encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _with_parameters(record: Record) -> str:
+    arguments = (record.parameters or {}).items()
+    shown = ", ".join(f"{name}={_SHORT.repr(decode(value))}" for name, value in arguments)
+    return f"{record.name}, with {shown}"
+
+
+def _data(schema: Schema) -> str:
+    facts = [schema.task.describe(schema)]
+    if schema.columns is not None:
+        facts.append(f"read from {listed(schema.columns)}")
+    if schema.classes is not None and schema.width is not None and schema.classes != schema.columns:
+        facts.append(f"classes {listed(schema.classes)}")
+    if schema.scale is not None:
+        facts.append(f"outputs {schema.scale.describe()}")
+    if schema.background is not None:
+        facts.append(f"the background {schema.background!r} does not count")
+    if schema.ignore is not None:
+        facts.append(f"the label {schema.ignore!r} is ignored")
+    return "; ".join(facts)
+
+
+def _examples(contents: Contents) -> str:
+    noun = "row of losses" if contents.schema is None else contents.schema.task.example_noun
+    what = "row" if noun == "example" else noun
+    if contents.rows is not None:
+        facts = [f"{contents.examples:,} units, made of {contents.rows:,} rows"]
     else:
-        lines.append(f"Evidence:   {_evidence(contents.results[0])}.")
-    return "\n".join(lines)
+        facts = [f"{contents.examples:,} given, and each {what} is one"]
+    used = sum(result.n for result in contents.results)
+    set_aside = sum(result.set_aside for result in contents.results)
+    if contents.grouping == "class":
+        return f"{facts[0]}; {used:,} true labels were used"
+    if used < contents.examples:
+        facts.append(f"{used:,} were used")
+    left_out = contents.examples - used - set_aside
+    if left_out and contents.survey is None:
+        facts.append(f"{left_out:,} were left out")  # Format 1 does not say why.
+    elif left_out:
+        facts.append(f"the loss does not apply to {left_out:,}")
+    if set_aside:
+        facts.append(f"{set_aside:,} were set aside to choose what to test")
+    return "; ".join(facts)
+
+
+def _sets(survey: Survey, task: Task) -> str:
+    about = "" if survey.is_exact else "about "
+    size = f"{survey.mean_size:,.0f}" if survey.mean_size >= 1000 else f"{survey.mean_size:.4g}"
+    if survey.kept_share is None:
+        return f"{about}{size} {'wide' if task.makes_intervals else 'in size'}, on average"
+    if task.axes == (1,):
+        return f"{about}{percent(survey.kept_share)} of the examples are flagged"
+    words = (
+        f"{about}{size} {task.elements} for {task.an_example} on average, "
+        f"which is {percent(survey.kept_share)} of them"
+    )
+    if survey.empty_share:
+        words += f"; {about}{percent(survey.empty_share)} of the sets are empty"
+    return words
 
 
 def _method(contents: Contents) -> str:
-    used = sum(result.n for result in contents.results)
-    examples = f"{used:,} examples"
-    if used < contents.examples:
-        examples += f" of {contents.examples:,} given ({contents.examples - used:,} left out)"
     seed = "" if contents.seed is None else f", seed {contents.seed}"
-    return f"{contents.method}, {contents.bound.name} bound{seed}, on {examples}"
+    return f"{contents.method}, {contents.bound.name} bound{seed}"
+
+
+def _cautions(contents: Contents) -> list[str]:
+    cautions = []
+    if contents.survey is not None:
+        cautions += _useless_sets(contents.survey)
+    lams = {result.lam for result in contents.results if result.certified}
+    if contents.grid_ends is not None and not lams.isdisjoint(contents.grid_ends):
+        low, high = contents.grid_ends
+        cautions.append(
+            f"λ is at the edge of the grid that was searched, from {low:g} to {high:g}, "
+            "so a wider or finer one may give better sets"
+        )
+    return cautions
+
+
+def _useless_sets(survey: Survey) -> list[str]:
+    check = "Check that higher scores mean more likely, and that outputs and labels line up"
+    kept = 1.0 if math.isinf(survey.mean_size) else survey.kept_share
+    if kept == 1:
+        return [f"the rule keeps everything, so the guarantee says nothing of the model. {check}"]
+    if kept == 0:
+        return [f"the rule keeps nothing, so the guarantee says nothing of the model. {check}"]
+    if kept is not None and kept >= _NEARLY_ALL:
+        return [f"the rule keeps nearly everything. {check}"]
+    return []
 
 
 def _groups(contents: Contents) -> list[str]:
-    lines = []
+    if not contents.grouping:
+        return []
+    lines = [f"{plural(contents.grouping).capitalize()}:"]
     for result in contents.results[:_GROUPS_SHOWN]:
         safe_end = "the full set" if result.lam > 0 else "the empty set"
         sets = _rule_at(contents, result.lam) if result.certified else safe_end
@@ -78,6 +193,14 @@ def _groups(contents: Contents) -> list[str]:
 def _evidence(result: Result) -> str:
     if not result.certified:
         return f"n = {result.n:,}, too small to certify"
-    risks = " and ".join(f"{evidence.risk:.6g}" for evidence in result.evidence)
+    risks = " and ".join(_risk(evidence, result.n) for evidence in result.evidence)
     bounds = " and ".join(f"{evidence.upper_bound:.6g}" for evidence in result.evidence)
     return f"λ = {result.lam!r}, n = {result.n:,}, risk {risks}, upper bound {bounds}"
+
+
+def _risk(evidence: Evidence, n: int) -> str:
+    if evidence.is_selective:
+        return f"{evidence.risk:.6g} among the {evidence.count:,} selected"
+    if evidence.count in (None, n):
+        return f"{evidence.risk:.6g}"
+    return f"{evidence.risk:.6g} on {evidence.count:,} of them"

@@ -3,7 +3,8 @@
 from riskbound.contracts.family import Family
 from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, is_monotone
 from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers
-from riskbound.contracts.task import Labels, Match, Schema, Shapes, Task
+from riskbound.contracts.schema import Schema
+from riskbound.contracts.task import Labels, MaskValues, Match, Shapes, Task
 
 __all__ = [
     "ANY_TASK",
@@ -12,6 +13,7 @@ __all__ = [
     "FunctionLoss",
     "Labels",
     "Loss",
+    "MaskValues",
     "Match",
     "Named",
     "Plugin",

@@ -1,5 +1,7 @@
 """What a family of sets is."""
 
+import sys
+
 import numpy as np
 
 from riskbound import kernels
@@ -7,6 +9,9 @@ from riskbound.contracts.plugin import Plugin, generations_up
 from riskbound.errors import InputError, PluginError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
+
+HIGHEST_LEVEL = sys.float_info.max
+"""An element whose level is ∞ enters no set, so λ = ∞ gives the same sets as this λ."""
 
 
 class Family(Plugin):
@@ -20,7 +25,7 @@ class Family(Plugin):
     in one call. It may be a property."""
 
     def levels(self, outputs: Array) -> Array:
-        """The λ at which each element enters the set."""
+        """The λ at which each element enters the set; ∞ for one that never does."""
         return np.negative(arrays.to_floats(self.scores(outputs), f"the scores of {self}"))
 
     def scores(self, outputs: Array) -> Array:
@@ -34,7 +39,8 @@ class Family(Plugin):
     def predict(self, outputs: Array, lam: float) -> Array:
         """The sets at `lam`: a mask of the outputs' shape, or intervals with a last axis of 2."""
         values = levels_or_scores(self, arrays.to_native(outputs, "outputs"))
-        return kernels.members(values, lam, negate=gives_scores(self))
+        sets = kernels.members(values, min(lam, HIGHEST_LEVEL), negate=gives_scores(self))
+        return sets if values is outputs else sets & kernels.returnable(outputs)
 
     def size(self, sets: Array) -> Array:
         """Each set's number of elements, or an interval's (mean) width."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from riskbound.contracts.plugin import ANY_TASK, Plugin, offers
+from riskbound.contracts.task import Task
 from riskbound.errors import PluginError
 from riskbound.support.arrays import Array, Mask
 
@@ -39,6 +40,17 @@ class Loss(Plugin):
     rate_on: ClassVar[tuple[str, ...]] = ()
     """The tasks on which it is the share of the true labels missed (or, if it rises, of the
     false elements included). The scan then needs no weights."""
+    rate_implies_applies: ClassVar[bool] = False
+    """`applies` leaves out just the examples in which the rate has nothing to count. The scan
+    does that by itself, and then need not call `applies`."""
+    wants_large_sets: bool = False
+    """Of the safe λ, Learn-then-Test takes the largest. Otherwise it goes by how the loss runs."""
+    needs_background: ClassVar[bool] = False
+    """It is about objects, so on a map of classes the user must say which class is background."""
+
+    flat_lists_ambiguity: str | None = None
+    """Set if it means one thing for single examples and another for the items of lists. It is the
+    error for scores that could be either, and says how to choose. It may be a property."""
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         """One loss for each example, from 0 to `upper`."""
@@ -65,6 +77,10 @@ class Loss(Plugin):
         if offers(self, "selected"):
             return f"expected {self.name} among the selected examples"
         return f"expected {self.name}"
+
+    def promise(self, max_risk: float, task: Task) -> str | None:
+        """What the sets do if the risk is at most `max_risk`, for someone new to this loss."""
+        return None
 
     @staticmethod
     def from_function(

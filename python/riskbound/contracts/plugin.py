@@ -51,6 +51,11 @@ class Plugin(Named):
         return [cls()]
 
 
+def is_built_in(plugin: Plugin) -> bool:
+    """Whether its class is one of riskbound's own, whose shortcuts the test suite has proved."""
+    return type(plugin).__module__.startswith(("riskbound.losses.", "riskbound.families."))
+
+
 def is_contract(cls: type) -> bool:
     """Whether this is one of the base classes, whose members are only defaults."""
     return cls in (object, Named, Plugin) or (Plugin in cls.__bases__)
@@ -62,10 +67,12 @@ _STANDS_FOR = {
     "label_levels": ("scores", "levels", "predict"),
     "elementwise": ("scores", "levels", "predict"),
     "rate_on": ("__call__", "applies", "direction", "upper"),
+    "rate_implies_applies": ("applies",),
+    "promise": ("__call__", "applies", "selected"),
     "weights": ("__call__",),
     "steps": ("__call__",),
 }
-"""For each shortcut, the members whose results it claims to give more quickly."""
+"""For each shortcut, and for a promise in words, the members that it claims to describe."""
 
 _CLASSES_REMEMBERED = 1024
 """More than any program has plugins. The limit lets go of classes that a loop makes and drops."""

@@ -1,17 +1,16 @@
-"""What a task is, and the schema that says how one data set poses it."""
+"""What a task is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from riskbound import kernels
 from riskbound.contracts.plugin import Named
+from riskbound.contracts.schema import Schema
 from riskbound.errors import InputError
-from riskbound.support import arrays
 from riskbound.support.arrays import Array, Mask, Shape
-from riskbound.support.names import Name
+from riskbound.support.words import plural, with_article
 
 MOST_AXES = 32
 """Older NumPy versions allow no more axes, and no real data come near it."""
@@ -43,8 +42,18 @@ class Labels(NamedTuple):
 
     values: Array
     ignored_elements: Mask | None = None
-    """In a mask, the elements that count neither way."""
+    """In a mask, the elements that count neither way. Other labels say so themselves."""
     ignored_examples: Mask | None = None
+
+
+class MaskValues(NamedTuple):
+    """What a data set's masks hold for false and for true: 0 and 1, 0 and 255, or −1 and 1.
+
+    They are fixed for the whole data set, as a third value may well mean "ignore".
+    """
+
+    false: int = 0
+    true: int = 1
 
 
 class Task(Named):
@@ -68,6 +77,8 @@ class Task(Named):
     """An example's set is one row of columns, which `predict_names` can list."""
     splits_by_class: ClassVar[bool] = False
     """Each example has one true column, so `groups="class"` can give each column its own λ̂."""
+    takes_background: ClassVar[bool] = False
+    """Its labels are classes, of which `background=` may name one."""
     table_labels: ClassVar[Literal["one-class", "classes", "number"] | None] = None
     """What a cell in a file's label column holds, or None if the task does not fit a table."""
 
@@ -78,7 +89,14 @@ class Task(Named):
     def check_rivals(self, shapes: Shapes, rivals: Sequence[str]) -> None:
         """Raise `rb.InputError` if the user may well have meant one of the plugins' other tasks."""
 
-    def check_schema(self, schema: "Schema") -> None:
+    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
+        """The order in which plugins need columns with these headers, if not the given one."""
+        return None
+
+    def check_outputs(self, outputs: Array) -> None:
+        """Raise `rb.InputError` if a sample of outputs shows that they are something else."""
+
+    def check_schema(self, schema: Schema) -> None:
         """Raise `rb.InputError` if the classes or the label to ignore make no sense here."""
         if schema.classes is not None and len(schema.classes) != self.class_count(schema):
             count = self.class_count(schema) or "no class axis"
@@ -86,25 +104,24 @@ class Task(Named):
                 f"classes has {len(schema.classes)} names, but the outputs have {count}"
             )
 
-    def class_count(self, schema: "Schema") -> int | None:
+    def class_count(self, schema: Schema) -> int | None:
         """How many names `classes=` takes, or None if there are no classes to name."""
         return schema.width
 
     # Labels
 
-    def read_labels(self, labels: Array, shape: Shape, schema: "Schema", true_value: int) -> Labels:
-        """Check and convert labels as the user gave them, for outputs of this shape.
-
-        `true_value` is 1 or 255: what a mask holds for true, throughout this data set.
-        """
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
+        """Check and convert labels as the user gave them, for outputs of this shape."""
         raise NotImplementedError
 
-    def mask_in_place(self, labels: Array, shape: Shape, schema: "Schema") -> Array | None:
+    def mask_in_place(self, labels: Array, shape: Shape, schema: Schema) -> Array | None:
         """The labels as they were given, if they are a mask of bytes that the scan can read."""
         return None
 
     may_hold_masks: ClassVar[bool] = True
-    """Its labels may come as masks, so the data set's `true_value` must be found."""
+    """Its labels may come as masks, so the data set's `MaskValues` must be found."""
     labels_are_elements: ClassVar[bool] = False
     """There is a label for each element of the set, so the labels' levels are the levels."""
     can_pick_label_levels: ClassVar[bool] = False
@@ -143,9 +160,29 @@ class Task(Named):
         """Each set's size, unless the family measures it."""
         return kernels.set_sizes(sets)
 
+    def size_without(self, ignored: Mask, sets: Array, size: Callable[[Array], Array]) -> Array:
+        """Each set's `size` without the places of the labels that the user said to ignore."""
+        later_axes = tuple(range(ignored.ndim, sets.ndim))
+        return size(sets & ~np.expand_dims(ignored, later_axes))
+
     # Wording
 
-    def describe(self, schema: "Schema") -> str:
+    example_noun: ClassVar[str] = "example"
+    """What one example is called in a printed certificate."""
+    element_noun: ClassVar[str] = "element"
+    """What one of a set's elements is called."""
+
+    @property
+    def an_example(self) -> str:
+        """Such as "an image"."""
+        return with_article(self.example_noun)
+
+    @property
+    def elements(self) -> str:
+        """Such as "pixels"."""
+        return plural(self.element_noun)
+
+    def describe(self, schema: Schema) -> str:
         """How the data were read, for the printed certificate."""
         return self.name if schema.width is None else f"{self.name}, {schema.width:,} columns"
 
@@ -176,83 +213,3 @@ class Task(Named):
 
     def __repr__(self) -> str:
         return f"<{self}>"
-
-
-@dataclass(frozen=True)
-class Schema:
-    """How a data set poses its task. It is settled once, and kept in the certificate.
-
-    Plugins see the examples on axis 0, any class axis last, and no lone channel.
-    """
-
-    task: Task
-    ndim: int
-    """The number of axes of the outputs, as plugins see them."""
-    width: int | None = None
-    """The length of the last axis, where all examples must agree on it."""
-    classes: tuple[Name, ...] | None = None
-    ignore: Name | None = None
-    class_axis: int | None = None
-    """Where the user's arrays have the class axis, if not last."""
-    columns: tuple[str, ...] | None = None
-    """The headers of the outputs, if they came from a table in a file."""
-
-    @property
-    def is_ragged(self) -> bool:
-        """Whether an example is one row of any length, with a label for each of its items."""
-        return self.ndim == 2 and self.width is None and self.task.labels_are_elements
-
-    def arrange(self, outputs: Array) -> Array:
-        """Outputs as the user gave them, in the form that plugins see and the core reads."""
-        given = outputs.shape
-        if self.class_axis is not None and outputs.ndim > self.class_axis:
-            outputs = np.moveaxis(outputs, self.class_axis, -1)
-        if outputs.ndim == self.ndim + 1 and self.width is None:
-            outputs = outputs.reshape(without_lone_channel(outputs.shape))
-        if outputs.ndim != self.ndim or self.width not in (None, outputs.shape[-1]):
-            columns = f" and {self.width} columns" if self.width else ""
-            raise InputError(
-                f"the outputs' examples have the shape {given[1:]}, but those that set the task "
-                f"({self.task.name}) had {self.ndim - 1} axes{columns}"
-            )
-        return arrays.to_native(outputs, "outputs")
-
-    def restore(self, sets: Array, given: Shape) -> Array:
-        """Sets in the form of the outputs that the user gave, which had this shape."""
-        if self.task.makes_intervals and self.width is None:
-            return sets
-        if self.class_axis is not None and sets.ndim == len(given):
-            sets = np.moveaxis(sets, -1, self.class_axis)
-        return sets.reshape(given) if sets.ndim < len(given) else sets
-
-    def no_examples(self) -> Array:
-        """An empty batch of outputs, as a user would give it."""
-        shape = [0, *(1 for _ in range(self.ndim - 1))]
-        if self.width:
-            shape[self.class_axis or -1] = self.width
-        return np.empty(shape, np.float32)
-
-    def label_for_each_output(self, labels: Array, shape: Shape) -> Array | None:
-        """The labels in the outputs' shape, or None if they are not of that kind."""
-        if self.class_axis is not None and labels.ndim == len(shape):
-            labels = np.moveaxis(labels, self.class_axis, -1)
-        return _reshaped(labels, shape)
-
-    def label_for_each_prediction(self, labels: Array, shape: Shape) -> Array | None:
-        """The labels in the outputs' shape less its columns, or None if not of that kind."""
-        return _reshaped(labels, shape[:-1] if self.width else shape)
-
-
-def without_lone_channel(shape: Shape) -> Shape:
-    """The shape without a channel axis of length 1, first or last, if it has one."""
-    if len(shape) > 1 and shape[1] == 1:
-        return (shape[0], *shape[2:])
-    if len(shape) > 1 and shape[-1] == 1:
-        return shape[:-1]
-    return shape
-
-
-def _reshaped(labels: Array, shape: Shape) -> Array | None:
-    if labels.shape == shape:
-        return labels
-    return labels.reshape(shape) if without_lone_channel(labels.shape) == shape else None

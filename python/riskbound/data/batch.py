@@ -7,17 +7,23 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Labels, Schema
+from riskbound.contracts import Labels, MaskValues, Schema
 from riskbound.data.columns import Rows
 from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays, ragged
-from riskbound.support.arrays import Array, Indices
+from riskbound.support.arrays import Array, Indices, Mask
+from riskbound.tasks.classes import background_index
 from riskbound.tasks.labels import IGNORED_CLASS, as_mask
 
 R = TypeVar("R")
 
 GROUP = "group"
 """The extra column that holds each example's group, as its position among the groups' names."""
+
+UNIT = "unit"
+"""The one that holds each row's unit, as a code."""
+
+_USUAL_MASK_VALUES = MaskValues()
 
 
 class Rectangle(NamedTuple):
@@ -28,6 +34,27 @@ class Rectangle(NamedTuple):
     items: Indices
     """Of shape (lists, length): where their items are in the ragged batch's flat arrays."""
     batch: "Batch"
+
+
+class Origin(NamedTuple):
+    """Where the true labels are that `split_by_class` has made into examples.
+
+    Their outputs are not copied, which would take memory quadratic in the number of classes. A loss
+    that is `per_class` looks only at the label's own column, so that is all that they need.
+    """
+
+    batch: "Batch"
+    positions: Indices
+    classes: Indices
+
+    def at_labels(self, values: Array) -> Array:
+        """Each label's own value, of an array in the shape of the examples' outputs."""
+        return np.asarray(values[self.positions, self.classes])
+
+    def as_rows(self, values: Array) -> Array:
+        """A row for each label, with its own value in every column. It takes no more memory."""
+        own = self.at_labels(values)
+        return np.broadcast_to(own[:, None], (len(own), values.shape[1]))
 
 
 @dataclass(eq=False, slots=True)
@@ -46,12 +73,11 @@ class Batch:
     """The examples' numbers in the whole data set."""
     extras: Mapping[str, Array]
     """More about each example, by name."""
-    true_value: int = 1
-    """1 or 255. It is fixed for the whole data set, as with both, one may mean "ignore"."""
+    mask_values: MaskValues = _USUAL_MASK_VALUES
     offsets: Indices | None = None
     """For lists of any lengths: the arrays are flat, and list i runs from `offsets[i]` on."""
-    unsplit: "Batch | None" = None
-    """After `split_by_class`, the batch that it was made from, if their examples differ."""
+    origin: "Origin | None" = None
+    """After `split_by_class`, the examples that its labels belong to, if they are other rows."""
 
     _outputs: Array | None = field(default=None, init=False)
     _labels: Labels | None = field(default=None, init=False)
@@ -63,6 +89,10 @@ class Batch:
     @property
     def groups(self) -> Array | None:
         return self.extras.get(GROUP)
+
+    @property
+    def units(self) -> Array | None:
+        return self.extras.get(UNIT)
 
     @property
     def outputs(self) -> Array:
@@ -80,9 +110,25 @@ class Batch:
         """The labels as plugins see them. A ragged batch's are those of its rectangles."""
         if self._labels is None:
             schema, shape = self.schema, self.outputs.shape
-            labels = schema.task.read_labels(self.given_labels, shape, schema, self.true_value)
+            labels = schema.task.read_labels(self.given_labels, shape, schema, self.mask_values)
             self._labels = labels._replace(values=arrays.read_only(labels.values))
         return self._labels
+
+    def ignored(self) -> Mask | None:
+        """Which labels are the one to ignore, or None if the schema has no such label."""
+        schema = self.schema
+        if schema.ignore is None:
+            return None
+        if schema.task.splits_by_class and self.given_labels.shape == self.given_outputs.shape:
+            # With a guarantee for each label, any number of them may be true, or none.
+            return np.asarray(self.given_labels == schema.ignore)
+        if schema.background is not None:
+            return replace(self, schema=replace(schema, background=None)).ignored()
+        values, elements, examples = self.labels
+        for ignored in (examples, elements, schema.task.unknown_labels(values)):
+            if ignored is not None:
+                return ignored
+        return np.zeros(values.shape, np.bool_)
 
     def row_numbers(self, positions: Indices) -> Indices:
         """The numbers in the data set of the examples at these positions."""
@@ -98,11 +144,31 @@ class Batch:
             None if self.given_labels is None else self.given_labels[index],
             self.row_numbers(positions),
             {name: column[positions] for name, column in self.extras.items()},
-            self.true_value,
+            self.mask_values,
         )
+
+    def with_groups(self, codes: Array) -> "Batch":
+        """The same examples in other groups."""
+        changed = replace(self, extras={**self.extras, GROUP: codes})
+        changed._outputs, changed._labels = self._outputs, self._labels
+        return changed
+
+    def select(self, positions: Indices) -> "Batch":
+        """Some of the examples, as a batch of the same kind."""
+        if self.origin is not None:
+            rows = self.origin.batch.outputs[self.origin.positions[positions]]
+            extras = {name: column[positions] for name, column in self.extras.items()}
+            labels = self.given_labels[positions]
+            return Batch(self.schema, rows, labels, self.row_numbers(positions), extras)
+        if self.offsets is None:
+            return self.take(positions)
+        items, offsets = ragged.take(self.offsets, positions)
+        return replace(self.take(positions, items), offsets=offsets)
 
     def check_no_nan(self) -> None:
         """Refuse outputs that hold a NaN."""
+        if self.origin is not None:
+            return  # That was done when the batch was split.
         if self.offsets is None:
             arrays.check_no_nan(self.outputs, "outputs")
         elif np.isnan(self.outputs).any():
@@ -164,30 +230,42 @@ class Batch:
     def as_one_list(self) -> "Batch":
         """A ragged batch's items as a single example. Nothing is copied."""
         labels = None if self.given_labels is None else self.given_labels[None]
-        return Batch(self.schema, self.outputs[None], labels, range(1), {}, self.true_value)
+        return Batch(self.schema, self.outputs[None], labels, range(1), {}, self.mask_values)
 
     # A guarantee for each class
 
     def split_by_class(self, only: int | None) -> "Batch":
         """One example for each true label, in the group of its class; or for `only` that class."""
-        mask = self.schema.label_for_each_output(self.given_labels, self.outputs.shape)
+        schema = self.schema
+        mask = schema.label_for_each_output(self.given_labels, self.outputs.shape)
         if mask is None:
             positions, classes = np.arange(len(self)), self.labels.values
         else:
+            positions, classes = as_mask(mask, self.mask_values, schema.ignore).values.nonzero()
             self.check_no_nan()  # An example with no true label would never be looked at again.
-            positions, classes = as_mask(mask, self.true_value, self.schema.ignore).values.nonzero()
+        outputs = self.outputs
         if only is not None:
             positions, classes = positions[classes == only], classes[classes == only]
-        keeps_all_rows = mask is None and only is None
+            outputs = outputs[positions]
         extras = {name: column[positions] for name, column in self.extras.items()}
         # The outputs are arranged by now, and the labels are plain indices.
-        ignore = None if self.schema.ignore is None else IGNORED_CLASS
-        return Batch(
-            replace(self.schema, classes=None, ignore=ignore, class_axis=None),
-            self.outputs if keeps_all_rows else self.outputs[positions],
+        leaves_some_out = schema.ignore is not None or (mask is None and (classes < 0).any())
+        split = Batch(
+            replace(
+                schema,
+                classes=None,
+                ignore=IGNORED_CLASS if leaves_some_out else None,
+                class_axis=None,
+                background=None if mask is None else background_index(schema),
+            ),
+            outputs,
             classes,
             self.row_numbers(positions),
             # An ignored example counts toward no group's risk, so any group will do for it.
             extras | {GROUP: np.maximum(classes, 0).astype(np.uint32)},
-            unsplit=None if keeps_all_rows else self,
         )
+        if mask is not None and only is None:
+            split.origin = Origin(self, positions, classes)
+            shape_only = np.broadcast_to(np.float32(0), (len(classes), self.outputs.shape[1]))
+            split.given_outputs = split._outputs = shape_only
+        return split

@@ -1,11 +1,15 @@
 """Outputs or labels, wherever they live: in memory, in a list, on disk or on a cluster."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from riskbound.contracts.scale import check_same_depth
+from riskbound.data.frames import headers_of, is_in_order
 from riskbound.errors import InputError
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices, Shape
@@ -34,6 +38,12 @@ class Column:
     data: Any
     shape: Shape
     """Where examples may differ in size, the later axes are those of the first."""
+    dtype: np.dtype[Any]
+    """Where examples may differ in type, that of the first."""
+    headers: tuple[str, ...] | None = None
+    """The names of the columns, if it came from a data frame."""
+    is_listed = False
+    """It is a Python sequence whose examples are read one at a time."""
 
     def take(self, rows: Rows) -> Array:
         """Read these examples."""
@@ -43,8 +53,9 @@ class Column:
 class ArrayColumn(Column):
     """A NumPy array, or a memory map."""
 
-    def __init__(self, data: Array, name: str) -> None:
-        self.data, self.name, self.shape = data, name, data.shape
+    def __init__(self, data: Array, name: str, headers: tuple[str, ...] | None = None) -> None:
+        self.data, self.name, self.shape, self.dtype = data, name, data.shape, data.dtype
+        self.headers = headers
 
     def take(self, rows: Rows) -> Array:
         array: Array = self.data
@@ -63,6 +74,7 @@ class StoredColumn(Column):
         if math.isnan(sum(data.shape)):
             raise InputError(f"the shape of {name} is unknown; call compute_chunk_sizes() first")
         self.data, self.name, self.shape = data, name, tuple(data.shape)
+        self.dtype = data.dtype
 
     def take(self, rows: Rows) -> Array:
         if isinstance(rows, range):
@@ -71,40 +83,72 @@ class StoredColumn(Column):
         return span.take(rows - rows[0])
 
 
+class SparseColumn(Column):
+    """A SciPy sparse matrix of labels, which is made dense a chunk at a time."""
+
+    def __init__(self, data: Any, name: str) -> None:
+        self.data, self.name, self.shape, self.dtype = data.tocsr(), name, data.shape, data.dtype
+
+    def take(self, rows: Rows) -> Array:
+        return np.asarray(self.data[index_of(rows)].toarray())
+
+
 class ListedColumn(Column):
     """A Python sequence of examples, which may differ in size. They are read one at a time."""
 
+    is_listed = True
+
     def __init__(self, data: Sequence[Any], name: str) -> None:
         self.data, self.name = data, name
-        self.shape = (len(data), *self.take(range(1)).shape[1:])
+        first = self._example(0)
+        self.shape, self.dtype = (len(data), *first.shape), first.dtype
 
     def take(self, rows: Rows) -> Array:
-        example = self.data[rows[0]]
-        if type(example) is not np.ndarray:
-            example = arrays.to_array(example, f"{self.name}[{rows[0]}]")
-        batch_of_one: Array = example[None]
-        return batch_of_one
+        example = self._example(rows[0])
+        if example.dtype != self.dtype and self.name == "outputs":
+            check_same_depth(example.dtype, self.dtype, rows[0])
+        return example[None]
+
+    def _example(self, row: int) -> Array:
+        example = self.data[row]
+        if type(example) is np.ndarray:
+            return example
+        # A set is how some people hold an example's true classes.
+        example = list(example) if isinstance(example, set | frozenset) else example
+        return arrays.to_array(example, f"{self.name}[{row}]")
 
     def stacked(self) -> ArrayColumn:
         """The examples as the rows of one array."""
-        rows = _as_arrays(self.data, self.name) if arrays.is_tensor(self.data[0]) else self.data
+        rows = self.data if isinstance(self.data, list | tuple) else list(self.data)
+        if isinstance(rows[0], np.ndarray):
+            _check_depths(rows, self.name)
         try:
-            return ArrayColumn(arrays.to_array(rows, self.name), self.name)
+            array = arrays.to_array(rows, self.name)
+            if array.shape == self.shape:
+                return ArrayColumn(array, self.name)
         except InputError:
-            shapes = (row.shape for row in _as_arrays(rows, self.name))
-            example, shape = next(pair for pair in enumerate(shapes) if pair[1] != self.shape[1:])
+            if self._stray() is None:
+                raise
+        example = self._stray() or 0
         raise InputError(
-            f"{self.name} has the shape {shape} here, but {self.shape[1:]} in the first example. "
-            "Lists may differ in length only if each has a true or false label for every item, "
-            "the columns have no names, and the loss and the family take the task 'list'",
+            f"{self.name} has the shape {self._example(example).shape} here, but {self.shape[1:]} "
+            "in the first example. Lists may differ in length only if each has a true or false "
+            "label for every item, the columns have no names, and the loss and the family take "
+            "the task 'list'",
             example,
         )
+
+    def _stray(self) -> int | None:
+        """The first example whose shape is not that of the first."""
+        rows = range(self.shape[0])
+        return next((row for row in rows if self._example(row).shape != self.shape[1:]), None)
 
 
 class RaggedColumn(Column):
     """Lists of any lengths. `take` gives their items flat, and `offsets` says where each starts."""
 
     def __init__(self, lists: Sequence[Any], name: str) -> None:
+        lists = list(lists) if isinstance(lists, deque) else lists
         if isinstance(lists, list | tuple) and set(map(type, lists)) != {np.ndarray}:
             lists = _as_arrays(lists, name)
         self.name, self._lists = name, lists
@@ -112,11 +156,24 @@ class RaggedColumn(Column):
             self.lengths = np.fromiter(map(len, lists), np.int64, len(lists))
         except TypeError:
             raise self._not_flat() from None
-        self.offsets = ragged.offsets_of(self.lengths)
-        self.shape = (len(lists), int(self.lengths[0]))
+        self._measure(self.lengths)
         self.data = None
         if self.offsets[-1] <= _MOST_ITEMS_JOINED:
             self.data = self._joined(range(len(lists)))
+        longest = int(self.lengths.argmax())
+        self.dtype = self.take(range(longest, longest + 1)).dtype
+
+    @classmethod
+    def of_items(cls, items: Array, lengths: Indices, name: str) -> "RaggedColumn":
+        """Lists that are joined already."""
+        column = cls.__new__(cls)
+        column.name, column.data, column.dtype = name, items, items.dtype
+        column._measure(lengths)
+        return column
+
+    def _measure(self, lengths: Indices) -> None:
+        self.lengths, self.offsets = lengths, ragged.offsets_of(lengths)
+        self.shape = (len(lengths), int(lengths[0]))
 
     def take(self, rows: Rows) -> Array:
         items: Array | None = self.data
@@ -140,7 +197,9 @@ class RaggedColumn(Column):
         if not len(lists):
             return np.empty(0, np.uint8)
         try:
-            items = np.concatenate(list(lists))
+            items = _concatenated(list(lists), self.name)
+        except InputError:
+            raise
         except ValueError:
             raise self._not_flat() from None
         except TypeError as error:
@@ -157,7 +216,17 @@ class RaggedColumn(Column):
 
 def open_column(data: Any, name: str) -> Column:
     """The column for whatever the user gave. Nothing large is read or copied yet."""
-    is_stored = hasattr(data, "chunks") and hasattr(data, "shape") and hasattr(data, "dtype")
+    if type(data) is np.ndarray and data.ndim and data.dtype != object:
+        return ArrayColumn(data, name)
+    # A data frame has its columns as attributes, so the attributes are looked up on the class.
+    if hasattr(type(data), "tocsr"):
+        if name == "outputs":
+            raise InputError(
+                "the outputs are sparse, and an entry that is left out could be a score of 0 or "
+                "an item that cannot be returned. Pass a dense array, with 0 or -inf for those"
+            )
+        return SparseColumn(data, name)
+    is_stored = hasattr(data, "chunks") and isinstance(getattr(data, "dtype", None), np.dtype)
     if is_stored and data.shape:
         return StoredColumn(data, name)
     if isinstance(data, Sequence) and not isinstance(data, str | bytes) and len(data):
@@ -165,10 +234,30 @@ def open_column(data: Any, name: str) -> Column:
     array = arrays.to_array(data, name)
     if not array.ndim:
         raise InputError(f"{name} must have one entry for each example, got {data!r:.60}")
-    if array.dtype == object and array.ndim == 1 and array.size and np.ndim(array[0]):
+    if array.dtype == object and array.ndim == 1 and array.size and _is_row(array[0]):
         # This is how a data frame's column of lists arrives.
         return _open_sequence(list(array), name)
-    return ArrayColumn(array, name)
+    return ArrayColumn(array, name, headers_of(data, name))
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, set | frozenset) or np.ndim(value) > 0
+
+
+def reordered(column: Column, order: Sequence[int] | None) -> Column:
+    """A data frame's column with its own columns in this order."""
+    if order is None or is_in_order(order):
+        return column
+    assert column.headers is not None
+    headers = tuple(column.headers[position] for position in order)
+    return ArrayColumn(column.data[:, order], column.name, headers)
+
+
+def first_label(labels: Column) -> Any:
+    """The first label, as a Python value; None if there is none."""
+    rows = range(labels.shape[0] if labels.is_listed else 1)
+    examples = (labels.take(range(row, row + 1)) for row in rows)
+    return next((example.item(0) for example in examples if example.size), None)
 
 
 def _open_sequence(data: Sequence[Any], name: str) -> Column:
@@ -183,6 +272,21 @@ def _open_sequence(data: Sequence[Any], name: str) -> Column:
         except InputError:
             pass
     return column
+
+
+def _concatenated(lists: list[Array], name: str) -> Array:
+    try:
+        return np.concatenate(lists, casting="no")
+    except TypeError:
+        _check_depths(lists, name)
+        return np.concatenate(lists)
+
+
+def _check_depths(examples: Sequence[Any], name: str) -> None:
+    if name == "outputs":
+        types = dict.fromkeys(each.dtype for each in examples if isinstance(each, np.ndarray))
+        for earlier, later in combinations(types, 2):
+            check_same_depth(later, earlier)
 
 
 def _as_arrays(examples: Sequence[Any], name: str) -> list[Array]:

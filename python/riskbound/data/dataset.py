@@ -9,26 +9,30 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Schema
-from riskbound.data.batch import GROUP, Batch
+from riskbound.contracts import MaskValues, Schema
+from riskbound.data.batch import GROUP, UNIT, Batch
 from riskbound.data.columns import (
     ArrayColumn,
     Column,
-    ListedColumn,
     RaggedColumn,
     Rows,
     StoredColumn,
     index_of,
     is_dask,
 )
+from riskbound.data.mask_values import ValuesSeen
+from riskbound.data.units import FlatLists, Units
 from riskbound.errors import with_row_numbers
-from riskbound.support import ragged, threads
+from riskbound.support import arrays, ragged, threads
 from riskbound.support.arrays import Array, Indices
 
 R = TypeVar("R")
 
 CHUNK = 1 << 20
 """The elements worked on at a time: few enough that temporary arrays stay in the cache."""
+
+ANY_SIZE = 1 << 62
+"""The chunk size for work that reads little of what it is given."""
 
 _SMALL = CHUNK // 4
 """Below this many elements, the core would not share the work among its threads anyway."""
@@ -41,6 +45,13 @@ _LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
 
 _SAMPLED_CHUNKS = 16
 """A sample of stored data comes from at least so many chunks, as sorted data differ by chunk."""
+
+_CHEAP_SHARE = 16
+"""Reading one example or chunk in so many once more adds little to the time of a calibration."""
+
+_CHEAP_EXAMPLES = (32, 256)
+_CHEAP_CHUNKS = (2, 16)
+"""But it is never fewer or more than these, of listed examples and of chunks on disk."""
 
 _FORTRAN_ROWS = 128
 """In Fortran order, so many neighbouring examples share their cache lines."""
@@ -70,12 +81,17 @@ class Dataset:
         outputs: Column,
         labels: Column | None,
         extras: Mapping[str, Array] | None = None,
-        true_value: int | None = None,
+        values_seen: ValuesSeen | None = None,
+        flat_lists: FlatLists | None = None,
     ) -> None:
         self.schema, self.outputs, self.labels = schema, outputs, labels
         self.extras = extras or {}
-        self.true_value = true_value
-        """1 or 255, or None if no mask shows which."""
+        self.values_seen = values_seen
+        """What the labels hold for false and true, if they are masks of numbers."""
+        self._mask_values = MaskValues() if values_seen is None else values_seen.or_usual()
+        self.flat_lists = flat_lists
+        """How the user's rows became lists, if they did."""
+        self.units: Units | None = None
         self.class_split: ClassSplit | None = None
         self.selection: Indices | None = None
         self.count = outputs.shape[0]
@@ -84,7 +100,7 @@ class Dataset:
         else:
             self.elements_each = max(math.prod(outputs.shape[1:]), 1)
         both = (outputs,) if labels is None else (outputs, labels)
-        self.one_at_a_time = any(isinstance(column, ListedColumn) for column in both)
+        self.one_at_a_time = any(column.is_listed for column in both)
         self.is_stored = not self.one_at_a_time and any(
             isinstance(column, StoredColumn) for column in both
         )
@@ -95,12 +111,55 @@ class Dataset:
         """About how many elements the outputs have."""
         return self.count * self.elements_each
 
+    @property
+    def examples(self) -> int:
+        """The independent examples: the units if there are any, and otherwise the rows."""
+        return self.count if self.units is None else len(self.units.chosen)
+
+    @property
+    def given_rows(self) -> int:
+        """The rows as the user counts them, for which `groups=` has a value each."""
+        return self.count if self.flat_lists is None else len(self.flat_lists.order)
+
+    @property
+    def output_type(self) -> np.dtype[Any]:
+        """The type of the outputs; of a list that mixes float types, the widest."""
+        examples, types = self.outputs.data, {self.outputs.dtype}
+        if isinstance(examples, list | tuple):
+            types.update(each.dtype for each in examples if isinstance(each, np.ndarray))
+        if any(dtype.kind not in "biuf" for dtype in types):
+            return arrays.to_native(np.zeros(0, self.outputs.dtype), "outputs").dtype
+        return np.result_type(*types)
+
+    def pixel_count(self) -> int:
+        """The places of all the examples together, not counting an axis of columns."""
+        if isinstance(self.outputs, RaggedColumn):
+            return int(self.outputs.offsets[-1])
+        examples = self.outputs.data
+        if isinstance(examples, list | tuple) and isinstance(examples[0], np.ndarray):
+            return sum(map(np.size, examples)) // (self.schema.width or 1)
+        return self.size // (self.schema.width or 1)
+
     # Selections
 
-    def with_extras(self, extras: Mapping[str, Array]) -> "Dataset":
-        """The same examples, with more columns."""
+    def with_groups(self, codes: Array) -> "Dataset":
+        """The same examples, with the code of each given row's group."""
+        if self.flat_lists is not None:
+            codes = self.flat_lists.units.group_of_each(codes)
+        elif self.units is not None:
+            self.units.group_of_each(codes)  # It raises if a unit is in two groups.
+        return self.with_extra(GROUP, codes)
+
+    def with_extra(self, name: str, values: Array) -> "Dataset":
+        """The same examples, with a further value for each, which their batches carry."""
         changed = copy.copy(self)
-        changed.extras = {**self.extras, **extras}
+        changed.extras = {**self.extras, name: values}
+        return changed
+
+    def with_units(self, units: Units) -> "Dataset":
+        """The same rows, as parts of these units."""
+        changed = self.with_extra(UNIT, units.codes)
+        changed.units = units
         return changed
 
     def split_by_class(self, only: int | None = None) -> "Dataset":
@@ -116,15 +175,36 @@ class Dataset:
         return changed
 
     def subset(self, positions: Indices) -> "Dataset":
-        """The examples at these positions among the present ones."""
+        """The rows at these positions among the present ones."""
         return self.with_rows(positions if self.selection is None else self.selection[positions])
 
-    def groups(self, count: int) -> Iterator["Dataset"]:
+    def subset_of_examples(self, positions: Indices) -> "Dataset":
+        """The independent examples at these positions among the present ones."""
+        if self.units is None:
+            return self.subset(positions)
+        units = self.units._replace(chosen=self.units.chosen[positions])
+        return self.with_units(units).with_rows(units.rows())
+
+    def cheap_to_read(self) -> "Dataset":
+        """All the rows if they are in one array, and otherwise a few, from all over the data."""
+        if self.one_at_a_time:
+            return self.subset(_evenly_spread(self.count, *_CHEAP_EXAMPLES))
+        if not self.is_stored:
+            return self
+        chunks = self._chunks(CHUNK)
+        chosen = _evenly_spread(len(chunks), *_CHEAP_CHUNKS)
+        return self.with_rows(np.concatenate([chunks[index] for index in chosen]))
+
+    def split_by_group(self, count: int) -> Iterator["Dataset"]:
         """The examples of each group, in the order of the groups' codes."""
         if self.class_split is not None:
             return map(self.split_by_class, range(count))
-        codes = self.extras[GROUP] if self.selection is None else self.extras[GROUP][self.selection]
-        return map(self.subset, ragged.rows_of_each_code(codes, count))
+        codes = self.extras[GROUP]
+        if self.units is not None:
+            codes = self.units.group_of_each(codes)[self.units.chosen]
+        elif self.selection is not None:
+            codes = codes[self.selection]
+        return map(self.subset_of_examples, ragged.rows_of_each_code(codes, count))
 
     def sample(self, stride: int) -> "Dataset":
         """About one example in `stride`, which is a power of two, chosen to be quick to read."""
@@ -201,7 +281,7 @@ class Dataset:
         offsets = None
         if isinstance(self.outputs, RaggedColumn):
             offsets = self.outputs.offsets_within(rows)
-        return Batch(self.schema, outputs, labels, rows, extras, self.true_value or 1, offsets)
+        return Batch(self.schema, outputs, labels, rows, extras, self._mask_values, offsets)
 
     # Chunks
 
@@ -245,6 +325,11 @@ class Dataset:
         ):
             length = math.ceil(length / stored_length) * stored_length
         return [*range(0, total, length), total]
+
+
+def _evenly_spread(count: int, fewest: int, most: int) -> Indices:
+    wanted = min(max(count // _CHEAP_SHARE, fewest), most, count)
+    return ((np.arange(wanted) + 0.5) * count / wanted).astype(np.int64)
 
 
 def _run(work: Callable[[Batch], R], class_split: ClassSplit | None, batch: Batch) -> R:

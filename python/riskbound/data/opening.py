@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from riskbound.contracts import Schema, Task
-from riskbound.data.columns import Column, ListedColumn, RaggedColumn, is_dask, open_column
-from riskbound.data.dataset import STORED_CHUNK, Dataset
+from riskbound.data import frames, naming
+from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_column, reordered
+from riskbound.data.dataset import Dataset
+from riskbound.data.label_lists import as_label_mask
+from riskbound.data.mask_values import values_seen
 from riskbound.data.settling import SchemaOptions, settle_schema
+from riskbound.data.units import FlatLists, Units, is_flat
 from riskbound.errors import InputError
-
-_FIRST_LOOK = 256
-"""A mask nearly always shows its true value within so many elements."""
-
-_LOOK_GROWTH = 8
-"""If it does not, each further look is this many times longer, so there are few of them."""
+from riskbound.tasks.lists import Lists
 
 
 def is_empty(data: Any) -> bool:
@@ -24,27 +22,9 @@ def is_empty(data: Any) -> bool:
     return not data if isinstance(data, list | tuple) else getattr(data, "shape", ())[:1] == (0,)
 
 
-def open_new(outputs: Any, labels: Any, tasks: Sequence[Task], options: SchemaOptions) -> Dataset:
-    """Labelled examples that pose one of `tasks`. This settles their schema."""
-    columns = _open_labelled(outputs, labels)
-    return _dataset(settle_schema(*columns, tasks, options), *columns)
-
-
-def open_like(schema: Schema, outputs: Any, labels: Any) -> Dataset:
-    """More labelled examples, read as those were that settled the schema."""
-    return _dataset(schema, *_open_labelled(outputs, labels))
-
-
-def open_unlabelled(schema: Schema, outputs: Column) -> Dataset:
-    """Outputs alone, to make sets for."""
-    if _is_list_of_rows(outputs):
-        outputs = (
-            RaggedColumn(outputs.data, outputs.name) if schema.is_ragged else _stacked(outputs)
-        )
-    return Dataset(schema, outputs, None)
-
-
-def _open_labelled(given_outputs: Any, given_labels: Any) -> tuple[Column, Column]:
+def open_pair(given_outputs: Any, given_labels: Any, **others: Any) -> tuple[Column, Column]:
+    """Outputs and their labels. `others` are further arguments that have a value for each row."""
+    frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
     outputs, labels = open_column(given_outputs, "outputs"), open_column(given_labels, "labels")
     if labels.shape[0] != outputs.shape[0]:
         raise InputError(
@@ -52,24 +32,80 @@ def _open_labelled(given_outputs: Any, given_labels: Any) -> tuple[Column, Colum
             "do not have the same number of examples on axis 0"
         )
     # A list's shape is that of its first example, which may be a list of no items.
-    if not math.prod(outputs.shape) and not _is_list_of_rows(outputs):
+    if not outputs.shape[0] or not (math.prod(outputs.shape) or outputs.is_listed):
         raise InputError(f"there are no examples: the outputs' shape is {outputs.shape}")
     return outputs, labels
 
 
-def _dataset(schema: Schema, outputs: Column, labels: Column) -> Dataset:
+def open_new(
+    outputs: Column,
+    labels: Column,
+    tasks: Sequence[Task],
+    options: SchemaOptions,
+    units: Any = None,
+) -> Dataset:
+    """Labelled examples that pose one of `tasks`. This settles their schema."""
+    if units is not None and is_flat(outputs) and options.classes is None and Lists() in tasks:
+        schema = Schema(Lists(), ndim=2, ignore=options.ignore)
+        schema.task.check_schema(schema)
+        return open_like(schema, outputs, labels, units)
+    outputs, classes = naming.name_new(outputs, labels, options.classes, tasks)
+    outputs, labels = _with_label_lists(outputs, labels, classes)
+    schema = settle_schema(outputs, labels, tasks, options._replace(classes=classes))
+    if outputs.headers is not None and schema.width is not None:
+        schema = replace(schema, columns=outputs.headers)
+    return _dataset(schema, outputs, naming.align_labels(schema, outputs, labels), units)
+
+
+def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None) -> Dataset:
+    """More labelled examples, read as those were that settled the schema."""
+    if units is not None and schema.is_ragged and is_flat(outputs):
+        if not is_flat(labels):
+            raise InputError(f"flat scores need flat labels, got the shape {labels.shape}")
+        flat = FlatLists.of(Units.of(units, outputs.shape[0]))
+        outputs, labels = flat.as_lists(outputs), flat.as_lists(labels)
+        seen = values_seen(schema, outputs, labels)
+        return Dataset(schema, outputs, labels, values_seen=seen, flat_lists=flat)
+    labels = naming.align_labels(schema, outputs, labels)
+    outputs = reordered(outputs, naming.calibrated_order(schema, outputs.headers))
+    if not schema.is_ragged:
+        outputs, labels = _with_label_lists(outputs, labels, schema.classes)
+    return _dataset(schema, outputs, labels, units)
+
+
+def open_unlabelled(schema: Schema, outputs: Column, units: Any = None) -> Dataset:
+    """Outputs alone, to make sets for."""
+    if units is not None and schema.is_ragged and is_flat(outputs):
+        flat = FlatLists.of(Units.of(units, outputs.shape[0]))
+        return Dataset(schema, flat.as_lists(outputs), None, flat_lists=flat)
+    if _is_list_of_rows(outputs):
+        outputs = (
+            RaggedColumn(outputs.data, outputs.name) if schema.is_ragged else _stacked(outputs)
+        )
+    return Dataset(schema, outputs, None)
+
+
+def _with_label_lists(outputs: Column, labels: Column, classes: Any) -> tuple[Column, Column]:
+    mask = as_label_mask(outputs, labels, classes)
+    if mask is None:
+        return outputs, labels
+    return _stacked(outputs) if outputs.is_listed else outputs, mask
+
+
+def _dataset(schema: Schema, outputs: Column, labels: Column, units: Any) -> Dataset:
     if schema.is_ragged and _is_list_of_rows(outputs) and len(labels.shape) == 2:
         outputs, labels = _ragged_pair(outputs, labels)
     else:
         if _is_list_of_rows(outputs) and not schema.is_ragged:
             outputs = _stacked(outputs)
-        if _is_list_of_rows(labels) and not isinstance(outputs, ListedColumn):
+        if _is_list_of_rows(labels) and not outputs.is_listed:
             labels = _stacked(labels)
-    return Dataset(schema, outputs, labels, true_value=_true_value(schema, outputs, labels))
+    dataset = Dataset(schema, outputs, labels, values_seen=values_seen(schema, outputs, labels))
+    return dataset if units is None else dataset.with_units(Units.of(units, dataset.count))
 
 
 def _is_list_of_rows(column: Column) -> bool:
-    return isinstance(column, ListedColumn) and len(column.shape) == 2
+    return column.is_listed and len(column.shape) == 2
 
 
 def _stacked(column: Column) -> Column:
@@ -78,10 +114,9 @@ def _stacked(column: Column) -> Column:
 
 
 def _ragged_pair(outputs: Column, labels: Column) -> tuple[RaggedColumn, RaggedColumn]:
-    is_listed = isinstance(labels, ListedColumn)
-    label_lists = labels.data if is_listed else list(labels.take(range(labels.shape[0])))
+    label_lists = labels.data if labels.is_listed else list(labels.take(range(labels.shape[0])))
     scores, masks = RaggedColumn(outputs.data, "outputs"), RaggedColumn(label_lists, "labels")
-    differ = np.flatnonzero(scores.lengths != masks.lengths)
+    (differ,) = (scores.lengths != masks.lengths).nonzero()
     if len(differ):
         example = int(differ[0])
         raise InputError(
@@ -90,33 +125,3 @@ def _ragged_pair(outputs: Column, labels: Column) -> tuple[RaggedColumn, RaggedC
             example,
         )
     return scores, masks
-
-
-def _true_value(schema: Schema, outputs: Column, labels: Column) -> int | None:
-    """Whether masks say true with 1 or with 255; None if nothing shows it, or needs it."""
-    if schema.ignore == 255:
-        return 1
-    width = math.prod(outputs.shape[1:])
-    if not schema.task.may_hold_masks or math.prod(labels.shape[1:]) != width:
-        return None
-    arrays = labels.data if isinstance(labels.data, list | tuple) else [labels.data]
-    if all(map(_holds_no_numbers, arrays)):
-        return None
-    count, longest = labels.shape[0], max(1, STORED_CHUNK // max(width, 1))
-    start, length = 0, max(1, _FIRST_LOOK // max(width, 1))
-    while start < count:
-        stop = min(start + (1 if isinstance(labels, ListedColumn) else length), count)
-        # A slice of a Dask array is searched where it lives.
-        part = labels.data[start:stop] if is_dask(labels.data) else labels.take(range(start, stop))
-        if part.dtype.kind in "iuf":
-            for value in (1, 255):
-                if (part == value).any():
-                    return value
-        start, length = stop, min(_LOOK_GROWTH * length, longest)
-    return None
-
-
-def _holds_no_numbers(array: Any) -> bool:
-    """Whether its type shows that already. Anything that has no NumPy type must be read first."""
-    dtype = getattr(array, "dtype", None)
-    return isinstance(dtype, np.dtype) and dtype.kind not in "iuf"

@@ -12,6 +12,7 @@ import numpy as np
 
 from riskbound import _core
 from riskbound.contracts import Loss
+from riskbound.contracts.family import HIGHEST_LEVEL
 from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats
@@ -42,15 +43,18 @@ class Axis(NamedTuple):
         return self.cut(-self.safe_lam)
 
     def cut(self, lam: float) -> int:
+        lam = min(lam, HIGHEST_LEVEL)
         # Sets are closed, so a rising loss pays for a level that equals λ and a falling one does
         # not. Mirroring with ~, which is minus and then one less, takes care of that difference.
         return ~_core.cut_of(lam) if self.rises else _core.cut_of(lam)
 
     def lam(self, cut: int, precision: int = FLOAT64_BYTES) -> float:
         """The λ of a cut. For a rising loss, the last float of `precision` bytes not past it."""
+        exact = _core.value_of(~cut if self.rises else cut)
+        if exact >= HIGHEST_LEVEL:
+            return math.inf
         if not self.rises:
-            return _core.value_of(cut)
-        exact = _core.value_of(~cut)
+            return exact
         float_type = np.dtype(f"f{precision or FLOAT64_BYTES}").type
         with np.errstate(over="ignore"):
             rounded = float_type(exact)

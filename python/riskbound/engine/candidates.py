@@ -14,9 +14,12 @@ from riskbound.engine import procedures
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import LossesAt
 from riskbound.engine.profiles.calls import CallProfile, merged
-from riskbound.engine.target import count_of
+from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Floats, Indices
+
+FEWEST_FOR_A_LIMIT = 30
+"""The usual rule for the normal approximation. Five losses of 0 would give it a bound of 0."""
 
 _COARSE_CANDIDATES = 32
 """The first look, over all the levels. Each candidate costs a call of the loss."""
@@ -49,7 +52,16 @@ _LEAD_IN_MARGIN = 5
 def p_value(problem: Problem, candidate: LossesAt) -> float:
     """The p-value of "some risk is too high". If one is, the largest is at least that one's."""
     pairs = zip(problem.targets, candidate.losses, strict=True)
-    return max(target.test.p_value(losses) for target, losses in pairs)
+    return max(_p_value(target, losses) for target, losses in pairs)
+
+
+def _p_value(target: Target, losses: Losses) -> float:
+    return 1.0 if is_too_few(target, losses) else target.test.p_value(losses)
+
+
+def is_too_few(target: Target, losses: Losses) -> bool:
+    """Whether a bound that holds only in the limit has so few losses that it means nothing."""
+    return target.bound.guarantee == "asymptotic" and count_of(losses) < FEWEST_FOR_A_LIMIT
 
 
 def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
@@ -60,7 +72,9 @@ def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
     lams = np.array([candidate.lam for candidate in candidates])
     losses = [candidate.losses[0] for candidate in candidates]
     direction, mean_loss = problem.losses[0].direction, problem.targets[0].mean_loss
-    if direction in ("falls", "rises"):
+    if problem.losses[0].wants_large_sets:
+        tends_to_rise = True
+    elif direction in ("falls", "rises"):
         tends_to_rise = direction == "rises"
     else:
         tends_to_rise = mean_loss(losses[lams.argmin()]) <= mean_loss(losses[lams.argmax()])

@@ -5,14 +5,21 @@ import math
 import numpy as np
 
 from riskbound.certificate.contents import Result
+from riskbound.contracts import offers
 from riskbound.engine import procedures, refusals
-from riskbound.engine.candidates import cost_ranks, learn_order, p_value
+from riskbound.engine.candidates import (
+    FEWEST_FOR_A_LIMIT,
+    cost_ranks,
+    is_too_few,
+    learn_order,
+    p_value,
+)
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import LossesAt, Profile
 from riskbound.engine.profiles.calls import CallProfile
 from riskbound.engine.randomness import split
 from riskbound.engine.target import count_of
-from riskbound.errors import NotCertifiable
+from riskbound.errors import InputError, NotCertifiable
 from riskbound.support.arrays import Floats
 
 _LARGEST_LEARNING_SHARE = 0.25
@@ -30,7 +37,7 @@ def learn_then_test(problem: Problem, profile: Profile) -> Result:
     if problem.grid is not None:
         return _best_on_grid(problem, profile, problem.grid)
     assert isinstance(profile, CallProfile), "a stored profile has a grid"
-    count = profile.dataset.count
+    count = profile.dataset.examples
     share = min(_LARGEST_LEARNING_SHARE, _LEARNING_PER_ROOT / math.sqrt(max(count, 1)))
     learning, testing = split(count, share, problem.seed)
     if not (len(learning) and len(testing)):
@@ -38,7 +45,8 @@ def learn_then_test(problem: Problem, profile: Profile) -> Result:
     # The candidates and their order come from other examples than those that test them. To the
     # test they are therefore as good as fixed in advance.
     order = learn_order(problem, profile.subset(learning))
-    return _last_in_sequence(problem, profile.subset(testing), order)
+    result = _last_in_sequence(problem, profile.subset(testing), order)
+    return result._replace(set_aside=len(learning))
 
 
 def _best_on_grid(problem: Problem, profile: Profile, grid: Floats) -> Result:
@@ -69,14 +77,22 @@ def _last_in_sequence(problem: Problem, profile: Profile, lams: Floats) -> Resul
 
 
 def _result(problem: Problem, chosen: LossesAt) -> Result:
-    pairs = zip(problem.targets, chosen.losses, strict=True)
-    evidence = tuple(target.evidence(losses) for target, losses in pairs)
-    return Result(chosen.lam, chosen.applicable, evidence)
+    evidence = []
+    for loss, target, losses in zip(problem.losses, problem.targets, chosen.losses, strict=True):
+        is_selective = offers(loss, "selected") and count_of(losses) < chosen.applicable
+        evidence.append(target.evidence(losses, is_selective=is_selective))
+    return Result(chosen.lam, chosen.applicable, tuple(evidence))
 
 
 def _nearest_miss(problem: Problem, candidate: LossesAt, *, tested: int) -> str:
     findings = []
     for loss, target, losses in zip(problem.losses, problem.targets, candidate.losses, strict=True):
+        if is_too_few(target, losses):
+            raise InputError(
+                f"the {target.bound.name} bound is an approximation that needs at least "
+                f"{FEWEST_FOR_A_LIMIT} examples that count toward {loss.name}, and no λ that "
+                "has so many meets the target. Use the default bound, which holds for any number"
+            )
         bound = min(target.shared_by(tested).upper_bound(losses), target.upper)
         findings.append(
             f"{loss.name} {target.mean_loss(losses):.4g} on {count_of(losses):,} examples, "

@@ -12,6 +12,7 @@ class Shortcut(StrEnum):
     """The member of a loss from which the scan gets its steps."""
 
     RATE = "rate_on"
+    RATE_WHERE_IT_APPLIES = "rate_on with applies"
     WEIGHTS = "weights"
     STEPS = "steps"
 
@@ -37,6 +38,13 @@ class Plan(NamedTuple):
         """Whether every loss can be kept as steps, and so at all λ at once."""
         return all(route.shortcut is not None for route in self.routes)
 
+    @property
+    def counts_items(self) -> bool:
+        """Whether a list's loss can be put together from parts of the list, as a rate can."""
+        family = self.routes[0].family
+        are_rates = all(route.shortcut == Shortcut.RATE for route in self.routes)
+        return are_rates and offers(family, "elementwise") and family.elementwise
+
 
 def share_a_direction(losses: Sequence[Loss]) -> bool:
     """Whether all the losses are monotone, and the same way, so that λ has one safe end."""
@@ -57,8 +65,12 @@ def _best_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
     has_levels = offers(family, "levels")
     has_label_levels = offers(family, "label_levels") or (has_levels and task.can_pick_label_levels)
     is_rate = task.name in loss.rate_on
-    if has_label_levels and is_rate and offers(loss, Shortcut.RATE):
-        return Shortcut.RATE
+    # Only a mask has a label for each false element, which a rising rate counts.
+    has_labels_to_count = loss.direction != "rises" or task.labels_are_elements
+    if has_label_levels and is_rate and has_labels_to_count and offers(loss, Shortcut.RATE):
+        is_implied = offers(loss, "rate_implies_applies") and loss.rate_implies_applies
+        has_own_rule = offers(loss, "applies") and not is_implied
+        return Shortcut.RATE_WHERE_IT_APPLIES if has_own_rule else Shortcut.RATE
     if has_label_levels and offers(loss, Shortcut.WEIGHTS):
         return Shortcut.WEIGHTS
     # A loss that is a rate on some tasks has written its steps for the others.

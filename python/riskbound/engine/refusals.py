@@ -2,7 +2,8 @@
 
 import math
 
-from riskbound.contracts import Family
+from riskbound.contracts import Family, Loss
+from riskbound.data.groups import Grouping
 from riskbound.engine.sample_size import examples_needed
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.support.arrays import Floats
@@ -29,6 +30,40 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
     )
     needed = examples_needed(target) if risk == 0 else None
     return message if needed is None else f"{message}. This target needs at least {needed} examples"
+
+
+def other_directions(loss: Loss) -> str:
+    """A hint for a loss that may not move as it is declared to."""
+    opposite = "falls" if loss.direction == "rises" else "rises"
+    return (
+        f"The loss is declared as one that {loss.direction} as the set grows. If it {opposite}, "
+        f"set direction = {opposite!r}; if it goes both ways, as Dice does, set "
+        "direction = 'neither' to use Learn-then-Test"
+    )
+
+
+OUT_OF_REACH = (
+    "Some true items enter no set, as they score -inf or the family never takes them. If the "
+    "model can return them, as with log-probabilities of 0, raise them to a finite floor"
+)
+"""Why a loss that is 0 on the full set is not 0 on the fullest."""
+
+
+IDS_ARE_UNITS = (
+    "If the groups are ids, such as of patients, pass them as units= instead, which makes each "
+    "of them one example"
+)
+
+
+def all_groups_too_small(target: Target, grouping: Grouping, largest: int) -> str:
+    """Why a certificate that gave every group the safe end would be of no use."""
+    message = (
+        f"no {grouping.kind} can be certified at max_risk={target.max_risk:g}: the largest of "
+        f"{len(grouping.names):,} has {largest:,} examples"
+    )
+    needed = examples_needed(target)
+    message += "" if needed is None else f", and each needs at least {needed:,}"
+    return f"{message}. {IDS_ARE_UNITS}" if grouping.kind == "group" else message
 
 
 def range_tried(family: Family, grid: Floats) -> str:

@@ -1,11 +1,11 @@
-"""Finding λ̂ from the profiles, for any number of risks and groups, and certifying it."""
+"""Finding λ̂ from the profiles, for any number of risks and groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 
-from riskbound.certificate import Certificate
-from riskbound.certificate.contents import Contents, Evidence, Result
-from riskbound.contracts import Schema
-from riskbound.data.groups import Grouping, certificate_order
+from riskbound.certificate.contents import Evidence, Result
+from riskbound.contracts.plugin import is_built_in
+from riskbound.data.groups import Grouping
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis
 from riskbound.engine.learn_then_test import learn_then_test
@@ -14,44 +14,72 @@ from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import Profile, Solution
 from riskbound.engine.sample_size import is_reachable
 from riskbound.engine.target import count_of
-from riskbound.errors import NotCertifiable
-from riskbound.plugins.snapshot import Snapshot
+from riskbound.errors import InputError, NotCertifiable
 
 
 def solve(
     problem: Problem, plan: Plan, profiles: Sequence[Profile], grouping: Grouping | None = None
-) -> tuple[Result, ...]:
-    """One result, or one for each group. Raises `NotCertifiable` if there is a group with none."""
+) -> Sequence[Result]:
+    """One result, or one for each group in the order of their codes.
+
+    Raises `NotCertifiable` if there is a group with none.
+    """
+    reaches_zero = cache(partial(_reaches_zero, problem, profiles))
+    if problem.targets[0].is_conformal and not reaches_zero():
+        raise InputError(
+            "the conformal bound needs every loss to be 0 at the safe end. "
+            f"{refusals.OUT_OF_REACH}; otherwise use another bound"
+        )
     if grouping is None:
-        return (next(_results(problem, plan, profiles, None)),)
+        return (next(_results(problem, plan, profiles, None, reaches_zero)),)
     count = len(grouping.names)
-    in_turn = _results(problem.shared_by(count), plan, profiles, count)
+    in_turn = _results(problem.shared_by(count), plan, profiles, count, reaches_zero)
     results = []
     for name in grouping.names:
         try:
             results.append(next(in_turn)._replace(group=name))
         except NotCertifiable as error:
             raise NotCertifiable(f"{grouping.kind} {name!r}: {error}") from None
-    return tuple(results[code] for code in certificate_order(grouping))
+    if not any(result.certified for result in results):
+        largest = max(result.n for result in results)
+        target = problem.targets[0].shared_by(count)
+        raise NotCertifiable(refusals.all_groups_too_small(target, grouping, largest))
+    return results
+
+
+def _reaches_zero(problem: Problem, profiles: Sequence[Profile]) -> bool:
+    """Whether the losses declare that, and no example in any group shows otherwise."""
+    if not all(loss.reaches_zero for loss in problem.losses):
+        return False
+    if Axis.of(problem.losses[0]).rises:
+        return True  # The safe end is the empty set, which any model can give.
+    pairs = zip(profiles, problem.targets, strict=True)
+    return not any(profile.misses_at_safe_end(target) for profile, target in pairs)
 
 
 def _results(
-    problem: Problem, plan: Plan, profiles: Sequence[Profile], groups: int | None
+    problem: Problem,
+    plan: Plan,
+    profiles: Sequence[Profile],
+    group_count: int | None,
+    reaches_zero: Callable[[], bool],
 ) -> Iterator[Result]:
     """Each group's result in turn. With no groups, there is one."""
     if plan.is_learn_then_test:
         (profile,) = profiles
-        for part in profile.parts(groups):
+        for part in profile.parts(group_count):
             yield learn_then_test(problem, part)
         return
     pairs = zip(profiles, problem.targets, strict=True)
-    searches = [profile.search_parts(target, problem.grid, groups) for profile, target in pairs]
+    searches = [
+        profile.search_parts(target, problem.grid, group_count) for profile, target in pairs
+    ]
     solutions: Iterator[Sequence[Solution]] = zip(*searches, strict=True)
     if len(profiles) > 1:
-        parts = zip(*(profile.parts(groups) for profile in profiles), strict=True)
+        parts = zip(*(profile.parts(group_count) for profile in profiles), strict=True)
         solutions = (_at_safest(problem, *pair) for pair in zip(parts, solutions, strict=True))
     for for_each_risk in solutions:
-        yield _conclude(problem, for_each_risk, is_group=groups is not None)
+        yield _conclude(problem, for_each_risk, reaches_zero, is_group=group_count is not None)
 
 
 def _at_safest(
@@ -73,7 +101,13 @@ def _at_safest(
     return at_safest
 
 
-def _conclude(problem: Problem, solutions: Sequence[Solution], *, is_group: bool) -> Result:
+def _conclude(
+    problem: Problem,
+    solutions: Sequence[Solution],
+    reaches_zero: Callable[[], bool],
+    *,
+    is_group: bool,
+) -> Result:
     """The result; or, if some risk cannot be certified, the safe end or an error."""
     n = max(count_of(solution.losses) for solution in solutions)
     failed = [risk for risk, solution in enumerate(solutions) if solution.lam is None]
@@ -82,52 +116,21 @@ def _conclude(problem: Problem, solutions: Sequence[Solution], *, is_group: bool
         pairs = zip(problem.targets, solutions, strict=True)
         return Result(lam, n, tuple(target.evidence(found.losses) for target, found in pairs))
     risk = failed[0]
-    target, losses = problem.targets[risk], solutions[risk].losses
-    if is_group and _may_take_safe_end(problem, risk, solutions[risk]):
+    loss, target, losses = problem.losses[risk], problem.targets[risk], solutions[risk].losses
+    # A loss that reaches 0 has no risk at the safe end, whatever the data, so a group may have
+    # that without a test. If the group is large enough to pass, it is the grid that falls short.
+    is_too_small = problem.grid is None or not is_reachable(target, count_of(losses))
+    if is_group and is_too_small and reaches_zero():
         no_loss = tuple(Evidence(0.0, 0.0) for _ in solutions)
-        return Result(Axis.of(problem.losses[0]).safe_lam, n, no_loss, certified=False)
-    message = refusals.safe_end_fails(target, losses, problem.losses[risk].name)
-    if problem.grid is not None and target.mean_loss(losses) > 0:
-        message += f". {refusals.range_tried(problem.family, problem.grid)}"
-    raise NotCertifiable(message)
-
-
-def _may_take_safe_end(problem: Problem, risk: int, failure: Solution) -> bool:
-    """Whether a group that failed may have the full set (or the empty one) without any test.
-
-    Losses that declare `reaches_zero` are 0 there for every example, so the risk is 0 whatever
-    the data. That is offered only to a group that is too small, and never hides another fault.
-    """
-    if not all(loss.reaches_zero for loss in problem.losses):
-        return False
-    target = problem.targets[risk]
-    if problem.grid is not None:
-        # If the group is large enough to pass, it is the grid that falls short.
-        return not is_reachable(target, count_of(failure.losses))
-    # A falling loss that is above 0 at λ = ∞ has a family whose safe end is not the full set.
-    return Axis.of(problem.losses[0]).rises or target.mean_loss(failure.losses) == 0
-
-
-def certify(
-    problem: Problem,
-    schema: Schema,
-    examples: int,
-    results: tuple[Result, ...],
-    grouping: Grouping | None = None,
-) -> Certificate:
-    """The certificate of these results, with the plugins as they are at this moment."""
-    contents = Contents(
-        family=Snapshot.of(problem.family),
-        losses=tuple(map(Snapshot.of, problem.losses)),
-        schema=schema,
-        risks=tuple(loss.risk(schema.task.name) for loss in problem.losses),
-        max_risks=tuple(target.max_risk for target in problem.targets),
-        delta=problem.targets[0].delta,
-        bound=problem.targets[0].bound,
-        method=problem.method,
-        seed=problem.seed,
-        examples=examples,
-        grouping=None if grouping is None else grouping.kind,
-        results=results,
-    )
-    return Certificate(contents)
+        return Result(Axis.of(loss).safe_lam, n, no_loss, certified=False)
+    hints = []
+    has_loss = target.mean_loss(losses) > 0
+    if has_loss and problem.grid is not None:
+        hints.append(refusals.range_tried(problem.family, problem.grid))
+    if has_loss and not is_built_in(loss):
+        hints.append(refusals.other_directions(loss))
+    if all(each.reaches_zero for each in problem.losses) and not reaches_zero():
+        hints.append(refusals.OUT_OF_REACH)
+    if is_group and not has_loss:
+        hints.append(refusals.IDS_ARE_UNITS)
+    raise NotCertifiable(". ".join([refusals.safe_end_fails(target, losses, loss.name), *hints]))

@@ -78,10 +78,10 @@ class Target:
         """The bound on the risk behind scaled losses, in the loss's own unit."""
         return self.test.upper(losses) * self.scale
 
-    def evidence(self, losses: Losses) -> Evidence:
+    def evidence(self, losses: Losses, *, is_selective: bool = False) -> Evidence:
         """What to record about losses that have passed."""
         bound = partial(_bound_of_passed, self.test, losses, self.scale, self.max_risk)
-        return Evidence(self.mean_loss(losses), bound)
+        return Evidence(self.mean_loss(losses), bound, count_of(losses), is_selective)
 
 
 def _bound_of_passed(test: _core.Test, losses: Losses, scale: float, max_risk: float) -> float:

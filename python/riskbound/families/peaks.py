@@ -20,7 +20,8 @@ class LocalPeak(Family):
     """Keep the pixels whose probability over their local peak is at least −λ.
 
     The peak is the highest probability within `radius` pixels along every axis, and at least
-    `floor`, so that noise in the background is not raised to 1.
+    `floor`, so that noise in the background is not raised to 1. An 8-bit map stands for
+    probabilities in steps of 1/255.
     """
 
     name = "local-peak"
@@ -38,6 +39,9 @@ class LocalPeak(Family):
             raise InputError(f"floor is a probability, so at most 1; got {self.floor}")
 
     def scores(self, outputs: Array) -> Array:
+        outputs = np.asarray(outputs)
+        if outputs.dtype == np.uint8:
+            outputs = outputs / np.float32(255)
         outputs = kernels.as_floats(outputs)
         outputs = outputs.astype(np.promote_types(outputs.dtype, np.float32), copy=False)
         kernels.check_probabilities(outputs, user=self)

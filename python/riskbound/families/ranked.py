@@ -21,6 +21,9 @@ def _thousandths(top: int) -> Array:
 MASSES = _thousandths(1)
 """The grid of a family whose levels are probability masses."""
 
+_RANKS = np.arange(1001.0)
+_RANKS.setflags(write=False)
+
 
 @dataclass(frozen=True)
 class TopK(Family):
@@ -28,7 +31,7 @@ class TopK(Family):
 
     name = "top-k"
     task = (*CLASS_TASKS, "multilabel", "list")
-    grid = np.arange(1001.0)
+    grid = _RANKS
 
     def levels(self, outputs: Array) -> Array:
         return kernels.rank_levels(outputs)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Loss, Steps
+from riskbound.contracts import Loss, Steps, Task
 from riskbound.errors import InputError, require
 from riskbound.kernels import Array, Floats, Indices, Mask
+from riskbound.losses.words import at_most
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ class ComponentFnr(Loss):
             sizes.append((1 / (areas * len(areas))).take(objects))
         offsets = np.cumsum([0, *map(len, sizes)])
         return Steps(np.concatenate(true_levels), np.concatenate(sizes), offsets=offsets)
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        return (
+            f"the set misses {at_most(max_risk)} of an object's pixels, on average over the "
+            "objects of an image and then over images"
+        )
 
     def _objects(self, mask: Mask) -> tuple[Indices, Indices]:
         """The true pixels' flat positions, and the number of each one's object."""

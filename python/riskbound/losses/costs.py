@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskbound import kernels, parameters
-from riskbound.contracts import Loss
+from riskbound.contracts import Loss, Task
 from riskbound.errors import InputError
 from riskbound.kernels import Array, Floats
 
@@ -44,6 +44,9 @@ class ClassCost(Loss):
 
     def weights(self, labels: Array) -> Array:
         return self._costs.take(labels)
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        return f"the classes that the sets miss cost at most {max_risk:g} per example, on average"
 
     @classmethod
     def instances(cls) -> list[Any]:

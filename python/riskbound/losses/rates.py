@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Loss, Steps
+from riskbound.contracts import Loss, Steps, Task
 from riskbound.kernels import Array, Mask
+from riskbound.losses.words import at_most, has_one_truth, is_flag
 from riskbound.tasks import CLASS_TASKS, INTERVAL_TASKS, MASK_TASKS
 
 
@@ -18,6 +19,8 @@ class Fnr(Loss):
     task = rate_on = (*MASK_TASKS, *CLASS_TASKS)
     reaches_zero = True
     per_class = True
+    rate_implies_applies = True
+    needs_background = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         true, _, found = kernels.overlap(kernels.known(labels), kernels.covered(labels, sets))
@@ -25,6 +28,20 @@ class Fnr(Loss):
 
     def applies(self, labels: Array) -> Mask:
         return kernels.any_known(labels)
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        return _misses(max_risk, task)
+
+
+def _misses(max_risk: float, task: Task) -> str:
+    limit = at_most(max_risk)
+    if is_flag(task):
+        return f"{limit} of the positive examples go unflagged"
+    if has_one_truth(task):
+        truth = "value" if task.makes_intervals else "class"
+        return f"the set misses the true {truth} in {limit} of the examples"
+    truths = "values" if task.makes_intervals else task.elements
+    return f"the set misses {limit} of {task.an_example}'s true {truths}, on average"
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,7 @@ class Fpr(Loss):
     task = rate_on = MASK_TASKS
     direction = "rises"
     reaches_zero = True
+    rate_implies_applies = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         true, included, found = kernels.overlap(labels, sets)
@@ -42,6 +60,12 @@ class Fpr(Loss):
 
     def applies(self, labels: Array) -> Mask:
         return np.asarray(~kernels.per_example(labels).all(axis=1))
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        limit = at_most(max_risk)
+        if is_flag(task):
+            return f"{limit} of the negative examples are flagged"
+        return f"the set includes {limit} of {task.an_example}'s false {task.elements}, on average"
 
 
 @dataclass(frozen=True)
@@ -53,6 +77,7 @@ class Miscoverage(Loss):
     task = (*rate_on, "multilabel", "segmentation", "list")
     reaches_zero = True
     per_class = True
+    rate_implies_applies = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         missed = Fnr()(labels, sets)
@@ -61,8 +86,20 @@ class Miscoverage(Loss):
     def applies(self, labels: Array) -> Mask:
         return kernels.any_known(labels)
 
+    def promise(self, max_risk: float, task: Task) -> str:
+        if is_flag(task) or not task.labels_are_elements:
+            return _misses(max_risk, task)
+        return (
+            f"the set holds all of {task.an_example}'s true {task.elements}, "
+            f"in all but {at_most(max_risk)} of the cases"
+        )
+
     def steps(self, labels: Array, levels: Array) -> Steps:
-        """A mask is covered once its last true element enters."""
+        if labels.dtype != np.bool_:
+            known = kernels.per_example(kernels.known(labels))
+            own_levels = kernels.per_example(kernels.pick(levels, np.maximum(labels, 0)))
+            return Steps(own_levels, kernels.share(known, known.sum(axis=1, keepdims=True)))
+        # A mask is covered once its last true element enters.
         counts = kernels.count(labels)
         true_levels = np.take(levels, np.flatnonzero(labels))
         return Steps(np.maximum.reduceat(true_levels, np.cumsum(counts) - counts), 1.0)

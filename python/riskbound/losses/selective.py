@@ -1,34 +1,96 @@
 """Losses on what a set asserts. They are not monotone, so Learn-then-Test chooses λ."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Loss
+from riskbound.contracts import Loss, Task
+from riskbound.errors import InputError
 from riskbound.kernels import Array, Mask
+from riskbound.losses.words import at_most, is_flag
 from riskbound.tasks import MASK_TASKS
+
+_EMPTY_SETS = {
+    "zero": "an empty set counts as 0",
+    "skip": "empty sets are left out",
+    "one": "an empty set counts as 1",
+}
+
+_AMBIGUITY = (
+    "these scores could be single examples or the items of lists, and 'fdr' means two things for "
+    "those. For the false share of each list's set, say how an empty one counts: "
+    "Fdr(empty='zero'), 'skip' or 'one'. For 1 - precision over independent examples, pass one "
+    "flat array and no units; for the error among answers, use 'selective-error'"
+)
 
 
 @dataclass(frozen=True)
 class Fdr(Loss):
-    """The false share of the set; for a binary classifier, of the examples that it selects."""
+    """The false share of the set; for a binary classifier, of the examples that it selects.
+
+    `empty` says how an empty set of a mask or a list counts: as "zero", which is the default, as
+    "one", or not at all, with "skip".
+    """
 
     name = "fdr"
     task = MASK_TASKS
     direction = "neither"
 
+    empty: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.empty not in (None, *_EMPTY_SETS):
+            raise InputError(f"empty must be 'zero', 'skip' or 'one', got {self.empty!r}")
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        if self.empty in (None, "skip"):
+            return super().tasks
+        # A binary classifier's precision always leaves out the examples that it does not select.
+        return tuple(task for task in super().tasks if task != "binary")
+
+    @property
+    def wants_large_sets(self) -> bool:  # type: ignore[override]
+        return self.empty == "one"
+
+    @property
+    def flat_lists_ambiguity(self) -> str | None:  # type: ignore[override]
+        return _AMBIGUITY if self.empty is None else None
+
     def __call__(self, labels: Array, sets: Array) -> Array:
         if sets.ndim == 1:
             return np.asarray(sets & ~labels)
         _, included, found = kernels.overlap(labels, sets)
-        return kernels.share(included - found, included)
+        false_shares = kernels.share(included - found, included)
+        return np.where(included, false_shares, 1.0) if self.empty == "one" else false_shares
 
     def selected(self, sets: Array) -> Mask | None:
-        return sets if sets.ndim == 1 else None
+        if sets.ndim == 1:
+            return sets
+        return np.asarray(kernels.count(sets) > 0) if self.empty == "skip" else None
 
     def risk(self, task: str) -> str:
-        return super().risk(task) if task == "binary" else f"expected {self.name} of a set"
+        if task == "binary":
+            return super().risk(task)
+        return f"expected {self.name} of a set ({_EMPTY_SETS[self.empty or 'zero']})"
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        limit = at_most(max_risk)
+        if is_flag(task):
+            return f"{limit} of the flagged examples are negative"
+        promise = f"{limit} of the {task.elements} in a set are false, on average"
+        if self.empty in (None, "zero"):
+            return (
+                f"{promise}. Empty sets count as perfect, so the others may be worse; to leave "
+                "them out, use Fdr(empty='skip')"
+            )
+        return promise
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(), cls("skip"), cls("one")]
 
 
 @dataclass(frozen=True)
@@ -44,3 +106,6 @@ class SelectiveError(Loss):
 
     def selected(self, sets: Array) -> Mask:
         return np.asarray(kernels.count(sets) > 0)
+
+    def promise(self, max_risk: float, task: Task) -> str:
+        return f"{at_most(max_risk)} of the answers given are wrong; an empty set is no answer"

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from riskbound.contracts import MaskValues
 from riskbound.errors import InputError, require
 from riskbound.plots import style
 from riskbound.support import arrays
@@ -44,7 +45,7 @@ def segmentation(
     if sets.dtype != np.bool_:
         raise InputError(f"sets must be boolean, as predict returns them, got {sets.dtype}")
     true_value = 255 if ignore != 255 and (mask == 255).any() else 1
-    marked, ignored, _ = as_mask(mask[None], true_value, ignore)
+    marked, ignored, _ = as_mask(mask[None], MaskValues(true=true_value), ignore)
     true, counted = marked[0], True if ignored is None else ~ignored[0]
     figure, ax = style.figure_and_axes(ax, _INCHES)
     colors = require("matplotlib.colors", extra="plots")

@@ -9,6 +9,7 @@ from riskbound.contracts import Loss, is_monotone
 from riskbound.data.batch import Batch
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.ranges import in_range, scale_of
+from riskbound.scoring.sets import fullest_sets
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 
@@ -138,6 +139,14 @@ class ApplicableLists(Applicable):
 def applicable(loss: Loss, batch: Batch) -> Applicable:
     """Find the examples that count toward this loss's risk. That depends on the labels alone."""
     return ApplicableRows(loss, batch) if batch.offsets is None else ApplicableLists(loss, batch)
+
+
+def misses_in_fullest_sets(examples: Applicable, like: Array) -> bool:
+    """Whether a loss that should reach 0 does not, as some true item cannot be returned."""
+    loss = examples.loss
+    if not (loss.reaches_zero and loss.direction == "falls"):
+        return False
+    return bool(examples.losses(fullest_sets(examples.batch, like)).values.any())
 
 
 def _one_each(result: Any, count: int, loss: Loss, method: str) -> Array:

@@ -1,17 +1,18 @@
 """A family at work on a batch."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Family, offers
-from riskbound.contracts.family import gives_scores, levels_or_scores
+from riskbound.contracts import Family, Schema, offers
+from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_scores
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError, PluginError
 from riskbound.support import arrays
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, Mask
 
 
 def outputs_for(family: Family, batch: Batch) -> Array:
@@ -27,32 +28,81 @@ def is_elementwise(family: Family) -> bool:
     return offers(family, "elementwise") and family.elementwise
 
 
+def returnable(batch: Batch) -> Mask | None:
+    """Where the outputs are above −∞, or None if that is everywhere or does not matter."""
+    if not batch.schema.withholds_minus_infinity:
+        batch.check_no_nan()
+        return None
+    try:
+        mask = kernels.returnable(batch.outputs)
+    except InputError:
+        batch.check_no_nan()  # The kernel does not know where a list starts.
+        raise
+    return None if mask.all() else mask
+
+
 def signed_levels(family: Family, batch: Batch) -> Array:
     """The elements' levels, or minus those if `gives_scores(family)`.
 
     Outputs that the family passes on unchanged may still hold a NaN.
     """
     if batch.offsets is None:
-        return levels_or_scores(family, outputs_for(family, batch))
-    values = batch.per_item(partial(signed_levels, family), elementwise=is_elementwise(family))
-    return arrays.to_native(values, "levels")
+        values = _own_levels(family, batch)
+    else:
+        values = batch.per_item(partial(_own_levels, family), elementwise=is_elementwise(family))
+        # With no items, the narrowest float leaves it to other batches to set the type of λ̂.
+        values = arrays.to_native(values, "levels") if values.size else np.zeros(0, np.float16)
+    if gives_scores(family) and np.may_share_memory(values, batch.outputs):
+        return values  # A score of −∞ is a level of ∞ already.
+    mask = returnable(batch)
+    if mask is None:
+        return values
+    never = -np.inf if gives_scores(family) else np.inf
+    return np.where(mask, arrays.to_floats(values, "levels"), never)
+
+
+def _own_levels(family: Family, batch: Batch) -> Array:
+    return levels_or_scores(family, outputs_for(family, batch))
 
 
 def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
     """A function from λ to the batch's checked sets. Any levels are worked out only once."""
+    if (origin := batch.origin) is not None:
+        of_examples = sets_along(family, origin.batch)
+        return lambda lam: origin.as_rows(of_examples(lam))
     if offers(family, "predict"):
-        batch.check_no_nan()
-        return lambda lam: batch.per_item(partial(_predicted, family, lam))
+        mask = returnable(batch)
+
+        def predicted(lam: float) -> Array:
+            sets = batch.per_item(partial(_predicted, family, lam))
+            return sets if mask is None else sets & mask
+
+        return predicted
     values, negate = signed_levels(family, batch), gives_scores(family)
+    highest = highest_level(batch.schema)
 
     def members(lam: float) -> Array:
         try:
-            return kernels.members(values, lam, negate=negate)
+            return kernels.members(values, min(lam, highest), negate=negate)
         except InputError:
             batch.check_no_nan()  # The kernel does not know where a list starts.
             raise
 
     return members
+
+
+def highest_level(schema: Schema) -> float:
+    """The highest level at which an element can still enter a set."""
+    return HIGHEST_LEVEL if schema.withholds_minus_infinity else math.inf
+
+
+def fullest_sets(batch: Batch, like: Array) -> Array:
+    """Sets of all that the model can return, in the form of those given."""
+    if batch.origin is not None:
+        examples = batch.origin.batch
+        return batch.origin.as_rows(fullest_sets(examples, np.empty(examples.outputs.shape, bool)))
+    mask = returnable(batch)
+    return batch.schema.task.extreme_sets(like, full=True) if mask is None else mask
 
 
 def _predicted(family: Family, lam: float, batch: Batch) -> Array:
@@ -70,15 +120,26 @@ def _predicted(family: Family, lam: float, batch: Batch) -> Array:
     return sets
 
 
-def set_sizes(family: Family, batch: Batch, sets: Array) -> Array:
-    """The size of each example's set, as the family or else the task measures it."""
-    measure = family.size if offers(family, "size") else batch.schema.task.size
-    if batch.offsets is None:
+def set_sizes(family: Family, batch: Batch, sets: Array, ignored: Mask | None) -> Array:
+    """The size of each set of a rectangular batch. An example that is ignored whole gets NaN."""
+    task = batch.schema.task
+    measure = family.size if offers(family, "size") else task.size
+    if not sets.size:
+        return np.zeros(len(batch))
+    if ignored is None:
         return measure(sets)
+    if ignored.ndim == 1:
+        return np.where(ignored, np.nan, measure(sets))
+    return task.size_without(ignored, sets, measure)
+
+
+def labelled_set_sizes(family: Family, batch: Batch, sets: Array) -> Array:
+    """The size of each example's set, without whatever its labels say to ignore."""
+    if batch.offsets is None:
+        return set_sizes(family, batch, sets, batch.ignored())
     sizes = np.zeros(len(batch))
-    for rectangle in batch.rectangles:
-        if rectangle.items.size:
-            sizes[rectangle.positions] = measure(sets[rectangle.items])
+    for positions, items, lists in batch.rectangles:
+        sizes[positions] = labelled_set_sizes(family, lists, sets[items])
     return sizes
 
 

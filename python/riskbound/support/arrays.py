@@ -1,6 +1,7 @@
 """The one door for arrays: whatever users hold goes in, and checked NumPy arrays come out."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -18,6 +19,11 @@ Shape: TypeAlias = tuple[int, ...]
 _NATIVE_TYPES = frozenset(map(np.dtype, (np.uint8, np.float16, np.float32, np.float64)))
 """The types that the core reads without a copy."""
 
+_PLAIN_ITEMS = frozenset({bool, int, float, list, tuple, np.ndarray, type(None)})
+"""NumPy can be left to convert a list of these, as they hide no mask and no null."""
+
+_FOR_MISSING = "a missing value is not a value, so fill it in or leave that example out"
+
 
 def is_tensor(data: Any) -> bool:
     """Whether this is a torch tensor, which is recognised without importing torch."""
@@ -29,16 +35,51 @@ def to_array(data: Any, name: str) -> Array:
     """`data` as a plain array, by position, with no copy where it has a buffer to share."""
     if type(data) is np.ndarray:
         return data
-    if type(data).__name__ == "MaskedArray" and np.ma.is_masked(data):
-        raise InputError(f"{name} has masked entries; fill them, or leave those examples out")
     if is_tensor(data):
         tensor = data.detach().cpu()
         # NumPy has no bfloat16, and float32 holds all its values.
         data = (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
+    elif type(data).__module__.startswith("pyarrow"):
+        data = _without_nulls(data, name)
     try:
-        return np.asarray(data)
+        array = _from_items(data, name) if isinstance(data, list | tuple) else np.asanyarray(data)
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{name} is not a rectangular array: {error}") from None
+    # A netCDF variable gives a masked array too, whose fill values `np.asarray` would lay bare.
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        first = np.argwhere(np.atleast_1d(np.ma.getmaskarray(array)))[0].tolist()
+        raise InputError(f"{name} has masked entries, the first at {first}; {_FOR_MISSING}")
+    return np.asarray(array)
+
+
+def _from_items(items: Sequence[Any], name: str) -> Array:
+    kinds = set(map(type, items))
+    if any(issubclass(kind, str) for kind in kinds):
+        # NumPy's own text would turn a NaN into "nan", and pad every name to the longest.
+        return np.array(items, object)
+    if not kinds <= _PLAIN_ITEMS and not all(issubclass(kind, np.generic) for kind in kinds):
+        items = [to_array(item, name) for item in items]
+    return np.asarray(items)
+
+
+def _without_nulls(data: Any, name: str) -> Any:
+    """Refuse Arrow's nulls, which NumPy would turn into other values. Those of floats are NaN."""
+    if hasattr(data, "as_py"):
+        return data.as_py()
+    for column in getattr(data, "columns", [data]):
+        if getattr(column, "null_count", 0) and str(column.type) not in ("float", "double"):
+            first = column.is_null().to_pylist().index(True)
+            raise InputError(f"{name} holds a null; {_FOR_MISSING}", first)
+    return data
+
+
+def is_text(array: Array) -> bool:
+    """Whether the array holds names rather than numbers, going by its first element."""
+    if array.dtype.kind == "O":
+        return bool(array.size) and isinstance(array.flat[0], str)
+    return array.dtype.kind in "UST"
 
 
 def to_numeric(data: Any, name: str) -> Array:

@@ -26,6 +26,8 @@ def as_name(value: Any, argument: str) -> Name:
         return value.decode()
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        raise InputError(f"{argument} holds a missing value, {value!r}; fill it in or leave it out")
     raise InputError(f"{argument} must be text or finite numbers, got {value!r}")
 
 

@@ -1,13 +1,22 @@
 """The built-in tasks, and the base classes for a task of your own."""
 
-from riskbound.contracts import Labels, Match, Schema, Shapes
+from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes
 from riskbound.tasks.classes import ClassTask, LabelMap, Multiclass
 from riskbound.tasks.distogram import Distogram
 from riskbound.tasks.intervals import ImageRegression, IntervalTask, Regression
 from riskbound.tasks.lists import Lists
 from riskbound.tasks.masks import Binary, MaskTask, Multilabel, Segmentation
 
-__all__ = ["ClassTask", "IntervalTask", "Labels", "MaskTask", "Match", "Schema", "Shapes"]
+__all__ = [
+    "ClassTask",
+    "IntervalTask",
+    "Labels",
+    "MaskTask",
+    "MaskValues",
+    "Match",
+    "Schema",
+    "Shapes",
+]
 
 BUILT_IN = (
     Lists,

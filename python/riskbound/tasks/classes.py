@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Labels, Match, Schema, Shapes, Task
+from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes, Task
 from riskbound.contracts.task import MOST_AXES
-from riskbound.support.arrays import Array, Mask, Shape
+from riskbound.errors import InputError
+from riskbound.support.arrays import Array, Indices, Mask, Shape
+from riskbound.support.names import listed
 from riskbound.tasks.labels import IGNORED_CLASS, as_indices, as_mask, from_one_hot, misfit
 from riskbound.tasks.shapes import are_alike, has_label_per_row
 
@@ -18,10 +20,29 @@ def read_classes(labels: Array, shape: Shape, schema: Schema) -> Labels | None:
     names = schema.label_for_each_prediction(labels, shape)
     if names is None:
         return None
-    indices = as_indices(names, shape[-1], schema.classes, schema.ignore)
-    if indices.ndim == 1 and schema.ignore is not None:
+    return _as_labels(as_indices(names, shape[-1], schema.classes, schema.ignore), schema)
+
+
+def _as_labels(indices: Indices, schema: Schema) -> Labels:
+    if schema.background is not None:
+        indices = np.where(indices == background_index(schema), IGNORED_CLASS, indices)
+    if indices.ndim == 1 and (schema.ignore is not None or schema.background is not None):
         return Labels(indices, ignored_examples=indices == IGNORED_CLASS)
     return Labels(indices)
+
+
+def background_index(schema: Schema) -> int | None:
+    """The column of the background, which is named as a label would be."""
+    if schema.background is None:
+        return None
+    label = np.array([schema.background])
+    try:
+        return int(as_indices(label, schema.width or 0, schema.classes, None)[0])
+    except InputError:
+        known = listed(schema.classes or range(schema.width or 0))
+        raise InputError(
+            f"background={schema.background!r} is not one of the classes: {known}"
+        ) from None
 
 
 def describe_classes(description: str, schema: Schema) -> str:
@@ -36,15 +57,24 @@ class ClassTask(Task):
 
     can_pick_label_levels = True
     sums_to_one = True
+    takes_background = True
+    element_noun = "class"
 
-    def read_labels(self, labels: Array, shape: Shape, schema: Schema, true_value: int) -> Labels:
+    def check_schema(self, schema: Schema) -> None:
+        super().check_schema(schema)
+        background_index(schema)  # It raises if there is no such class.
+
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
         indices = read_classes(labels, shape, schema)
         if indices is not None:
             return indices
         one_hot = schema.label_for_each_output(labels, shape)
         if one_hot is None:
             raise misfit(labels, shape)
-        return Labels(from_one_hot(as_mask(one_hot, true_value, schema.ignore).values))
+        mask = as_mask(one_hot, mask_values, schema.ignore)
+        return _as_labels(from_one_hot(mask.values, mask.ignored_elements), schema)
 
     def pick_label_levels(self, levels: Array, labels: Array) -> Array:
         return kernels.pick(levels, labels)
@@ -87,6 +117,8 @@ class LabelMap(ClassTask):
     name = "label-map"
     form = "scores (n, H, W, K) with class labels (n, H, W)"
     axes = range(3, MOST_AXES + 1)
+    example_noun = "map"
+    element_noun = "label"
 
     def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) < 3:

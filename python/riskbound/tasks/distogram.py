@@ -21,6 +21,8 @@ class Distogram(RealTask):
     axes = range(3, MOST_AXES + 1)
     sets_hold_labels = False
     sums_to_one = True
+    example_noun = "protein"
+    element_noun = "bin"
 
     def match(self, shapes: Shapes) -> Match | None:
         fits = len(shapes.outputs) > 2 and has_label_per_row(shapes)

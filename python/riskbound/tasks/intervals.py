@@ -1,22 +1,51 @@
 """Tasks whose sets are intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from riskbound import kernels
 from riskbound.contracts import Match, Shapes
 from riskbound.contracts.task import MOST_AXES
-from riskbound.support.arrays import Array, Shape
+from riskbound.errors import InputError
+from riskbound.support.arrays import Array, Mask, Shape
+from riskbound.support.headers import interval_order
 from riskbound.tasks.reals import RealTask, with_unknowns
 from riskbound.tasks.shapes import has_label_per_row, shared_shape
 
+_ENOUGH_PREDICTIONS = 8
+"""Quantiles that cross are rare, but among fewer predictions than this they can be most."""
+
 
 class IntervalTask(RealTask):
-    """A task whose labels are float64, and whose sets have a last axis of (lower, upper)."""
+    """A task whose labels are float64, and whose sets have a last axis of (lower, upper).
+
+    Unless the outputs are flat, their last axis holds each prediction's one, two or three values.
+    """
 
     makes_intervals = True
     test_widths: ClassVar[tuple[int | None, ...]] = (2, 3)
+
+    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
+        return interval_order(headers)
+
+    def check_outputs(self, outputs: Array) -> None:
+        if outputs.ndim < 2 or outputs.shape[-1] != 3:
+            return
+        lower, point, upper = outputs.reshape(-1, 3).T
+        is_outside = (point < np.minimum(lower, upper)) | (point > np.maximum(lower, upper))
+        if len(point) >= _ENOUGH_PREDICTIONS and is_outside.mean() > 0.5:
+            raise InputError(
+                f"the middle column of the outputs is outside the other two in "
+                f"{is_outside.mean():.0%} of the predictions; put the columns in the order "
+                "(lower, point, upper), or pass a data frame whose headers say which is which"
+            )
+
+    def size_without(self, ignored: Mask, sets: Array, size: Callable[[Array], Array]) -> Array:
+        total = size(np.where(ignored[..., None], 0.0, sets))
+        known_share = 1 - kernels.per_example(ignored).mean(axis=1)
+        return np.asarray(total / np.where(known_share > 0, known_share, 1))
 
     def fault_in_sets(self, sets: Array, shape: Shape) -> str | None:
         predictions = shape[:-1] if self.has_columns and len(shape) > 1 else shape
@@ -64,6 +93,8 @@ class ImageRegression(IntervalTask):
     name = "image-regression"
     form = "outputs (n, H, W, 1 to 3) with values (n, H, W)"
     axes = range(3, MOST_AXES + 1)
+    example_noun = "image"
+    element_noun = "pixel"
 
     def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) < 3:

@@ -1,12 +1,13 @@
 """Labels as users hold them, turned into masks, class indices or real numbers."""
 
+import math
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
-from riskbound import _core
-from riskbound.contracts import Labels
+from riskbound import kernels
+from riskbound.contracts import Labels, MaskValues
 from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask, Shape
@@ -15,39 +16,53 @@ from riskbound.support.names import Name, NameIndex, are_numbers, coded, listed
 IGNORED_CLASS = -1
 """The index that stands for the label to ignore."""
 
+_USUAL_VOID_LABELS = (-1, -100, 255)
+"""What data sets and frameworks put where there is no label."""
+
 _FOR_REALS = "For labels that are real numbers, pass family='interval'"
 
 
-def as_mask(labels: Array, true_value: int, ignore: Name | None) -> Labels:
+def as_mask(labels: Array, values: MaskValues, ignore: Name | None) -> Labels:
     """A mask whose bytes are 0 and 1, with the elements to ignore if there are any."""
     if labels.dtype == np.bool_:
-        # Pillow's booleans hold the byte 255, on which NumPy's own operators go wrong.
-        raw = arrays.mask_bytes(labels)
-        return Labels(raw.view(np.bool_) if _core.is_mask(raw, 1) else raw != 0)
-    if labels.dtype.kind in "UST":
+        return Labels(kernels.as_mask(labels))
+    if arrays.is_text(labels):
         raise InputError("the labels are text; pass classes=[...] to say what each name means")
     labels = arrays.to_numeric(labels, "labels")
-    mask = arrays.contiguous(labels == true_value)
+    mask = arrays.contiguous(labels == values.true)
     ignored = None if ignore is None else arrays.contiguous(labels == ignore)
     ignored_count = 0 if ignored is None else np.count_nonzero(ignored)
-    if np.count_nonzero(mask) + np.count_nonzero(labels == 0) + ignored_count < labels.size:
-        _reject_strays(labels, true_value, ignore)
+    false_count = np.count_nonzero(labels == values.false)
+    if np.count_nonzero(mask) + false_count + ignored_count < labels.size:
+        _reject_strays(labels, values, ignore)
     return Labels(mask, ignored if ignored_count else None)
 
 
-def _reject_strays(labels: Array, true_value: int, ignore: Name | None) -> NoReturn:
-    values = np.unique(labels)
-    if true_value == 255:
-        # The 255 that makes a 1 a stray may be in other examples than these.
-        values = np.union1d(values, np.array([255], np.uint8))
-    is_stray = (labels != true_value) & (labels != 0)
+def _reject_strays(labels: Array, values: MaskValues, ignore: Name | None) -> NoReturn:
+    found = set(np.unique(labels).tolist())
+    # A −1 or a 255 that makes another value a stray may be in other examples than these.
+    found |= set(values) - {0, 1}
+    is_stray = (labels != values.true) & (labels != values.false)
     if ignore is not None:
         is_stray &= labels != ignore
-    why = (
-        f"a mask holds 0 and 1, or 0 and 255, but these hold {listed(values.tolist())}. "
-        f"If one value marks elements to leave out, name it with ignore=. {_FOR_REALS}"
-    )
-    arrays.reject(is_stray, labels, "labels", why)
+    why = f"a mask holds 0 and 1, 0 and 255, or -1 and 1, but these hold {listed(sorted(found))}"
+    arrays.reject(is_stray, labels, "labels", f"{why}. {_hint_for_mask(found - {ignore})}")
+
+
+def _hint_for_mask(found: set[Any]) -> str:
+    if not all(map(math.isfinite, found)):
+        return "Give the missing labels a value of their own, and name it with ignore="
+    if not all(float(value).is_integer() for value in found):
+        return f"For a soft mask, pass labels >= 0.5 or the like. {_FOR_REALS}"
+    others = found - {0, 1}
+    # Ignoring one of only two values, or the id of an object, would leave out what matters.
+    if len(found) == 3 and len(others) == 1:
+        (other,) = others
+        return (
+            f"If {other} marks elements that have no label, pass ignore={other}. "
+            "If it is true or false, pass a boolean mask"
+        )
+    return f"Pass a boolean mask, such as labels > {min(found)}. {_FOR_REALS}"
 
 
 def as_indices(
@@ -56,7 +71,7 @@ def as_indices(
     """Indices from 0 to `width - 1`, and `IGNORED_CLASS` where the label is ignored."""
     if classes is not None and (labels.dtype.kind not in "biuf" or are_numbers(classes)):
         return _indices_of_names(labels, classes, ignore)
-    if labels.dtype.kind in "UST" or (labels.dtype.kind == "O" and isinstance(labels.flat[0], str)):
+    if arrays.is_text(labels):
         raise InputError("the labels are text; pass classes=[...] to name the score columns")
     labels = arrays.to_numeric(labels, "labels")
     are_integers = labels.dtype.kind != "f"
@@ -69,15 +84,24 @@ def as_indices(
     is_ignored = np.zeros(labels.shape, np.bool_) if ignore is None else labels == ignore
     is_index = (labels >= 0) & (labels < width) & (are_integers or labels == np.floor(labels))
     if not (is_index | is_ignored).all():
-        why = (
-            f"with {width} classes, an index is a whole number from 0 to {width - 1}. "
-            "Pass classes= if the labels are numbered otherwise, or ignore= to leave one out. "
-            + _FOR_REALS
-        )
-        arrays.reject(~(is_index | is_ignored), labels, "labels", why)
+        is_stray = ~(is_index | is_ignored)
+        why = f"with {width} classes, an index is a whole number from 0 to {width - 1}"
+        hint = _hint_for_index(labels.flat[is_stray.argmax()].item(), labels, width)
+        arrays.reject(is_stray, labels, "labels", f"{why}. {hint}")
     indices = np.where(is_ignored, 0, labels).astype(np.int64, order="C")
     indices[is_ignored] = IGNORED_CLASS
     return indices
+
+
+def _hint_for_index(stray: float, labels: Array, width: int) -> str:
+    if not float(stray).is_integer():
+        return _FOR_REALS
+    renumber = "If the classes are numbered otherwise, pass classes= with each column's label"
+    # Labels that count from 1, or that are −1 and 1, would lose a whole class to `ignore=`.
+    is_a_class = stray == width or not (labels == 0).any()
+    if is_a_class or stray not in _USUAL_VOID_LABELS:
+        return renumber
+    return f"{renumber}. If {stray:g} means that there is no label, pass ignore={stray:g}"
 
 
 def _indices_of_names(labels: Array, classes: Sequence[Name], ignore: Name | None) -> Indices:
@@ -90,13 +114,14 @@ def _indices_of_names(labels: Array, classes: Sequence[Name], ignore: Name | Non
     return np.where(is_ignored, IGNORED_CLASS, indices).take(codes)
 
 
-def from_one_hot(mask: Mask) -> Indices:
+def from_one_hot(mask: Mask, ignored: Mask | None) -> Indices:
     """The index of the one true element on the last axis."""
-    counts = mask.sum(axis=-1)
+    is_ignored = False if ignored is None else ignored.all(axis=-1)
+    counts = mask.sum(axis=-1) + is_ignored
     if (counts != 1).any():
         why = "the loss and the family take exactly one true class"
         arrays.reject(counts != 1, counts, "the count of true labels", why)
-    return np.asarray(mask.argmax(axis=-1), np.int64)
+    return np.asarray(np.where(is_ignored, IGNORED_CLASS, mask.argmax(axis=-1)), np.int64)
 
 
 def as_reals(labels: Array, ignore: Name | None, *, may_be_unknown: bool) -> Floats:

@@ -5,6 +5,9 @@ from riskbound.support.arrays import Shape
 from riskbound.tasks.masks import MaskTask
 from riskbound.tasks.shapes import are_alike, may_be_ragged
 
+_SHORTEST_SIDES = 4
+"""The smallest image that the checks draw is 2 by 2. It stands for a list of one item."""
+
 
 class Lists(MaskTask):
     """Any number of items in each example. Plugins get the lists of one length at a time."""
@@ -14,6 +17,8 @@ class Lists(MaskTask):
     axes = (2,)
     has_columns = False
     sets_are_classes = True
+    example_noun = "list"
+    element_noun = "item"
     test_widths = (None,)
 
     def match(self, shapes: Shapes) -> Match | None:
@@ -27,6 +32,5 @@ class Lists(MaskTask):
         return "lists of scored items"
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
-        # The sides start at 2, so the shortest list that is drawn has one item.
-        length = height + breadth - 3
+        length = max(height + breadth - _SHORTEST_SIDES + 1, 1)
         return (length,), (length,)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.contracts import Labels, Match, Schema, Shapes, Task
+from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes, Task
 from riskbound.contracts.task import MOST_AXES
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Shape
@@ -25,11 +25,13 @@ class MaskTask(Task):
         if schema.ignore in (0, 1):
             raise InputError(f"ignore={schema.ignore!r} is one of a mask's own two values")
 
-    def read_labels(self, labels: Array, shape: Shape, schema: Schema, true_value: int) -> Labels:
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
         mask = schema.label_for_each_output(labels, shape)
         if mask is None:
             raise misfit(labels, shape)
-        return as_mask(mask, true_value, schema.ignore)
+        return as_mask(mask, mask_values, schema.ignore)
 
     def mask_in_place(self, labels: Array, shape: Shape, schema: Schema) -> Array | None:
         if labels.dtype not in (np.bool_, np.uint8) or schema.ignore is not None:
@@ -62,9 +64,15 @@ class Binary(MaskTask):
         """The names are those of the negative class and of the positive one."""
         return 2
 
-    def read_labels(self, labels: Array, shape: Shape, schema: Schema, true_value: int) -> Labels:
+    def describe(self, schema: Schema) -> str:
+        positive = schema.classes[1] if schema.classes else 1
+        return f"{self.name}, with the positive class {positive!r}"
+
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
         if schema.classes is None:
-            mask = super().read_labels(labels, shape, schema, true_value)
+            mask = super().read_labels(labels, shape, schema, mask_values)
             return Labels(mask.values, ignored_examples=mask.ignored_elements)
         names = schema.label_for_each_output(labels, shape)
         if names is None:
@@ -87,6 +95,7 @@ class Multilabel(MaskTask):
     axes = (2,)
     sets_are_classes = True
     table_labels = "classes"
+    element_noun = "label"
 
     def match(self, shapes: Shapes) -> Match | None:
         if len(shapes.outputs) != 2:
@@ -104,11 +113,13 @@ class Multilabel(MaskTask):
                 "classes, pass the labels as a mask of shape (n, 2)"
             )
 
-    def read_labels(self, labels: Array, shape: Shape, schema: Schema, true_value: int) -> Labels:
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
         is_mask = schema.label_for_each_output(labels, shape) is not None
         indices = None if is_mask else read_classes(labels, shape, schema)
         if indices is None:
-            return super().read_labels(labels, shape, schema, true_value)
+            return super().read_labels(labels, shape, schema, mask_values)
         return indices._replace(values=indices.values[:, None] == np.arange(shape[-1]))
 
     def describe(self, schema: Schema) -> str:
@@ -125,6 +136,8 @@ class Segmentation(MaskTask):
     form = "scores (n, H, W, ...) with a mask of that shape"
     axes = range(2, MOST_AXES + 1)
     has_columns = False
+    example_noun = "image"
+    element_noun = "pixel"
     test_widths = (None,)
 
     def match(self, shapes: Shapes) -> Match | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskbound.contracts import Labels, Schema, Task
+from riskbound.contracts import Labels, MaskValues, Schema, Task
 from riskbound.support.arrays import Array, Mask, Shape
 from riskbound.tasks.labels import as_reals, misfit
 
@@ -21,7 +21,9 @@ class RealTask(Task):
     def class_count(self, schema: Schema) -> None:
         return None
 
-    def read_labels(self, labels: Array, shape: Shape, schema: Schema, true_value: int) -> Labels:
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
         values = schema.label_for_each_prediction(labels, shape)
         if values is None:
             raise misfit(labels, shape)

@@ -1,7 +1,7 @@
 """The ways in which the shapes of outputs and labels can go together."""
 
 from riskbound.contracts import Shapes
-from riskbound.contracts.task import without_lone_channel
+from riskbound.contracts.schema import without_lone_channel
 from riskbound.support.arrays import Shape
 
 

@@ -70,7 +70,7 @@ class Monitor:
             return self
         rule = self._certificate.rule
         dataset = rule.open_labelled(outputs, labels, groups)
-        return self._add(*evaluation.example_losses(rule, self._losses, dataset))
+        return self._add(*evaluation.example_losses(rule, self._losses, dataset)[:2])
 
     def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
         """Add losses of shape (examples,) or (examples, risks), in their order of arrival.

@@ -39,7 +39,11 @@ class Profile(ABC):
         """For one monotone loss: the last λ that passes together with all that are safer."""
 
     @abstractmethod
-    def groups(self, count: int) -> Iterable["Profile"]:
+    def misses_at_safe_end(self, target: Target) -> bool:
+        """Whether some example has a loss even with all that the model can return in its set."""
+
+    @abstractmethod
+    def split_by_group(self, count: int) -> Iterable["Profile"]:
         """The profile of each group's examples, in the order of the groups' codes."""
 
     def losses_at(self, lam: float, target: Target) -> Losses:
@@ -49,7 +53,7 @@ class Profile(ABC):
 
     def parts(self, groups: int | None) -> Iterable["Profile"]:
         """The profile of each group; or, with no groups, just this one."""
-        return [self] if groups is None else self.groups(groups)
+        return [self] if groups is None else self.split_by_group(groups)
 
     def search_parts(
         self, target: Target, grid: Floats | None, groups: int | None

@@ -4,15 +4,16 @@ Bisection is valid only if the sets are nested and the loss is monotone. The plu
 that, so both are checked between the values of λ that are tried.
 """
 
-import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from riskbound import _core
+from riskbound.contracts.family import HIGHEST_LEVEL
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
+from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import Solution
@@ -34,7 +35,7 @@ _WORTH_DROPPING = 0.9
 """Once fewer than this share of the examples can still change, only those are asked again."""
 
 _ONE = _core.cut_of(1.0)
-_INFINITY = _core.cut_of(math.inf)
+_HIGHEST = _core.cut_of(HIGHEST_LEVEL)
 _DOUBLING = _core.cut_of(2.0) - _ONE
 """How far apart the numbers of a float and of its double are."""
 
@@ -120,7 +121,7 @@ class _Bracket:
         `with_all_above` asks for more: that any lower losses would pass too, as those above are.
         """
         probe = self._probe_unsettled(cut)
-        losses = self.target.for_bound(probe.losses)
+        losses = self.target.for_bound(self._of_examples(probe))
         if isinstance(losses, _core.Tally):
             losses = losses.merged(self.settled_losses)
         tried = _End(cut, probe, losses)
@@ -139,6 +140,12 @@ class _Bracket:
         self._drop_settled()
         return has_passed
 
+    def _of_examples(self, probe: _Probe) -> Floats:
+        if self.dataset.units is None:
+            return probe.losses
+        means = self.dataset.units.means(probe.rows, probe.losses)
+        return means[~np.isnan(means)]
+
     def _probe_unsettled(self, cut: int) -> _Probe:
         if not self.settled or self.passing is None:
             return self.ask(self.dataset, cut, self.witnesses)
@@ -149,8 +156,9 @@ class _Bracket:
 
     def _drop_settled(self) -> None:
         passing, failing = self.passing, self.failing
-        # A bound that depends on order needs every example in its place.
-        if passing is None or failing is None or self.target.bound.ordered:
+        # A bound that depends on order needs every example in its place, and a unit all its rows.
+        needs_all = self.target.bound.ordered or self.dataset.units is not None
+        if passing is None or failing is None or needs_all:
             return
         may_change = passing.probe.losses != failing.probe.losses
         if np.count_nonzero(may_change) >= _WORTH_DROPPING * len(may_change):
@@ -181,8 +189,7 @@ class _Bracket:
             before, after = (probe.losses[first] * self.target.scale for probe in (small, large))
             raise PluginError(
                 f"{self.loss} is not monotone with {self.family}: it goes from {before:g} to "
-                f"{after:g} {span}, but is declared as one that {self.loss.direction}. If it is "
-                "not meant to be monotone, set direction = 'neither' to use Learn-then-Test",
+                f"{after:g} {span}. {refusals.other_directions(self.loss)}",
                 small.rows[first],
             )
 
@@ -239,10 +246,7 @@ def bisect_lam(route: Route, dataset: Dataset, target: Target, grid: Floats | No
 def _in_outputs_type(bracket: _Bracket, cut: int) -> float:
     """A rising loss's λ̂ as the scan gives it: rounded to the outputs' type, if no loss changes."""
     axis, dataset = bracket.axis, bracket.dataset
-    dtype = getattr(dataset.outputs.data, "dtype", None)
-    if dtype is None:
-        return axis.lam(cut)
-    rounded = axis.lam(cut, arrays.to_floats(np.empty(0, dtype), "outputs").itemsize)
+    rounded = axis.lam(cut, arrays.to_floats(np.empty(0, dataset.output_type), "outputs").itemsize)
     before, after = (bracket.ask(dataset, each).losses for each in (cut, axis.cut(rounded)))
     return rounded if np.array_equal(before, after) else axis.lam(cut)
 
@@ -259,7 +263,7 @@ def _next_to_try(low: int, high: int) -> int:
         return -_next_to_try(-high, -low)
     if low < _ONE < high:
         return _ONE
-    if high > _INFINITY:
+    if high > _HIGHEST:
         return min(low + max(low - _ONE, _DOUBLING), high - 1)
     step_down = max(_ONE - high, _DOUBLING)
     if low == 0 and step_down < high:

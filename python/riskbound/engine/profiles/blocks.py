@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound import _core
+from riskbound.contracts.family import HIGHEST_LEVEL
+from riskbound.engine.axis import Axis
 from riskbound.support import arrays, ragged
-from riskbound.support.arrays import Array, Indices
+from riskbound.support.arrays import Array, Floats, Indices
 
 
 class StepMask(NamedTuple):
@@ -33,8 +35,8 @@ class Block(NamedTuple):
     """The steps of consecutive examples. A step is taken where its level is above the cut."""
 
     values: Array
-    """The levels, or minus them if `negate`. A rising loss has them negated once more."""
     negate: bool
+    """Whether the core must negate the values to get what it scans. See `negates`."""
     rows: int
     offsets: Indices | None = None
     """Where each example's steps start, unless all have equally many."""
@@ -42,6 +44,8 @@ class Block(NamedTuple):
     sizes: StepSizes | None = None
     """Without these, an example's steps share its loss equally, and one with none is left out."""
     groups: Array | None = None
+    units: Indices | None = None
+    """Each row's unit, while the rows wait to be averaged. The core never sees such a block."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (tuple(self),)
@@ -73,8 +77,30 @@ class Block(NamedTuple):
             start += piece.rows
         return blocks
 
+    def with_sizes(self) -> "Block":
+        """A compacted block with its steps' sizes spelt out."""
+        if self.sizes is not None:
+            return self
+        lengths = _lengths(self)
+        return self._replace(sizes=StepSizes(np.repeat(1 / lengths, lengths), None, 1.0))
+
+    def levels(self, axis: Axis) -> Floats:
+        """The λ of each step of a compacted block."""
+        values = self.values.astype(np.float64)
+        return -values if self.negate != axis.rises else values
+
+    def losses_at(self, axis: Axis, lam: float) -> Floats:
+        """Each example's loss at one λ, of a compacted block."""
+        sizes = self.with_sizes().sizes
+        assert sizes is not None
+        has_entered = self.levels(axis) <= min(lam, HIGHEST_LEVEL)
+        taken = np.where(has_entered == axis.rises, sizes.values, 0)
+        totals = np.bincount(np.repeat(np.arange(self.rows), _lengths(self)), taken, self.rows)
+        return np.asarray(totals if sizes.floors is None else totals + sizes.floors, np.float64)
+
     def take(self, rows: Indices) -> "Block":
         """These examples of a compacted block, in this order."""
+        assert self.mask is None
         steps, offsets = ragged.take(self.row_offsets(), rows)
         sizes = self.sizes
         if sizes is not None:
@@ -98,8 +124,17 @@ class Block(NamedTuple):
             sum(block.rows for block in blocks),
             offsets,
             sizes=_joined_sizes(blocks),
-            groups=joined_groups([block.groups for block in blocks]),
+            groups=joined_codes([block.groups for block in blocks]),
+            units=joined_codes([block.units for block in blocks]),
         )
+
+
+def negates(*, are_scores: bool, axis: Axis) -> bool:
+    """A block's `negate`. The core scans a falling loss's levels, and minus a rising one's.
+
+    Scores are minus the levels. So a falling loss negates scores, and a rising one levels.
+    """
+    return are_scores != axis.rises
 
 
 def _lengths(block: Block) -> Indices:
@@ -120,9 +155,9 @@ def _joined_sizes(blocks: Sequence[Block]) -> StepSizes | None:
     return StepSizes(np.concatenate([each.values for each in sizes]), floors, sizes[0].upper)
 
 
-def joined_groups(groups: Sequence[Array | None]) -> Array | None:
-    """The group codes of several summaries, which all have some or all have none."""
-    present = [codes for codes in groups if codes is not None]
+def joined_codes(codes: Sequence[Array | None]) -> Array | None:
+    """The groups' or units' codes of several summaries, which all have some or all have none."""
+    present = [each for each in codes if each is not None]
     return np.concatenate(present) if present else None
 
 

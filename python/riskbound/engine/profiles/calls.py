@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +11,22 @@ from riskbound import _core
 from riskbound.contracts import Family
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
-from riskbound.data.dataset import Dataset
+from riskbound.data.dataset import Dataset, merge_all
+from riskbound.data.units import Units
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
 from riskbound.engine.profiles.bisection import bisect_lam
 from riskbound.engine.target import Losses, Target
-from riskbound.scoring.losses import applicable
+from riskbound.scoring.losses import applicable, misses_in_fullest_sets
 from riskbound.scoring.sets import sets_along, signed_levels
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats, Indices
 
 _SAMPLED_LEVELS = 1 << 20
 """About so many levels are sampled, which shows even a quantile of one in 100,000."""
+
+_LAMS_PER_PASS = 16
+"""With units, each row's loss is kept until its unit is whole, so few λ are tried in one pass."""
 
 
 class CallProfile(Profile):
@@ -31,6 +36,8 @@ class CallProfile(Profile):
         self.route, self.dataset = route, dataset
 
     def along(self, lams: Floats, targets: Sequence[Target]) -> list[LossesAt]:
+        if self.dataset.units is not None:
+            return self._along_units(lams, targets, self.dataset.units)
         keeps_order = targets[0].bound.ordered
         work = partial(_losses_along, self.route, lams, keeps_order)
         found: list[LossesAt] = self.dataset.fold(work, _merged_at_each_lam)
@@ -38,15 +45,34 @@ class CallProfile(Profile):
             return found
         return [each._replace(losses=[*map(_shuffled, targets, each.losses)]) for each in found]
 
+    def _along_units(self, lams: Floats, targets: Sequence[Target], units: Units) -> list[LossesAt]:
+        found = []
+        for start in range(0, len(lams), _LAMS_PER_PASS):
+            some = lams[start : start + _LAMS_PER_PASS]
+            work = partial(_row_losses, self.route, some)
+            by_risk: list[_RowLosses] = self.dataset.fold(work, _joined_row_losses)
+            applies = (units.means(rows, np.zeros(len(rows))) for rows, _ in by_risk)
+            most_applicable = max(int(np.count_nonzero(~np.isnan(each))) for each in applies)
+            for index, lam in enumerate(some.tolist()):
+                losses = []
+                for target, (rows, values) in zip(targets, by_risk, strict=True):
+                    means = units.means(rows, values[index])
+                    losses.append(target.for_bound(means[~np.isnan(means)] / target.scale))
+                found.append(LossesAt(lam, losses, most_applicable))
+        return found
+
+    def misses_at_safe_end(self, target: Target) -> bool:
+        return bool(self.dataset.fold(partial(_misses_at_safe_end, self.route), any))
+
     def search(self, target: Target, grid: Floats | None) -> Solution:
         return bisect_lam(self.route, self.dataset, target, grid)
 
-    def groups(self, count: int) -> Iterator[Profile]:
-        return (CallProfile(self.route, group) for group in self.dataset.groups(count))
+    def split_by_group(self, count: int) -> Iterator[Profile]:
+        return (CallProfile(self.route, group) for group in self.dataset.split_by_group(count))
 
     def subset(self, positions: Indices) -> "CallProfile":
         """The profile of the examples at these positions."""
-        return CallProfile(self.route, self.dataset.subset(positions))
+        return CallProfile(self.route, self.dataset.subset_of_examples(positions))
 
     def sample_levels(self) -> Floats:
         """Some of the family's levels on these examples, in ascending order."""
@@ -69,6 +95,38 @@ def _losses_along(route: Route, lams: Floats, keeps_order: bool, batch: Batch) -
     return found
 
 
+class _RowLosses(NamedTuple):
+    """The rows that one loss applies to, and their losses, with NaN where one is not selected."""
+
+    rows: Indices
+    values: Floats
+    """Of shape (lambdas, rows)."""
+
+
+def _row_losses(route: Route, lams: Floats, batch: Batch) -> list[_RowLosses]:
+    examples = [applicable(loss, batch) for loss in route.losses]
+    rows = batch.row_numbers(np.arange(len(batch)))
+    found = [_RowLosses(each.take(rows), np.empty((len(lams), len(each)))) for each in examples]
+    sets_at = sets_along(route.family, batch)
+    for index, lam in enumerate(lams.tolist()):
+        sets = sets_at(lam)
+        for each, its_losses in zip(examples, found, strict=True):
+            its_losses.values[index] = each.losses(sets).or_nan()
+    return found
+
+
+def _joined_row_losses(parts: list[list[_RowLosses]]) -> list[_RowLosses]:
+    return [
+        _RowLosses(*(np.concatenate(field, axis=-1) for field in zip(*of_risk, strict=True)))
+        for of_risk in zip(*parts, strict=True)
+    ]
+
+
+def _misses_at_safe_end(route: Route, batch: Batch) -> bool:
+    like = sets_along(route.family, batch)(0.0)
+    return misses_in_fullest_sets(applicable(route.losses[0], batch), like)
+
+
 def _shuffled(target: Target, losses: Losses) -> Losses:
     assert isinstance(losses, np.ndarray)
     return target.for_bound(losses)
@@ -89,12 +147,7 @@ def _union(parts: Sequence[Losses]) -> Losses:
     tallies = [part for part in parts if isinstance(part, _core.Tally)]
     if not tallies:
         return np.concatenate([part for part in parts if isinstance(part, np.ndarray)])
-    # Merging in pairs copies each loss only log(parts) times.
-    while len(tallies) > 1:
-        pairs = zip(tallies[::2], tallies[1::2], strict=False)
-        left_over = tallies[len(tallies) // 2 * 2 :]
-        tallies = [*(first.merged(second) for first, second in pairs), *left_over]
-    return tallies[0]
+    return merge_all(tallies, partial(reduce, _core.Tally.merged))
 
 
 def _sample_levels(family: Family, stride: int, batch: Batch) -> Floats:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from riskbound import _core
+from riskbound import _core, kernels
 from riskbound.contracts import Family, Loss, Steps, Task, offers
 from riskbound.contracts.family import gives_scores
-from riskbound.data.batch import Batch
+from riskbound.data.batch import Batch, Origin
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route, Shortcut
-from riskbound.engine.profiles.blocks import Block, StepMask, StepSizes
+from riskbound.engine.profiles.blocks import Block, StepMask, StepSizes, negates
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.losses import ApplicableRows
 from riskbound.scoring.sets import outputs_for, signed_levels
@@ -36,6 +36,15 @@ def gather_steps(route: Route, request: _core.Request, batch: Batch) -> _core.Wi
 def compact_steps(route: Route, batch: Batch) -> list[Block]:
     """Copies of all a batch's steps, to keep."""
     return _through_core(route, batch, Block.compacted)
+
+
+def placed_steps(route: Route, batch: Batch) -> tuple[Block, Indices]:
+    """Copies of a batch's steps as one block, and the position of each of its examples."""
+    # The core drops the examples that do not count, but carries the others' groups along.
+    numbered = batch.with_groups(np.arange(len(batch), dtype=np.uint32))
+    block = Block.joined(compact_steps(route, numbered))
+    assert block.groups is not None
+    return block._replace(groups=None), block.groups.astype(np.int64)
 
 
 def reads_in_place(route: Route, batch: Batch) -> bool:
@@ -83,6 +92,8 @@ class _LabelLevels(NamedTuple):
 
 def _levels_of_labels(family: Family, batch: Batch) -> _LabelLevels:
     task = batch.schema.task
+    if batch.origin is not None:
+        return _levels_of_split_labels(family, batch, batch.origin)
     if asks_for_label_levels(family, task):
         levels = batch.per_item(partial(_label_levels, family))
         return _LabelLevels(arrays.to_native(levels, "label levels"), are_negated=False)
@@ -92,8 +103,19 @@ def _levels_of_labels(family: Family, batch: Batch) -> _LabelLevels:
     return _LabelLevels(values, gives_scores(family))
 
 
+def _levels_of_split_labels(family: Family, batch: Batch, origin: Origin) -> _LabelLevels:
+    """They have the sign that they would have with one class for each example, to be joined."""
+    if not offers(family, "levels"):
+        return _levels_of_labels(family, batch.select(np.arange(len(batch))))
+    values = origin.at_labels(signed_levels(family, origin.batch))
+    if not asks_for_label_levels(family, batch.schema.task):
+        return _LabelLevels(values, gives_scores(family))
+    levels = -arrays.to_floats(values, "levels") if gives_scores(family) else values
+    return _LabelLevels(levels, are_negated=False)
+
+
 def _label_levels(family: Family, batch: Batch) -> Array:
-    outputs, labels = outputs_for(family, batch), filled(batch)
+    outputs, labels, task = outputs_for(family, batch), filled(batch), batch.schema.task
     batch.check_no_nan()
     levels = arrays.to_native(family.label_levels(outputs, labels), "label levels")
     if levels.shape != labels.shape:
@@ -101,6 +123,10 @@ def _label_levels(family: Family, batch: Batch) -> Array:
             f"label_levels of {family} returned the shape {levels.shape} "
             f"for labels of shape {labels.shape}"
         )
+    if task.can_pick_label_levels and levels.size and outputs.dtype.kind == "f":
+        is_withheld = task.pick_label_levels(outputs, labels) == -np.inf
+        if is_withheld.any():
+            return np.where(is_withheld, np.inf, arrays.to_floats(levels, "label levels"))
     return levels
 
 
@@ -121,7 +147,7 @@ def _rate_block(route: Route, batch: Batch) -> Block:
     levels = _levels_of_labels(family, batch)
     return Block(
         levels.values,
-        negate=levels.are_negated != rises,
+        negate=negates(are_scores=levels.are_negated, axis=Axis.of(loss)),
         rows=len(batch),
         offsets=batch.offsets,
         mask=_rate_mask(batch, rises=rises),
@@ -135,7 +161,7 @@ def _rate_mask(batch: Batch, *, rises: bool) -> StepMask | None:
     given = schema.task.mask_in_place(batch.given_labels, batch.outputs.shape, schema)
     if given is not None:
         # The core checks these bytes as it reads them, which saves a pass.
-        true_byte = None if given.dtype == np.bool_ else batch.true_value
+        true_byte = None if given.dtype == np.bool_ else batch.mask_values.true
         return StepMask(arrays.mask_bytes(given), true_byte, counts_true=not rises)
     if schema.task.labels_are_elements:
         counted = batch.per_item(partial(_counted_elements, rises=rises), elementwise=True)
@@ -165,7 +191,7 @@ def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
     (loss,), family = route.losses, route.family
     rows = ApplicableRows(loss, batch)
     # Every batch of one route must have the same sign, so that their steps can be joined.
-    is_weights = route.shortcut == Shortcut.WEIGHTS
+    is_weights = route.shortcut != Shortcut.STEPS
     uses_scores = gives_scores(family) and not asks_for_label_levels(family, batch.schema.task)
     if not len(rows) or not batch.outputs.size:
         batch.check_no_nan()
@@ -173,11 +199,11 @@ def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
     elif is_weights:
         if rows.positions is not None:
             batch.check_no_nan()  # The core will not see the examples that are left out.
-        steps = Steps(rows.take(_levels_of_labels(family, batch).values), _weights(rows))
+        steps = Steps(rows.take(_levels_of_labels(family, batch).values), _weights(route, rows))
     else:
         steps = loss.steps(rows.labels, rows_levels(family, rows))
     block = _checked_block(loss, steps, len(rows))._replace(
-        negate=(is_weights and uses_scores) != Axis.of(loss).rises,
+        negate=negates(are_scores=is_weights and uses_scores, axis=Axis.of(loss)),
         groups=None if batch.groups is None else rows.take(batch.groups),
     )
     return _BatchSteps(block, rows.positions)
@@ -185,13 +211,14 @@ def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
 
 def rows_levels(family: Family, rows: ApplicableRows) -> Array:
     """The levels that a loss's `steps` gets: true ones, with no NaN."""
-    values = signed_levels(family, rows.batch)
-    if np.may_share_memory(values, rows.batch.outputs):
-        rows.batch.check_no_nan()
-    values = rows.take(values)
+    origin = rows.batch.origin
+    batch = rows.batch if origin is None else origin.batch
+    values = signed_levels(family, batch)
+    if np.may_share_memory(values, batch.outputs):
+        batch.check_no_nan()
     if gives_scores(family):
         values = np.negative(arrays.to_floats(values, "levels"))
-    return arrays.read_only(values)
+    return arrays.read_only(rows.take(values if origin is None else origin.as_rows(values)))
 
 
 def _no_steps(rows: ApplicableRows) -> Steps:
@@ -201,7 +228,11 @@ def _no_steps(rows: ApplicableRows) -> Steps:
     return Steps(np.zeros((len(rows), 0), np.float16), 0.0, floor=rows.losses(only_sets).values)
 
 
-def _weights(rows: ApplicableRows) -> Array:
+def _weights(route: Route, rows: ApplicableRows) -> Array:
+    if route.shortcut == Shortcut.RATE_WHERE_IT_APPLIES:
+        counted = ~rows.labels if Axis.of(rows.loss).rises else kernels.known(rows.labels)
+        later_axes = tuple(range(1, counted.ndim))
+        return kernels.share(counted, counted.sum(axis=later_axes, keepdims=True))
     weights = np.asarray(rows.loss.weights(rows.labels))
     if weights.shape not in ((), rows.labels.shape):
         raise PluginError(

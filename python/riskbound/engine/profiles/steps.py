@@ -4,6 +4,7 @@ import bisect
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from riskbound import _core
@@ -12,7 +13,7 @@ from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
 from riskbound.engine.profiles.blocks import Block
-from riskbound.engine.profiles.making_steps import gather_steps, reads_in_place
+from riskbound.engine.profiles.making_steps import compact_steps, gather_steps, reads_in_place
 from riskbound.engine.randomness import shuffled_order
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import InputError
@@ -109,6 +110,9 @@ class StepProfile(Profile):
             losses = window.tally_at(cut) if stairs is None else _losses_at(stairs, cut, target)
             yield LossesAt(lam, [losses], count_of(losses))
 
+    def misses_at_safe_end(self, target: Target) -> bool:
+        return target.mean_loss(self.losses_at(self.axis.safe_lam, target)) > 0
+
     def sample_cuts(self, count: int) -> list[int]:
         """The cuts of about so many of the steps, in ascending order."""
         request = _core.Request(self.axis.bottom, self.axis.top, every_example=True)
@@ -162,8 +166,12 @@ class LazySteps(StepProfile):
         result: T = dataset.fold(work, request.merge, finish, self._chunk)
         return result
 
-    def groups(self, count: int) -> Iterator[Profile]:
-        return (LazySteps(self.route, group) for group in self.dataset.groups(count))
+    def split_by_group(self, count: int) -> Iterator[Profile]:
+        if self.dataset.class_split is None:
+            return (LazySteps(self.route, group) for group in self.dataset.split_by_group(count))
+        # Any row may hold any class, so each class would otherwise read all the data.
+        blocks = chain.from_iterable(self.dataset.map(partial(compact_steps, self.route)))
+        return StoredSteps(self.axis, list(blocks)).split_by_group(count)
 
 
 class StoredSteps(StepProfile):
@@ -194,7 +202,7 @@ class StoredSteps(StepProfile):
             size += block.size
         yield run
 
-    def groups(self, count: int) -> Iterator[Profile]:
+    def split_by_group(self, count: int) -> Iterator[Profile]:
         whole = Block.joined(self.blocks)
         whole = whole._replace(offsets=whole.row_offsets())
         assert whole.groups is not None

@@ -7,13 +7,14 @@ import numpy as np
 
 from riskbound.contracts import is_monotone
 from riskbound.data.batch import Batch
+from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
-from riskbound.engine.profiles.blocks import joined_groups
+from riskbound.engine.profiles.blocks import joined_codes
 from riskbound.engine.target import Target
 from riskbound.errors import PluginError, with_row_numbers
-from riskbound.scoring.losses import applicable
+from riskbound.scoring.losses import applicable, misses_in_fullest_sets
 from riskbound.scoring.ranges import ROUNDING, scale_of
 from riskbound.scoring.sets import sets_along
 from riskbound.support import ragged
@@ -29,18 +30,27 @@ class LossTable(NamedTuple):
     values: Floats
     """Of shape (examples, lambdas), with NaN where an example is not selected."""
     groups: Array | None = None
+    misses_at_safe_end: bool = False
+    units: Indices | None = None
+    """Each row's unit, while the rows wait to be averaged."""
 
     @property
     def size(self) -> int:
         return self.values.size
 
     def take(self, rows: Indices) -> "LossTable":
+        """These examples, which are of one group and so need no codes."""
         return LossTable(self.values[rows])
 
     @staticmethod
     def joined(tables: Sequence["LossTable"]) -> "LossTable":
         values = np.concatenate([table.values for table in tables])
-        return LossTable(values, joined_groups([table.groups for table in tables]))
+        return LossTable(
+            values,
+            groups=joined_codes([table.groups for table in tables]),
+            misses_at_safe_end=any(table.misses_at_safe_end for table in tables),
+            units=joined_codes([table.units for table in tables]),
+        )
 
 
 class TableProfile(Profile):
@@ -70,7 +80,10 @@ class TableProfile(Profile):
             return Solution(None, self.losses_at(lam_of[max(lam_of)], target))
         return Solution(lam_of[cut], self.losses_at(lam_of[cut], target))
 
-    def groups(self, count: int) -> Iterator[Profile]:
+    def misses_at_safe_end(self, target: Target) -> bool:
+        return any(table.misses_at_safe_end for table in self.tables)
+
+    def split_by_group(self, count: int) -> Iterator[Profile]:
         rows_by_table = []
         for table in self.tables:
             assert table.groups is not None
@@ -96,8 +109,11 @@ def tabulate(route: Route, grid: Floats, batch: Batch) -> list[LossTable]:
         if wrong is not None:
             with with_row_numbers(each.positions):
                 message = f"{loss} is not monotone with {route.family}: {wrong.description}"
+                message += f". {refusals.other_directions(loss)}"
                 raise PluginError(message, wrong.row)
-        tables.append(LossTable(values, None if batch.groups is None else each.take(batch.groups)))
+        groups = None if batch.groups is None else each.take(batch.groups)
+        units = None if batch.units is None else each.take(batch.units)
+        tables.append(LossTable(values, groups, misses_in_fullest_sets(each, sets), units))
     return tables
 
 

@@ -1,0 +1,236 @@
+"""A bounded sample of the outputs, from which a certificate learns their scale and its sets' size.
+
+A row of the sample is an example or, where each pixel enters the set by itself, one pixel. Every
+row of the data has the same chance to be in it, the `rate`. Each row that is in has a priority
+below the rate, so lowering the rate drops rows evenly, and two samples can be put together.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.contracts import Schema
+from riskbound.data.batch import GROUP, Batch
+from riskbound.data.dataset import ANY_SIZE, Dataset
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats, Indices, Mask
+
+_ALL_UP_TO = 1 << 18
+"""Data with no more elements than this are taken whole, and a sample never grows far past it."""
+
+_ELEMENTS = 1 << 16
+"""Of larger data, a sample has about so many elements, or one in `_ONE_IN` if that is more."""
+
+_ONE_IN = 256
+
+_MOST_ROWS = 1 << 14
+"""So many rows place a share to about 1%, and each costs a read from a far part of memory."""
+
+_FEW_LARGE = 16
+"""Of examples too large for those limits, up to so many are taken, and one in so many at most."""
+
+_MOST_LISTS = 128
+"""Lists of different lengths each cost a call of the family, so fewer are taken."""
+
+_LOOSE_PIECES = 64
+"""So many pieces are added before those of one shape are joined."""
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_SILVER = math.sqrt(2) - 1
+"""The multiples of these spread evenly, and fall in with no pattern that data could have."""
+
+
+class Piece(NamedTuple):
+    """Some rows of one shape."""
+
+    outputs: Array
+    priorities: Floats
+    groups: Array | None
+    ignored: Mask | None
+    """Which of their labels the user said to ignore."""
+
+    def batch(self, schema: Schema) -> Batch:
+        extras = {} if self.groups is None else {GROUP: self.groups}
+        # The outputs are arranged already.
+        schema = schema if schema.class_axis is None else replace(schema, class_axis=None)
+        return Batch(schema, self.outputs, None, range(len(self.outputs)), extras)
+
+    def below(self, rate: float) -> "Piece":
+        keep = self.priorities < rate
+        return Piece._make(None if field is None else field[keep] for field in self)
+
+
+class Sample(NamedTuple):
+    """It never changes, and adding to it gives a new one."""
+
+    pieces: tuple[Piece, ...]
+    rate: float
+    is_of_pixels: bool
+    rows: int
+    """The examples, or the pixels, that it was drawn from."""
+    joined: int = 0
+    """How many pieces there were after they were last joined."""
+
+    def plus(self, more: "Sample") -> "Sample":
+        """A sample of the rows that both were drawn from."""
+        rate = min(self.rate, more.rate)
+        pieces = (*self._at(rate), *more._at(rate))
+        both = self._replace(pieces=pieces, rate=rate, rows=self.rows + more.rows)
+        is_large = any(piece.outputs.size > _ALL_UP_TO // _LOOSE_PIECES for piece in more.pieces)
+        return both._tidied() if is_large or len(pieces) > self.joined + _LOOSE_PIECES else both
+
+    def _at(self, rate: float) -> Sequence[Piece]:
+        if rate == self.rate:
+            return self.pieces
+        thinned = [piece.below(rate) for piece in self.pieces]
+        return [piece for piece in thinned if len(piece.outputs)] or self.pieces[:1]
+
+    def _tidied(self) -> "Sample":
+        sample = self
+        while sample._is_too_large():
+            sample = sample._replace(pieces=(*sample._at(sample.rate / 2),), rate=sample.rate / 2)
+        if len(sample.pieces) <= self.joined + _LOOSE_PIECES:
+            return sample
+        pieces = _joined(sample.pieces)
+        return sample._replace(pieces=pieces, joined=len(pieces))
+
+    def _is_too_large(self) -> bool:
+        rows = sum(len(piece.outputs) for piece in self.pieces)
+        elements = sum(piece.outputs.size for piece in self.pieces)
+        limit = _ALL_UP_TO if self.rate == 1 else _ELEMENTS
+        return elements > limit and rows > _FEW_LARGE
+
+    def recoded(self, codes: Array) -> "Sample":
+        """The sample with each group's code replaced by the one at that position."""
+        pieces = (piece._replace(groups=codes[piece.groups]) for piece in self.pieces)
+        return self._replace(pieces=tuple(pieces))
+
+
+def _joined(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
+    alike = defaultdict(list)
+    for piece in pieces:
+        alike[piece.outputs.shape[1:], piece.outputs.dtype, piece.ignored is None].append(piece)
+
+    def join(fields: Sequence[Array | None]) -> Array | None:
+        present = [field for field in fields if field is not None]
+        return np.concatenate(present) if present else None
+
+    return tuple(Piece._make(map(join, zip(*each, strict=True))) for each in alike.values())
+
+
+def has_pixels(schema: Schema) -> bool:
+    """Whether an example has axes besides any of columns."""
+    return schema.ndim > (1 if schema.width is None else 2)
+
+
+def draw(dataset: Dataset, *, of_pixels: bool, earlier: Sample | None = None) -> Sample:
+    """A sample of the data. One that will be added to an `earlier` one needs no higher rate."""
+    pixels_each = dataset.elements_each // (dataset.schema.width or 1) if of_pixels else 1
+    rows = dataset.pixel_count() if of_pixels else dataset.count
+    rate = _rate(dataset, rows, of_pixels=of_pixels)
+    start = 0
+    if earlier is not None:
+        rate, start = min(rate, earlier.rate), earlier.rows
+    pool = dataset.cheap_to_read()
+    rate = min(rate, pool.count / dataset.count)
+    rate_in_pool = rate * dataset.count / pool.count
+    if of_pixels:
+        work = partial(_pixels, rate_in_pool, rate, start, pixels_each)
+    else:
+        positions = _spread(pool.count, rate_in_pool, start)
+        if not len(positions):
+            return Sample((), rate, of_pixels, rows)
+        pool = pool if len(positions) == pool.count else pool.subset(positions)
+        work = partial(_examples, rate, start)
+    pieces: list[Piece] = pool.fold(work, _chained, elements=ANY_SIZE)
+    return Sample(_joined(pieces) if len(pieces) > 1 else tuple(pieces), rate, of_pixels, rows)
+
+
+def _chained(parts: list[list[Piece]]) -> list[Piece]:
+    return list(chain.from_iterable(parts))
+
+
+def _rate(dataset: Dataset, rows: int, *, of_pixels: bool) -> float:
+    if dataset.size <= _ALL_UP_TO:
+        return 1.0
+    wanted = min(rows * max(_ELEMENTS / dataset.size, 1 / _ONE_IN), _MOST_ROWS)
+    if not of_pixels:
+        wanted = max(wanted, min(_FEW_LARGE, rows / _FEW_LARGE), 1)
+        wanted = min(wanted, _MOST_LISTS) if dataset.schema.is_ragged else wanted
+    return min(math.ceil(wanted) / rows, 1.0)
+
+
+def _spread(count: int, rate: float, start: int) -> Indices:
+    """One position in each stretch of 1 / `rate`, among so many that follow `start` others."""
+    if rate >= 1:
+        return np.arange(count)
+    stretches = np.arange(math.floor(start * rate), math.ceil((start + count) * rate), dtype=float)
+    positions = ((stretches + _fractions(stretches, _GOLDEN)) / rate).astype(np.int64) - start
+    first, last = positions.searchsorted((0, count))
+    return positions[first:last]
+
+
+def _fractions(numbers: Array, factor: float) -> Floats:
+    multiples = numbers * factor + 0.5
+    return np.asarray(multiples - np.floor(multiples))
+
+
+def _priorities(count: int, rate: float, start: int) -> Floats:
+    first = math.floor(start * rate)
+    return rate * _fractions(np.arange(first, first + count, dtype=float), _SILVER)
+
+
+def _examples(rate: float, start: int, batch: Batch) -> list[Piece]:
+    return list(_pieces_of_examples(batch, rate, start + int(batch.rows[0])))
+
+
+def _pieces_of_examples(batch: Batch, rate: float, start: int) -> Iterator[Piece]:
+    priorities = _priorities(len(batch), rate, start)
+    if batch.offsets is None:
+        yield Piece(batch.outputs.copy(), priorities, batch.groups, batch.ignored())
+        return
+    for positions, _, lists in batch.rectangles:
+        yield Piece(lists.outputs, priorities[positions], lists.groups, lists.ignored())
+
+
+def _pixels(
+    rate_in_pool: float, rate: float, start: int, pixels_each: int, batch: Batch
+) -> list[Piece]:
+    schema, start = batch.schema, start + int(batch.rows[0]) * pixels_each
+    outputs = batch.given_outputs
+    if batch.offsets is None:
+        outputs = schema.arranged_view(outputs)
+    columns = () if schema.width is None else (schema.width,)
+    places = outputs.shape[: outputs.ndim - len(columns)]
+    positions = _spread(math.prod(places), rate_in_pool, start)
+    if not len(positions):
+        return []
+    if outputs.flags.c_contiguous:
+        pixels = outputs.reshape(-1, *columns).take(positions, axis=0)
+    else:
+        pixels = outputs[np.unravel_index(positions, places)]
+    groups = batch.groups
+    if groups is not None and batch.offsets is None:
+        groups = groups[positions // math.prod(places[1:])]
+    elif groups is not None and batch.offsets is not None:
+        groups = groups[batch.offsets.searchsorted(positions, side="right") - 1]
+    one_pixel = (1,) * (schema.ndim - 1 - len(columns))
+    pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
+    return [Piece(pixels, _priorities(len(pixels), rate, start), groups, None)]
+
+
+_GLANCE = np.sort(_fractions(np.arange(256.0), _GOLDEN))
+
+
+def glance(outputs: Array) -> Array:
+    """A few of the values, from all over the array."""
+    if outputs.size <= len(_GLANCE):
+        return outputs.ravel()
+    positions = (_GLANCE * outputs.size).astype(np.int64)
+    return np.asarray(outputs.flat[positions])

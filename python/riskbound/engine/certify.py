@@ -1,0 +1,75 @@
+"""Making a certificate of the results."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound.certificate import Certificate
+from riskbound.certificate.contents import Contents, Result
+from riskbound.certificate.survey import surveyed
+from riskbound.contracts import Loss, Schema, offers
+from riskbound.data.groups import Grouping, certificate_order
+from riskbound.data.sample import Sample
+from riskbound.engine.plan import share_a_direction
+from riskbound.engine.problem import Problem
+from riskbound.plugins.snapshot import Snapshot
+
+
+class Calibrated(NamedTuple):
+    """What a certificate says of the data that it was calibrated on."""
+
+    schema: Schema
+    examples: int
+    grouping: Grouping | None = None
+    unit_rows: int | None = None
+    """If the examples are units, the rows that they were given as."""
+
+
+class Outputs(NamedTuple):
+    """What is known of the outputs themselves."""
+
+    sample: Sample
+    dtype: np.dtype[Any]
+    sets: int
+    """The sets that they make, over which the mean size is taken."""
+
+
+def certify(
+    problem: Problem, data: Calibrated, results: Sequence[Result], outputs: Outputs | None
+) -> Certificate:
+    """The certificate, with the plugins as they are at this moment. The results are `solve`'s."""
+    losses, grouping, grid = problem.losses, data.grouping, problem.grid
+    order = [0] if grouping is None else certificate_order(grouping)
+    limits = tuple(target.max_risk for target in problem.targets)
+    contents = Contents(
+        family=Snapshot.of(problem.family),
+        losses=tuple(map(Snapshot.of, losses)),
+        schema=data.schema,
+        risks=tuple(loss.risk(data.schema.task.name) for loss in losses),
+        max_risks=limits,
+        delta=problem.targets[0].delta,
+        bound=problem.targets[0].bound,
+        method=problem.method,
+        seed=problem.seed,
+        examples=data.examples,
+        grouping=None if grouping is None else grouping.kind,
+        results=tuple(results[code] for code in order),
+        direction=(losses[0].direction if share_a_direction(losses) else None) or "neither",
+        promises=tuple(_promise(*pair, data) for pair in zip(losses, limits, strict=True)),
+        rows=data.unit_rows,
+        grid_ends=None if grid is None or len(grid) < 2 else (float(grid.min()), float(grid.max())),
+    )
+    if outputs is None:
+        return Certificate(contents)
+    sample = outputs.sample
+    if grouping is not None and grouping.kind == "group":
+        sample = sample.recoded(np.argsort(order))
+    return Certificate(surveyed(contents, problem.family, sample, outputs.dtype, outputs.sets))
+
+
+def _promise(loss: Loss, max_risk: float, data: Calibrated) -> str | None:
+    promise = loss.promise(max_risk, data.schema.task) if offers(loss, "promise") else None
+    if promise is not None and data.unit_rows is not None and not data.schema.is_ragged:
+        return f"{promise}, where each unit counts once, however many rows it has"
+    return promise

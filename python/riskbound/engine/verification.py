@@ -1,0 +1,162 @@
+"""Checking a third party's shortcuts against the sets and the losses that they stand for.
+
+The scan finds λ̂ from `weights`, `steps`, `rate_on`, `levels` and `direction`, but users get the
+sets of `predict` and judge them by `__call__`. A slip in a shortcut would certify something else.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
+
+import numpy as np
+
+from riskbound.certificate.contents import Result
+from riskbound.contracts import offers
+from riskbound.contracts.plugin import is_built_in
+from riskbound.data.batch import Batch
+from riskbound.data.dataset import Dataset
+from riskbound.engine.axis import Axis
+from riskbound.engine.plan import Plan, Route
+from riskbound.engine.profiles.blocks import Block
+from riskbound.engine.profiles.making_steps import placed_steps
+from riskbound.errors import PluginError, with_row_numbers
+from riskbound.scoring.losses import applicable
+from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.scoring.sets import sets_along
+from riskbound.support import ragged
+from riskbound.support.arrays import Floats, Indices
+
+_RELATIVE_TOLERANCE = 1e-3
+"""Two ways to add up one loss may differ by this share, as they do with weights in float16."""
+
+_ROUNDINGS = 4
+"""A level and the same comparison in `predict` may be this many roundings apart."""
+
+_CHECKED_ROWS = 64
+_CHECKED_ELEMENTS = 1 << 16
+"""Of each of a stream's batches, up to so many examples and elements are checked; at least one."""
+
+_CHECKED_QUANTILES = (0.1, 0.5, 0.9)
+"""A stream's λ̂ is not known yet, so it is checked at these quantiles of the batch's own steps."""
+
+
+def _routes_to_check(plan: Plan) -> list[Route]:
+    return [
+        route
+        for route in plan.routes
+        if route.shortcut is not None and not all(map(is_built_in, (route.family, *route.losses)))
+    ]
+
+
+def verified(plan: Plan, dataset: Dataset, results: Sequence[Result]) -> Sequence[Result]:
+    """The results of `solve`, once every example has been checked at its λ̂."""
+    lag = 0.0
+    for route in _routes_to_check(plan):
+        lams = np.array([result.lam for result in results])
+        lag = max(lag, dataset.fold(partial(_check_at, route, lams), np.max))
+    return with_margin(plan, results, lag)
+
+
+def verify_part(plan: Plan, batch: Batch) -> float:
+    """Check some of a batch's examples, among them the one with the most steps, at a few λ.
+
+    Returns how far `predict` lags behind the levels through rounding, for `with_margin`.
+    """
+    lag = 0.0
+    for route in _routes_to_check(plan) if len(batch) else ():
+        positions = _positions_to_check(route, batch)
+        with with_row_numbers(positions):
+            part = batch.select(positions)
+            block, _ = placed_steps(route, part)
+            levels = np.sort(block.levels(Axis.of(route.losses[0])))
+            levels = levels[np.isfinite(levels)]
+            ranks = np.multiply(_CHECKED_QUANTILES, len(levels)).astype(int)
+            for lam in levels[ranks] if len(levels) else [0.0]:
+                lag = max(lag, _check(route, float(lam), part))
+    return lag
+
+
+def with_margin(plan: Plan, results: Sequence[Result], lag: float) -> Sequence[Result]:
+    """The results with λ̂ moved toward the safe end, so that rounding drops nothing from a set."""
+    if not lag:
+        return results
+    axis = Axis.of(plan.routes[0].losses[0])
+    return [result._replace(lam=_safer(result.lam, axis, lag)) for result in results]
+
+
+def _safer(lam: float, axis: Axis, lag: float) -> float:
+    if math.isinf(lam):
+        return lam
+    step = lag * max(abs(lam), 1.0)
+    return lam - step if axis.rises else lam + step
+
+
+def _positions_to_check(route: Route, batch: Batch) -> Indices:
+    elements_each = max(batch.outputs.size // max(len(batch), 1), 1)
+    count = min(len(batch), _CHECKED_ROWS, max(_CHECKED_ELEMENTS // elements_each, 1))
+    positions = np.linspace(0, len(batch) - 1, count).astype(np.int64)
+    if count < len(batch) and batch.given_labels.ndim > 1:
+        true_counts = np.count_nonzero(batch.labels.values.reshape(len(batch), -1), axis=1)
+        positions = np.union1d(positions, true_counts.argmax())
+    return positions
+
+
+def _check_at(route: Route, lams: Floats, batch: Batch) -> float:
+    if batch.groups is None:
+        return _check(route, float(lams[0]), batch)
+    lag = 0.0
+    for positions in ragged.rows_by_code(batch.groups):
+        with with_row_numbers(positions):
+            lam = float(lams[batch.groups[positions[0]]])
+            lag = max(lag, _check(route, lam, batch.select(positions)))
+    return lag
+
+
+def _check(route: Route, lam: float, batch: Batch) -> float:
+    (loss,), axis = route.losses, Axis.of(route.losses[0])
+    claimed = _claimed_losses(*placed_steps(route, batch), axis, lam, len(batch))
+    examples, sets_at = applicable(loss, batch), sets_along(route.family, batch)
+
+    def called(lam: float) -> Floats:
+        return np.nan_to_num(examples.column(sets_at(lam)))
+
+    actual = called(lam)
+    tolerance = ROUNDING * scale_of(loss.upper) + _RELATIVE_TOLERANCE * claimed
+    is_higher, is_lower = actual > claimed + tolerance, actual < claimed - tolerance
+    if not (is_higher.any() or is_lower.any()):
+        return 0.0
+    # λ̂ is exactly some example's level, where `predict` may round to the other side.
+    dtype = batch.outputs.dtype if batch.outputs.dtype.kind == "f" else np.float32
+    lag = _ROUNDINGS * float(np.finfo(dtype).eps)
+    is_wrong = is_higher & (called(_safer(lam, axis, lag)) > claimed + tolerance)
+    is_wrong |= is_lower & (called(_safer(lam, axis, -lag)) < claimed - tolerance)
+    if is_wrong.any():
+        example = int(is_wrong.argmax())
+        _reject(route, lam, claimed[example], actual[example], example)
+    return lag if is_higher.any() else 0.0
+
+
+def _claimed_losses(block: Block, positions: Indices, axis: Axis, lam: float, count: int) -> Floats:
+    losses = np.zeros(count)
+    losses[positions] = block.losses_at(axis, lam)
+    return losses
+
+
+def _reject(route: Route, lam: float, claimed: float, actual: float, example: int) -> NoReturn:
+    (loss,), family = route.losses, route.family
+    suspects = []
+    if not is_built_in(loss):
+        suspects.append(
+            f"`{route.shortcut}` and `direction` of {loss} must agree with its __call__ (it is "
+            f"declared as one that {loss.direction} as the set grows; the other directions are "
+            f"{'falls' if loss.direction == 'rises' else 'rises'!r} and 'neither')"
+        )
+    if not is_built_in(family):
+        members = [name for name in ("levels", "label_levels", "predict") if offers(family, name)]
+        suspects.append(f"{' and '.join(members)} of {family} must describe the same sets")
+    raise PluginError(
+        f"at λ = {lam!r} the shortcuts give this example a loss of {claimed:.6g}, but its set has "
+        f"a loss of {actual:.6g}. {'; and '.join(suspects)}. rb.testing can find a small example",
+        example,
+    )
