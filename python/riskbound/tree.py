@@ -12,6 +12,12 @@ from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Indices
 
+_MOST_NAME_CHARACTERS = 100_000_000
+"""A limit on the inner nodes' names, which grow with the square of a path's depth.
+
+That is about 100 MB, and holds a million inner nodes with a path of 100 characters each.
+"""
+
 
 class TreeArrays(NamedTuple):
     """A tree as the core's kernels read it."""
@@ -28,6 +34,46 @@ def _read_only(values: Any) -> Indices:
     array = np.array(values, np.int64)
     array.setflags(write=False)
     return array
+
+
+class _InnerNodes:
+    """The nodes above the classes of some paths, numbered from the root's index as they appear."""
+
+    def __init__(self, separator: str, root: int) -> None:
+        self.parents = [-1]
+        self.names = ["root"]
+        self._separator = separator
+        self._root = root
+        self._children: dict[tuple[int, str], int] = {}
+        self._name_characters = 0
+
+    def add_ancestors(self, path: str) -> int:
+        """Add the nodes above this class that are new, and return the class's parent."""
+        parts = path.split(self._separator)
+        if not parts[0]:
+            raise InputError(
+                f"a path must begin with a name, got {path[:60]!r}; the root is added for you"
+            )
+        node, start = self._root, 0
+        for part in parts[:-1]:
+            end = start + len(part)
+            if (node, part) not in self._children:
+                self._children[node, part] = self._add(path[:end], parent=node)
+            node = self._children[node, part]
+            start = end + len(self._separator)
+        return node
+
+    def _add(self, name: str, parent: int) -> int:
+        self._name_characters += len(name)
+        if self._name_characters > _MOST_NAME_CHARACTERS:
+            raise InputError(
+                "each node is named by its whole path, and these paths are so deep that the names "
+                f"would take over {_MOST_NAME_CHARACTERS:,} characters. Use Tree.from_pairs or "
+                "Tree.from_parents, which take short names and any depth"
+            )
+        self.parents.append(parent)
+        self.names.append(name)
+        return self._root + len(self.names) - 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,16 +148,22 @@ class Tree:
 
     @classmethod
     def from_paths(cls, paths: Iterable[str], separator: str = ".") -> "Tree":
-        """From one path for each class, such as "comp.sys.mac", under a node named "root"."""
-        classes = [tuple(str(path).split(separator)) for path in paths]
-        pairs = [(path[: end + 1], path[:end]) for path in classes for end in range(len(path))]
-        node, inner = separator.join, {parent for _, parent in pairs}
+        """From one path for each class, such as "comp.sys.mac", under a node named "root".
+
+        Each node is named by its whole path. The names of the nodes above the classes may take
+        100 million characters in all.
+        """
+        if not separator:
+            raise InputError("separator must not be empty")
+        classes = [str(path) for path in paths]
+        inner = _InnerNodes(separator, root=len(classes))
+        class_parents = [inner.add_ancestors(path) for path in classes]
+        inner_names = set(inner.names[1:])
         for path, count in Counter(classes).items():
-            if count > 1 or path in inner:
+            if count > 1 or path in inner_names:
                 fault = "listed twice" if count > 1 else "both a class and the parent of one"
-                raise InputError(f"{node(path)!r} is {fault}; each class must be a leaf of its own")
-        tree = cls.from_pairs([(node(a), node(b)) for a, b in pairs], map(node, classes))
-        return cls(tree.parents, tuple(name or "root" for name in tree.names))
+                raise InputError(f"{path!r} is {fault}; each class must be a leaf of its own")
+        return cls((*class_parents, *inner.parents), (*classes, *inner.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The cached arrays are left out, as they could come back unaligned or writable.
