@@ -2,6 +2,7 @@ import json
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -47,3 +48,10 @@ def pets(shell):
     scores = odds / odds.sum(axis=1, keepdims=True)
     np.savez("pets.npz", scores=scores, labels=labels, class_names=["cat", "dog", "bird"])
     return scores, labels
+
+
+@pytest.fixture
+def frame(pets):
+    """The pets as a table: a column for each class, and the labels as names."""
+    names = np.array(["cat", "dog", "bird"])
+    return pd.DataFrame(pets[0], columns=names).assign(label=names[pets[1]])

@@ -105,7 +105,7 @@ def test_folders_are_paired_by_stem_and_read_lazily(folders):
         read(scores=scores, labels=masks)
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.png", "same example"), ("b.jpg", "is not a")])
+@pytest.mark.parametrize(("name", "message"), [("a.png", "same example"), ("b.psd", "is not a")])
 def test_a_folder_with_a_doubtful_file(tmp_path, name, message):
     np.save(tmp_path / "a.npy", GREY)
     (tmp_path / name).write_text("")

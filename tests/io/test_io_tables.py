@@ -34,7 +34,7 @@ def with_column(*cells):
 
 
 def with_labels(*cells, header="a,b,c"):
-    return f"{header},label\n" + "".join(f'0.1,0.2,0.3,"{cell}"\n' for cell in cells)
+    return f"{header},label\n" + "".join(f'0.2,0.3,0.5,"{cell}"\n' for cell in cells)
 
 
 SAME_AS_CLEAN = {
@@ -60,7 +60,7 @@ SAME_AS_CLEAN = {
     "case": CLEAN.replace("label", "LABEL").replace("dog\n", "Dog\n"),
     "pandas index": with_column("", 7, 3, 9),
     "pandas index read back": with_column("Unnamed: 0", 7, 3, 9),
-    "id": with_column("ID", 17, 17, 4),
+    "id": with_column("ID", 17, 29, 4),
     "image id": with_column("image_id", 139, 285, 632),
     "counter": with_column("n", 1, 2, 3),
     "remarks": with_column("file", "001.png", "", '"two\nlines"'),
@@ -87,7 +87,8 @@ def test_tables_as_spreadsheets_save_them(table, text):
         (CLEAN.replace("0.125", "0,125"), "line 3: the row has 4 cells"),
         (CLEAN[:-8], "line 4: the row has 2 cells"),
         (CLEAN.replace(",dog\n", ',"dog\n'), "line 2.*quotation mark"),
-        (CLEAN.replace("dog\n", "cow\n"), "line 2, column 'label': 'cow' is not a class"),
+        (CLEAN + "0.5,0.25,cow\n", "line 5, column 'label': 'cow' is not a class"),
+        (CLEAN.replace("dog\n", "cow\n"), "whether 'dog' is a score.*the label 'cow'"),
         (CLEAN + "1.625,1.375,\n", "line 5.*sums the rows above"),
         (CLEAN.replace("label", "y"), "no label column 'label'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -96,15 +97,15 @@ def test_tables_as_spreadsheets_save_them(table, text):
         (CLEAN.encode() + b"0.1,0.2,cat\n" * 5000 + b"\xe9\n", "not UTF-8"),
         ("", "has no data"),
         (LINES[0], "has no data"),
-        (with_column("patient", 731, 12, 99), "'patient'.*looks like an id"),
-        (with_column("id", 0.5, 0.25, 0.5), "'id'.*may be a score"),
+        (with_column("bed", 731, 12, 99), "whether 'bed' is a score"),
+        (with_column("id", 0.5, 0.25, 0.5), "whether 'id' is a score"),
         (with_column("cow", "NA", "NA", "NA"), "'cow': 'NA' is not"),
         (with_column("cow", "5%", "7%", "9%"), "'cow': '5%' is not"),
         ("a\tb\tlabel\n1,250\t2,500\ta\n", "line 2.*decimals or thousands"),
         ("a;b;label\n0,5;1.250;a\n", "line 2.*one decimal mark"),
         (with_labels(0, 3), "line 3.*'3' is not a class index"),
         (with_labels(0, "1;-1"), "line 3.*-1. is not a class index"),
-        (with_labels("[0, 1, 0]", "[1, 1, 0]"), "one 0 or 1 for each class"),
+        (with_labels("[0, 1, 0, 0]", "[1, 1, 0, 0]"), "one 0 or 1 for each class"),
     ],
     ids=lambda value: repr(value)[-30:],
 )
@@ -188,7 +189,10 @@ def test_rows_of_one_class_share_its_name(tmp_path):
     ],
 )
 def test_read_masks_the_ignored_rows(table, cells, kind, expected):
-    assert table(with_labels(*cells), ignore="?", label_kind=kind).labels.tolist() == expected
+    data = table(
+        with_labels(*cells, header="lo,mid,hi" if kind else "a,b,c"), ignore="?", label_kind=kind
+    )
+    assert data.labels.tolist() == expected
 
 
 def test_an_error_below_an_ignored_row_names_its_own_line(table):
@@ -197,7 +201,7 @@ def test_an_error_below_an_ignored_row_names_its_own_line(table):
 
 
 def test_the_caller_can_say_what_labels_are(table):
-    data = table(with_labels(2, 0), label_kind="number")
+    data = table(with_labels(2, 0), label_kind="number", score_columns=list("abc"))
     assert (data.labels.tolist(), data.labels.dtype, data.classes) == ([2, 0], float, None)
     with pytest.raises(InputError, match=r"line 3.*names 0 classes"):
         table(with_labels("a", ""), label_kind="one-class")
@@ -265,13 +269,13 @@ def test_text_keeps_float32_scores_exactly_across_blocks(tmp_path):
 
 @pytest.mark.parametrize("index", [None, "patient"])
 def test_parquet_keeps_its_floats_and_drops_its_index(tmp_path, index):
-    frame = pd.DataFrame(np.float32(SCORES), pd.Index([9, 2, 9], name=index), ["cat", "dog"])
-    frame["label"] = [["cat", "dog"], [], None]
+    frame = pd.DataFrame(np.float32(SCORES), pd.Index([9, 2, 5], name=index), ["cat", "dog"])
+    frame["label"] = [["cat", "dog"], [], []]
     frame.to_parquet(tmp_path / "t.parquet")
     data = read(tmp_path / "t.parquet", id_column=index)
     assert (data.scores.tolist(), data.scores.dtype) == (SCORES, np.float32)
     assert data.labels.tolist() == [[1, 1], [0, 0], [0, 0]]
-    assert index is None or data.ids.tolist() == ["9", "2", "9"]
+    assert index is None or data.ids.tolist() == ["9", "2", "5"]
 
 
 @pytest.mark.parametrize(
@@ -280,7 +284,7 @@ def test_parquet_keeps_its_floats_and_drops_its_index(tmp_path, index):
 )
 def test_parquet_label_types(tmp_path, labels):
     half = np.float16([0.1, 0.7])
-    pq.write_table(pa.table({"a": half, "b": half, "label": labels}), tmp_path / "t.parquet")
+    pq.write_table(pa.table({"a": 1 - half, "b": half, "label": labels}), tmp_path / "t.parquet")
     data = read(tmp_path / "t.parquet")
     assert (data.labels.tolist(), data.scores.dtype) == ([1, 0], np.float16)
     assert_array_equal(data.scores[:, 1], half)
@@ -291,9 +295,9 @@ def test_bad_parquet(tmp_path):
     pq.write_table(pa.table({"p": [0.5, None], "label": [True, False]}), path)
     with pytest.raises(InputError, match="row 2, column 'p': the cell is empty"):
         read(path)
-    pq.write_table(pa.table({"p": [[0.5, 0.2]], "label": [True]}), path)
-    with pytest.raises(InputError, match="column 'p': it holds list"):
-        read(path)
+    pq.write_table(pa.table({"p": [{"x": 0.5}], "label": [True]}), path)
+    with pytest.raises(InputError, match="column 'p': it holds struct"):
+        read(path, score_columns=["p"])
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match=r"t\.parquet: it is truncated"):
         read(path)
@@ -305,15 +309,12 @@ def test_labels_in_a_table_of_their_own(tmp_path):
     labels.write_text("id,dog,cat\nx,0,1\ny,1,1\n")
     assert read(scores=scores, labels=labels).labels.tolist() == [[1, 0], [1, 1]]
     labels.write_text("id,truth\ny,dog\nx,cat\n")
-    with pytest.raises(InputError, match=r"line 2.*Sort both files alike"):
-        read(scores=scores, labels=labels, id_column="id")
-    labels.write_text("id,truth\nx,dog\ny,cat\n")
-    assert read(scores=scores, labels=labels, id_column="id").labels.tolist() == [1, 0]
+    assert read(scores=scores, labels=labels, id_column="id").labels.tolist() == [0, 1]
     np.save(tmp_path / "scores.npy", np.ones((2, 5)))
     labels.write_text("label\n4\n0\n")
     assert read(scores=tmp_path / "scores.npy", labels=labels).labels.tolist() == [4, 0]
 
 
 def test_importing_needs_no_extra():
-    code = "import sys, riskbound.io; print({'pyarrow', 'PIL'} & set(sys.modules))"
+    code = "import sys, riskbound.io; print({'pyarrow', 'PIL', 'tifffile'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -37,8 +37,14 @@ def audit(
     label_column: options.LabelColumn = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
+    unit_column: options.UnitColumn = None,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    mask_threshold: options.MaskThreshold = None,
+    mask_name: options.MaskName = None,
+    skip_unpaired: options.SkipUnpaired = False,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
+    background: options.Background = None,
     class_axis: options.ClassAxis = None,
 ) -> None:
     """Calibrate on many random samples, and count how often the risk exceeds γ."""
@@ -52,6 +58,11 @@ def audit(
         label_column=label_column,
         id_column=id_column,
         score_columns=score_columns,
+        unit_column=unit_column,
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
     )
     calibration = CalibrationOptions(
         losses=loss,
@@ -61,11 +72,12 @@ def audit(
         lambdas=lambdas,
         classes=classes,
         ignore=ignore,
+        background=background,
         class_axis=class_axis,
     )
     check_files([*files.paths, *calibration.paths], plot=plot)
     examples, arguments = calibration.read(files)
-    half = max(1, len(examples.data.scores) // 2)
+    half = max(1, examples.count // 2)
     with examples.naming_examples(), console.progress("Auditing"):
         result = rb.audit(
             examples.data.scores,
@@ -75,6 +87,7 @@ def audit(
             trials=trials,
             delta=delta,
             seed=seed,
+            **examples.unit_argument,
             **arguments,
         )
     if plot:

@@ -46,8 +46,14 @@ def calibrate(
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
+    unit_column: options.UnitColumn = None,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    mask_threshold: options.MaskThreshold = None,
+    mask_name: options.MaskName = None,
+    skip_unpaired: options.SkipUnpaired = False,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
+    background: options.Background = None,
     class_axis: options.ClassAxis = None,
 ) -> None:
     """Find the smallest sets whose risk is at most γ, and certify them."""
@@ -67,6 +73,11 @@ def calibrate(
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
+        unit_column=unit_column,
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
     )
     calibration = CalibrationOptions(
         losses=loss,
@@ -76,6 +87,7 @@ def calibrate(
         lambdas=lambdas,
         classes=classes,
         ignore=ignore,
+        background=background,
         class_axis=class_axis,
     )
     check_files([*files.paths, *calibration.paths], out=out, plot=plot)
@@ -88,6 +100,7 @@ def calibrate(
             delta=delta,
             groups="class" if per_class else examples.data.groups,
             seed=seed,
+            **examples.unit_argument,
             **arguments,
         )
         if plot:
@@ -138,5 +151,6 @@ def _curve(
         # Each point then costs a pass over the data, so only a few near λ̂ are drawn.
         lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
         arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)
-    calibrator = rb.Calibrator(**arguments).update(examples.data.scores, examples.data.labels)
+    calibrator = rb.Calibrator(**arguments)
+    calibrator.update(examples.data.scores, examples.data.labels, **examples.unit_argument)
     return calibrator.curve(delta=certificate.delta, bound=bound, seed=certificate.seed)

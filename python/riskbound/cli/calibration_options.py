@@ -20,6 +20,7 @@ from riskbound.support.names import as_names
 
 _MOST_LAMBDAS = 10_000_000
 """A longer grid is more likely a slip than a wish, and would exhaust the memory."""
+_NO_BACKGROUND = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class CalibrationOptions:
     lambdas: str | None
     classes: str | None
     ignore: str | None
+    background: str | None
     class_axis: int | None
 
     @property
@@ -54,7 +56,7 @@ class CalibrationOptions:
             ignore=ignore,
         )
         *losses, family, bound = (recipe.make(examples.data) for recipe in recipes)
-        return examples, {
+        arguments = {
             "loss": losses if len(losses) > 1 else losses[0],
             "family": family,
             "bound": bound,
@@ -63,6 +65,10 @@ class CalibrationOptions:
             "ignore": ignore,
             "class_axis": self.class_axis,
         }
+        if self.background is not None:
+            is_none = self.background.lower() == _NO_BACKGROUND
+            arguments["background"] = None if is_none else _number_or_text(self.background)
+        return examples, arguments
 
     def _classes(self, files: InputFiles) -> Sequence[Label] | None:
         if self.classes is None:

@@ -20,6 +20,11 @@ def evaluate(
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
+    unit_column: options.UnitColumn = None,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    mask_threshold: options.MaskThreshold = None,
+    mask_name: options.MaskName = None,
+    skip_unpaired: options.SkipUnpaired = False,
 ) -> None:
     """Measure a certificate's risk and set size on labelled examples."""
     loaded = rb.load(certificate)
@@ -32,10 +37,16 @@ def evaluate(
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
+        unit_column=unit_column,
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
     )
     examples = files.for_certificate(loaded, with_labels=True)
+    found = examples.data
     with examples.naming_examples(), console.progress("Evaluating"):
-        result = loaded.evaluate(examples.data.scores, examples.data.labels, examples.data.groups)
+        result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.unit_argument)
     if as_json:
         console.say_json({"losses": names, "max_risk": loaded.max_risk, **summary(result)})
         return

@@ -27,11 +27,16 @@ class ExitCode(IntEnum):
 
 
 _OPTIONS = {
+    "background=": "--background",
+    "bound=": "--bound",
     "classes=": "--classes",
     "class_axis=": "--class-axis",
+    "cv=": "--param cv=",
+    "family=": "--family",
     "groups=": "--group-column or --per-class",
     "ignore=": "--ignore",
     "lambdas=": "--lambdas",
+    "units=": "--unit-column",
     "scores[:, 1]": "--score-column NAME",
     "n_calibration": "--n-calibration",
 }

@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from riskbound import Certificate
 from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.contracts import Schema
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
-from riskbound.io.names import as_texts, fold, listing
+from riskbound.io.names import as_texts, listing
 from riskbound.io.numpy_files import Archive
 from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
 from riskbound.support.arrays import Array
-
-_BOUNDS_IN_ORDER = {2: ("lower", "upper"), 3: ("lower", "point", "upper")}
-"""For each number of columns, the words that their headers must hold to pass for bounds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,12 @@ class InputFiles:
     label_column: str | None = None
     id_column: str | None = None
     group_column: str | None = None
+    unit_column: str | None = None
     score_columns: Sequence[str] | None = None
+    skip_unlabelled: bool = False
+    mask_threshold: float | None = None
+    mask_name: str | None = None
+    skip_unpaired: bool = False
 
     @property
     def path(self) -> Path:
@@ -63,19 +68,19 @@ class InputFiles:
             # An archive's costs or tree follow its own order of classes, so that order must stay.
             keeps_order="class_names" in self.arrays(),
         )
-        examples = LoadedExamples(data=data, path=self.path, classes=classes or data.classes)
+        examples = LoadedExamples(
+            data=data, path=self.path, classes=classes or data.classes, ignore=ignore
+        )
         return examples.without_masked_rows()
 
     def for_certificate(self, certificate: Certificate, *, with_labels: bool) -> LoadedExamples:
         """The examples, with the columns that the certificate was calibrated on."""
         self._check_suits(certificate)
-        files, schema = self, certificate.rule.schema
-        if is_table(self.path) and not self.score_columns:
-            files = replace(self, score_columns=schema.columns)
+        schema = certificate.rule.schema
         classes, ignore = schema.classes, schema.ignore
         # With one score for each example, any classes are the words for false and true.
         is_binary = schema.ndim == 1 and not schema.task.makes_intervals
-        data = files._read(
+        data = self._read(
             label_kind=schema.task.table_labels,
             classes=as_texts(classes),
             ignore=ignore,
@@ -83,13 +88,19 @@ class InputFiles:
             # The readers can rearrange only classes that are on the last axis.
             keeps_order=schema.class_axis not in (None, schema.ndim - 1),
             with_labels=with_labels,
+            certified_columns=schema.columns or (),
+            score_count=_score_count(schema),
         )
-        if data.score_columns and not files.score_columns and (is_binary or classes is None):
-            self._check_unnamed(data.score_columns, schema)
+        are_named = self.score_columns or schema.columns or (classes and not is_binary)
+        if data.score_columns and not are_named:
+            self._check_unnamed(data, schema)
+        if data.groups is not None:
+            data = replace(data, groups=spelled_as(data.groups, certificate.rule.groups.known))
         if classes is None:
             # Such a certificate knows its classes by position, and could not look a name up.
             data = with_indices(data, ignore=ignore)
-        return LoadedExamples(data=data, path=self.path, classes=classes).without_masked_rows()
+        examples = LoadedExamples(data=data, path=self.path, classes=classes, ignore=ignore)
+        return examples.without_masked_rows()
 
     def _read(
         self,
@@ -100,6 +111,8 @@ class InputFiles:
         is_binary: bool,
         keeps_order: bool,
         with_labels: bool = True,
+        certified_columns: tuple[str, ...] = (),
+        score_count: int | None = None,
     ) -> FileData:
         """`classes` are found by name or, with `keeps_order`, must be in that order already."""
         options = ReadOptions(
@@ -112,6 +125,13 @@ class InputFiles:
             with_labels=with_labels,
             label_kind=label_kind,
             ignore=ignore,
+            unit_column=self.unit_column,
+            skip_unlabelled=self.skip_unlabelled,
+            mask_threshold=self.mask_threshold,
+            mask_name=self.mask_name,
+            skip_unpaired=self.skip_unpaired,
+            certified_columns=certified_columns,
+            score_count=score_count,
         )
         with console.progress(f"Reading {self.path.name}"):
             data = read_files(scores_path(self.data, self.scores), self.labels, options)
@@ -132,24 +152,27 @@ class InputFiles:
             task = certificate.rule.schema.task.name
             raise InputError(f"the certificate's task is {task}, which does not fit a table")
 
-    def _check_unnamed(self, headers: Sequence[str], schema: Schema) -> None:
-        """A certificate that knows no headers takes a table's columns only if they clearly fit."""
-        are_intervals = schema.task.makes_intervals
-        width = len(headers) if schema.is_ragged else schema.width or 1
-        if len(headers) != width or (are_intervals and not _name_bounds(headers)):
-            columns = "column" if width == 1 else "columns"
+    def _check_unnamed(self, data: FileData, schema: Schema) -> None:
+        """A certificate that knows no headers takes as many columns as it was calibrated on."""
+        headers, width, expected = (
+            data.score_columns or (),
+            np.size(data.scores[0]),
+            _score_count(schema),
+        )
+        if expected not in (None, width):
+            columns = "column" if expected == 1 else "columns"
             raise InputError(
-                f"the certificate takes {width} unnamed {columns} of scores, and "
+                f"the certificate takes {expected} unnamed {columns} of scores, and "
                 f"{self.path} has {listing(headers)}. Name them, in order, with --score-column"
             )
-        if not are_intervals and width > 1 and list(headers) != list(map(str, range(width))):
+        are_numbered = list(headers) == list(map(str, range(width)))
+        if len(headers) > 1 and not are_numbered and not schema.task.makes_intervals:
             console.note(
-                "warning: the certificate has no class names, so the columns are taken in the "
-                f"file's order: {listing(headers)}"
+                "warning: the certificate has no class names, so the columns are taken in this "
+                f"order: {listing(headers)}"
             )
 
 
-def _name_bounds(headers: Sequence[str]) -> bool:
-    """Whether the headers say which bound each column is. A lone prediction needs no name."""
-    words = _BOUNDS_IN_ORDER.get(len(headers), ())
-    return all(word in fold(header).split() for word, header in zip(words, headers, strict=False))
+def _score_count(schema: Schema) -> int | None:
+    """How many scores the certificate takes in a row of a table, or None for any number."""
+    return None if schema.is_ragged else schema.width or 1

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.folders import Files
+from riskbound.io.masks import needs_threshold
 from riskbound.io.options import Label
 from riskbound.support.arrays import Indices
 
@@ -21,8 +23,20 @@ class LoadedExamples:
     data: FileData
     path: Path
     classes: Sequence[Label] | None
+    ignore: Label | None
     rows: Indices | None = None
     """Each example's row in its table, if some rows were left out."""
+
+    @property
+    def count(self) -> int:
+        """The number of independent examples: units, or else rows."""
+        units = self.data.units
+        return len(self.data.scores) if units is None else len(set(units.tolist()))
+
+    @property
+    def unit_argument(self) -> dict[str, Any]:
+        """The library's `units=`, if there are units."""
+        return {} if self.data.units is None else {"units": self.data.units}
 
     def without_masked_rows(self) -> "LoadedExamples":
         """Leave out a table's rows that have no label, as they are not examples at all."""
@@ -39,6 +53,7 @@ class LoadedExamples:
             scores=np.asarray(data.scores)[rows],
             labels=labels[rows],
             groups=None if data.groups is None else data.groups[rows],
+            units=None if data.units is None else data.units[rows],
             ids=None if data.ids is None else data.ids[rows],
         )
         return replace(self, data=kept, rows=rows)
@@ -51,7 +66,20 @@ class LoadedExamples:
         except InputError as error:
             if error.example is None or error.example >= len(self.data.scores):
                 raise
-            raise InputError(f"{self._place(error.example)}: {error.args[0]}") from error
+            message = f"{self._place(error.example)}: {error.args[0]}"
+            if self._mask_needs_threshold(error.example):
+                message += (
+                    "\n(To make a mask true from some value up, give --mask-threshold: 128 for "
+                    "grey or JPEG masks, and 1 for masks that number their objects.)"
+                )
+            raise InputError(message) from error
+
+    def _mask_needs_threshold(self, example: int) -> bool:
+        if self.data.labels is None:
+            return False
+        scores, mask = np.asarray(self.data.scores[example]), np.asarray(self.data.labels[example])
+        is_image = mask.ndim > 1 and mask.size == scores.size
+        return is_image and needs_threshold(mask, self.ignore)
 
     def _place(self, example: int) -> str:
         columns = (self.data.scores, self.data.labels)

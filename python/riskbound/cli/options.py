@@ -26,6 +26,13 @@ IdColumn = Annotated[str | None, _about_input(metavar="NAME", help="The column o
 GroupColumn = Annotated[
     str | None, _about_input(metavar="NAME", help="The column or array of groups, each with its λ.")
 ]
+UnitColumn = Annotated[
+    str | None,
+    _about_input(
+        metavar="NAME",
+        help="The column or array of units: rows that share one are one example. Or none.",
+    ),
+]
 ScoreColumns = Annotated[
     list[str] | None,
     _about_input("--score-column", metavar="NAME", help="A column of scores. Repeat it for each."),
@@ -35,6 +42,22 @@ Classes = Annotated[
 ]
 Ignore = Annotated[
     str | None, _about_input(metavar="LABEL", help="A label that marks what to leave out.")
+]
+Background = Annotated[
+    str | None,
+    _about_input(metavar="LABEL", help="The class that a miss rate leaves out, or none."),
+]
+SkipUnlabelled = Annotated[
+    bool, _about_input("--skip-unlabelled", help="Leave out a table's rows that have no label.")
+]
+MaskThreshold = Annotated[
+    float | None, _about_input(metavar="VALUE", help="A mask is true from this value up.")
+]
+MaskName = Annotated[
+    str | None, _about_input(metavar="PATTERN", help="What a map's mask is called: {}_mask.")
+]
+SkipUnpaired = Annotated[
+    bool, _about_input("--skip-unpaired", help="Leave out the maps and masks that have no partner.")
 ]
 ClassAxis = Annotated[
     int | None, _about_input(metavar="AXIS", help="The scores' class axis, if it is not the last.")

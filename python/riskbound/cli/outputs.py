@@ -12,8 +12,9 @@ def check_target(path: Path, inputs: Sequence[Path]) -> None:
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if not os.access(target.parent, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write {path}: the folder {path.parent} is read-only")
+    folder = target if target.is_dir() else target.parent
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write {path}: the folder {folder} is read-only")
     for given in filter(Path.exists, inputs):
         if target.exists() and target.samefile(given):
             raise InputError(f"cannot write {path}: it is also an input. Choose another name")

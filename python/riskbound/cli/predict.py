@@ -11,6 +11,7 @@ import typer
 import riskbound as rb
 from riskbound.cli import console, options
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_target
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
@@ -54,6 +55,7 @@ def predict(
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
+    unit_column: options.UnitColumn = None,
 ) -> None:
     """Make the sets for new scores."""
     files = InputFiles(
@@ -63,6 +65,7 @@ def predict(
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
+        unit_column=unit_column,
     )
     to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
@@ -80,7 +83,7 @@ def predict(
     if not count:
         raise InputError(f"{files.path} holds no examples")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
-        chunks = map(conversion.apply, _sets(loaded, found, advance))
+        chunks = map(conversion.apply, _sets(loaded, examples, advance))
         if to_folder and found.ids is not None:
             masks = (chunk[0] for chunk in chunks)
             write_masks(out, masks, ids=found.ids, suffix=".png" if png else ".npy")
@@ -112,7 +115,9 @@ def predict(
 def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:
     if not certificate.rule.schema.task.sets_are_classes:
         return None
-    return data.classes or data.score_columns
+    # One column of lists has a header, but its classes have none.
+    has_headers = len(data.score_columns or ()) == _width(data, certificate)
+    return data.classes or (data.score_columns if has_headers else None)
 
 
 def _width(data: FileData, certificate: rb.Certificate) -> int:
@@ -144,9 +149,10 @@ def _attribute(certificate: rb.Certificate, name: str, form: Form) -> Any:
 
 
 def _sets(
-    certificate: rb.Certificate, data: FileData, advance: Callable[[int], None]
+    certificate: rb.Certificate, examples: LoadedExamples, advance: Callable[[int], None]
 ) -> Iterator[Array]:
     """The sets of a few examples at a time, and of one file at a time from a folder."""
+    data = examples.data
     axes, shape = certificate.rule.schema.ndim - 1, np.shape(data.scores[0])
     if len(shape) < axes:
         raise InputError(
@@ -154,6 +160,10 @@ def _sets(
             "axes. In a file, axis 0 is the example",
             example=0,
         )
+    if data.units is not None:
+        # A unit's rows may lie anywhere in the file, so they cannot be taken a chunk at a time.
+        yield certificate.predict(data.scores, data.groups, **examples.unit_argument)
+        return
     for sets in certificate.rule.predict_in_chunks(data.scores, data.groups):
         yield sets
         advance(len(sets))

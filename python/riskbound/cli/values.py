@@ -52,7 +52,10 @@ def _referenced(name: str, data: FileData | None, *, as_text: bool) -> Any:
         raise InputError(message)
     match path.suffix.lower():
         case ".npz":
-            return _in_memory(Archive(path).pick(array or "", or_only=array is None))
+            archive = Archive(path)
+            if array is None and len(archive) != 1:
+                raise InputError(f"{path} holds {listing(archive)}: name one, as in @{path}:NAME")
+            return _in_memory(archive[archive.name_of([array or ""], or_only=array is None)])
         case ".npy":
             return _in_memory(read_npy(path))
     try:

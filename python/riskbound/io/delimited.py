@@ -20,6 +20,8 @@ from riskbound.io.sniffing import TextRow, open_text, sniff, text_rows
 
 _BLOCK_BYTES = 4 << 20
 """Arrow cannot parse a row that is longer than a block, and tables can be very wide."""
+_CAREFUL_BLOCK_BYTES = 256 << 20
+"""Enough for a cell that holds a whole document."""
 _WITH_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
@@ -65,6 +67,7 @@ class DelimitedFile:
             table=_without_blanks(table),
             locate=self._locate,
             decimal_comma=decimal_comma,
+            is_text=True,
         )
 
     def _has_decimal_commas(self, columns: Collection[int]) -> bool:
@@ -103,7 +106,7 @@ class DelimitedFile:
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=self._dialect.header.last_line,
-                block_size=_BLOCK_BYTES,
+                block_size=_CAREFUL_BLOCK_BYTES if careful else _BLOCK_BYTES,
                 use_threads=not careful,
             ),
             pyarrow.csv.ParseOptions(
@@ -130,7 +133,8 @@ class DelimitedFile:
         return f"row {row + 1}" if found is None else f"line {found.first_line}"
 
     def _check_rows(self) -> None:
-        for line, _, cells in self._rows(strict=True):
+        for row in self._rows(strict=True):
+            line, cells = row.first_line, row.cells
             if len(cells) != self._width:
                 cause = (
                     "Put quotation marks round a cell that holds the separator"
@@ -141,10 +145,30 @@ class DelimitedFile:
                     f"{self.path}, line {line}: the row has {len(cells)} cells, but the header "
                     f"on line {self._dialect.header.first_line} has {self._width}. {cause}"
                 )
+            if self._has_swallowed_rows(row):
+                raise InputError(
+                    f"{self.path}, line {line}: a quotation mark opens a cell that runs to line "
+                    f"{row.last_line}, and seems to hold rows of the table. Remove the mark, or "
+                    "save the table with its text quoted, or as Parquet"
+                )
+
+    def _has_swallowed_rows(self, row: TextRow) -> bool:
+        """Two lone quotation marks make one valid cell of all the rows between them."""
+        separator = self._dialect.separator
+        numeric = [at for at, cell in enumerate(row.cells) if as_number(cell) is not None]
+        lines = [line.split(separator) for line in separator.join(row.cells).splitlines()]
+        like_rows = [
+            cells
+            for cells in lines
+            if len(cells) >= self._width and all(as_number(cells[at]) is not None for at in numeric)
+        ]
+        return bool(numeric) and len(like_rows) > 1
 
 
 def _has_line_break(column: Any) -> bool:
-    return column.type == pa.string() and bool(pc.any(pc.match_substring(column, "\n")).as_py())
+    if column.type != pa.string():
+        return False
+    return any(pc.any(pc.match_substring(column, end)).as_py() for end in "\n\r")
 
 
 def _without_blanks(table: Any) -> Any:

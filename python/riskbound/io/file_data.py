@@ -10,7 +10,7 @@ from riskbound.support.arrays import Array, Mask
 
 @dataclass(frozen=True, eq=False)
 class FileData:
-    """Examples along axis 0. Groups and ids are text, whichever format they came from."""
+    """Examples along axis 0. Groups, units and ids are text, whichever format they came from."""
 
     scores: Array | Sequence[Array]
     labels: Array | Sequence[Array] | None = None
@@ -24,6 +24,7 @@ class FileData:
     """The headers that a table's scores came from, also where they are not classes."""
     arrays: Mapping[str, Array] = field(default_factory=dict)
     """Every array of an .npz, read when it is looked up."""
+    units: Array | None = None
 
 
 def names_at(positions: Array, classes: Sequence[str]) -> Array:

@@ -1,7 +1,7 @@
 """Folders of score maps and masks, one file an example."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import overload
 
@@ -9,15 +9,19 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
-from riskbound.io.images import read_image
+from riskbound.io.images import IMAGE_SUFFIXES, read_image
+from riskbound.io.masks import binarised
 from riskbound.io.numpy_files import read_npy
+from riskbound.io.options import Label, ReadOptions
 from riskbound.support.arrays import Array
 
-_SUFFIXES = (".npy", ".png", ".tif", ".tiff")
+_SUFFIXES = (".npy", *IMAGE_SUFFIXES)
 _NOTES = (".txt", ".md", ".json", ".csv")
 """What people keep beside their images, and which cannot be an example."""
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 """What Windows and macOS leave in a folder unasked."""
+_STEM = "{}"
+"""In --mask-name, this stands for the name of the score map."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Files(Sequence[Array]):
     """Arrays that are read each time they are indexed, so threads share nothing."""
 
     paths: tuple[Path, ...]
+    mask_threshold: float | None = None
+    ignore: Label | None = None
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -35,43 +41,85 @@ class Files(Sequence[Array]):
     def __getitem__(self, index: slice) -> "Files": ...
     def __getitem__(self, index: int | slice) -> "Array | Files":
         if isinstance(index, slice):
-            return Files(self.paths[index])
+            return replace(self, paths=self.paths[index])
         path = self.paths[index]
         # Each memory map would hold a file descriptor, and a folder can outnumber those.
-        return read_npy(path, mapped=False) if path.suffix.lower() == ".npy" else read_image(path)
+        array = read_npy(path, mapped=False) if path.suffix.lower() == ".npy" else read_image(path)
+        if self.mask_threshold is None:
+            return array
+        return binarised(array, self.mask_threshold, self.ignore, path)
 
 
-def read_folders(scores: Path, labels: Path | None) -> FileData:
-    maps = _by_stem(scores)
-    stems = sorted(maps)
-    masks = None
+def read_folders(scores: Path, labels: Path | None, options: ReadOptions) -> FileData:
+    maps, masks = _by_stem(scores), None
     if labels is not None:
-        found = _by_stem(labels)
-        if unpaired := sorted(maps.keys() ^ found.keys()):
-            stem = unpaired[0]
-            file, other = (maps[stem], labels) if stem in maps else (found[stem], scores)
-            raise InputError(
-                f"{file} has no partner named {stem!r} in {other} ({len(unpaired)} unpaired in "
-                "all). A score map and its mask must share a name, apart from the suffix"
-            )
-        masks = Files(tuple(found[stem] for stem in stems))
+        maps, found = _paired(maps, scores, labels, options)
+        paths = tuple(found[stem] for stem in sorted(maps))
+        masks = Files(paths, mask_threshold=options.mask_threshold, ignore=options.ignore)
+    stems = sorted(maps)
     files = Files(tuple(maps[stem] for stem in stems))
     return FileData(scores=files, labels=masks, ids=np.array(stems), id_column="id")
 
 
+def _paired(
+    maps: dict[str, Path], scores: Path, labels: Path, options: ReadOptions
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The score maps and the masks, each under the name of its map."""
+    masks = _masks_by_map(labels, options.mask_name or _STEM)
+    if scores.samefile(labels):
+        mask_stems = {path.stem for path in masks.values()}
+        maps = {stem: path for stem, path in maps.items() if stem not in mask_stems}
+        if not maps:
+            raise InputError(
+                f"{scores} is to hold both the score maps and the masks. Say what the masks are "
+                f"called, such as --mask-name '{_STEM}_mask'"
+            )
+    common = maps.keys() & masks.keys()
+    unpaired = sorted(maps.keys() ^ masks.keys())
+    if unpaired and not (options.skip_unpaired and common):
+        stem = unpaired[0]
+        file, other = (maps[stem], labels) if stem in maps else (masks[stem], scores)
+        advice = (
+            f"If a mask is not named as its map is, say how, such as --mask-name '{_STEM}_mask'"
+        )
+        if common:
+            advice += f". To take only the {len(common):,} pairs, give --skip-unpaired"
+        raise InputError(
+            f"{file} has no partner in {other} ({len(unpaired):,} unpaired in all). {advice}"
+        )
+    return {stem: maps[stem] for stem in common}, masks
+
+
+def _masks_by_map(folder: Path, mask_name: str) -> dict[str, Path]:
+    if mask_name.count(_STEM) != 1:
+        raise InputError(
+            f"--mask-name must hold {_STEM} once, for the name of the score map, as in "
+            f"'{_STEM}_mask'; got {mask_name!r}"
+        )
+    if Path(mask_name).suffix.lower() in _SUFFIXES:
+        mask_name = Path(mask_name).stem
+    prefix, suffix = mask_name.split(_STEM)
+    return {
+        stem.removeprefix(prefix).removesuffix(suffix): path
+        for stem, path in _by_stem(folder).items()
+        if stem.startswith(prefix) and stem.endswith(suffix)
+    }
+
+
 def _by_stem(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
+    kinds = ".npy, PNG, TIFF, JPEG, GIF or BMP"
     for path in sorted(folder.iterdir()):
         suffix = path.suffix.lower()
         if path.name.startswith(".") or path.name.lower() in _CLUTTER or suffix in _NOTES:
             continue
         if suffix not in _SUFFIXES or not path.is_file():
             raise InputError(
-                f"{path} is not a .npy, PNG or TIFF file: convert it, or move it out of the folder"
+                f"{path} is not a {kinds} file: convert it, or move it out of the folder"
             )
         if path.stem in files:
             raise InputError(f"{files[path.stem]} and {path} name the same example: remove one")
         files[path.stem] = path
     if not files:
-        raise InputError(f"{folder} holds no .npy, PNG or TIFF files")
+        raise InputError(f"{folder} holds no {kinds} files")
     return files

@@ -28,6 +28,11 @@ def read(
     label_kind: LabelKind | None = None,
     binary_classes: Sequence[str] | None = None,
     ignore: str | None = None,
+    unit_column: str | None = None,
+    skip_unlabelled: bool = False,
+    mask_threshold: float | None = None,
+    mask_name: str | None = None,
+    skip_unpaired: bool = False,
 ) -> FileData:
     """Read examples from `data`, or from `scores` and `labels` kept apart.
 
@@ -35,7 +40,11 @@ def read(
     `label_kind` says what a table's labels are: exactly one class a row, any number of classes,
     or a real number. Without it, they are judged by their values. `binary_classes` are the words
     for false and true beside one column of scores. Where a table's label is `ignore`, the labels
-    come back masked (`np.ma`).
+    come back masked (`np.ma`), as they do where it is missing, with `skip_unlabelled`.
+
+    Rows that share a value in `unit_column` are one example; "none" says that no rows do. A mask is
+    true from `mask_threshold` up. In folders, `mask_name` says what each map's mask is called, such
+    as "{}_mask", and `skip_unpaired` leaves out the files that have no partner.
     """
     path = Path(scores_path(data, scores))
     label_path = None if labels is None else Path(labels)
@@ -49,6 +58,11 @@ def read(
         label_kind=label_kind,
         binary_classes=as_texts(binary_classes),
         ignore=ignore,
+        unit_column=unit_column,
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
     )
     number = as_number(ignore or "")
     if not is_table(label_path or path) and number is not None and number.is_integer():

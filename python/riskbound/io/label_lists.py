@@ -9,12 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskbound.io.names import Names
-from riskbound.io.sheet import Sheet
+from riskbound.io.sheet import NUMPY_SCALAR, Sheet
 from riskbound.support.arrays import Indices
 
 _BRACKETED = r"^[\[({](.*)[\])}]$"
 # The last form is how NumPy prints an array of strings: ['a' 'b'].
 _SEPARATOR = r"""[;|,\n]|['"] +['"]"""
+_NUMPY_REPR = r"(?s)^array\((\[.*\])(,\s*dtype=.*)?\)$"
+_SPACED_LIST = r"^\[([\d\s.-]|True|False)*\]$"
+"""NumPy puts nothing but spaces between numbers and booleans: [0 2]."""
 _LISTS_OF_TEXT = pa.large_list(pa.large_string())
 
 
@@ -36,16 +39,30 @@ def split_cells(sheet: Sheet, column: int, classes: Sequence[str]) -> SplitCells
         lists, cell_of_row = cells.cast(_LISTS_OF_TEXT).combine_chunks(), np.arange(len(cells))
     else:
         distinct = sheet.text(column).dictionary_encode()
-        texts = pc.utf8_trim_whitespace(distinct.dictionary)
+        texts = _as_python_prints(pc.utf8_trim_whitespace(distinct.dictionary))
         lists, cell_of_row = _split(texts, classes), distinct.indices.to_numpy()
-    items = lists.flatten().fill_null("").dictionary_encode()
+    items = lists.flatten().dictionary_encode()
+    cell_of_item = pc.list_parent_indices(lists).to_numpy()
+    if items.null_count:
+        row = cell_of_item[pc.index(items.is_null(), True).as_py()]
+        raise sheet.error(int(row), column, "the list holds a null. Remove it, or name its class")
     return SplitCells(
         cell_count=len(lists),
         cell_of_row=cell_of_row,
-        cell_of_item=pc.list_parent_indices(lists).to_numpy(),
+        cell_of_item=cell_of_item,
         word_of_item=items.indices.to_numpy(),
         words=items.dictionary.to_pylist(),
     )
+
+
+def _as_python_prints(texts: Any) -> Any:
+    """Rewrite the lists that NumPy has printed."""
+    if not pc.any(pc.match_substring_regex(texts, r"\[|^np\.")).as_py():
+        return texts
+    for wrapper in (_NUMPY_REPR, NUMPY_SCALAR):
+        texts = pc.replace_substring_regex(texts, wrapper, r"\1")
+    with_commas = pc.replace_substring_regex(texts, r"\s+", ",")
+    return pc.if_else(pc.match_substring_regex(texts, _SPACED_LIST), with_commas, texts)
 
 
 def _split(texts: Any, classes: Sequence[str]) -> Any:

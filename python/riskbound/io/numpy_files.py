@@ -4,7 +4,7 @@ import math
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -14,12 +14,17 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
+from riskbound.io.label_clues import LabelClues, clues_from_array
 from riskbound.io.names import listing, repeated
 from riskbound.io.options import ReadOptions
+from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
 
 _MAP_FROM_BYTES = 1 << 20
-"""A smaller member is read through zipfile, which verifies its checksum."""
+"""A smaller member is quicker to read than to map."""
+_BLOCK_BYTES = 1 << 20
+"""How much of a member is held at a time while its checksum is verified."""
+_LABEL_NAMES = ("labels", "label")
 _ZIP_HEADER = struct.Struct("<26xHH")
 """A member's header ends with the lengths of two more fields, which lie between it and the data."""
 # zipfile raises RuntimeError for encryption and for unknown ways to compress.
@@ -86,6 +91,7 @@ class Archive(Mapping[str, Array]):
         self.path = path
         self._members: dict[str, tuple[zipfile.ZipInfo, _Header]] = {}
         with _reading(path), zipfile.ZipFile(path) as archive:
+            self._unverified = {member.filename for member in archive.infolist()}
             for member in archive.infolist():
                 if member.filename.endswith(".npy"):
                     name = member.filename.removesuffix(".npy")
@@ -109,9 +115,25 @@ class Archive(Mapping[str, Array]):
         member, header = self._members[name]
         with _reading(self.place(name)):
             if member.compress_type == zipfile.ZIP_STORED and member.file_size >= _MAP_FROM_BYTES:
+                self._verify([member.filename])
                 return header.map(self.path, self._start_of(member))
             with zipfile.ZipFile(self.path) as archive, archive.open(member) as file:
-                return np.lib.format.read_array(file, allow_pickle=False)
+                array = np.lib.format.read_array(file, allow_pickle=False)
+                _read_to_the_end(file)
+            self._unverified.discard(member.filename)
+            return array
+
+    def verify_the_rest(self) -> None:
+        """Check the checksums of the members that have not been read."""
+        with _reading(self.path):
+            self._verify(sorted(self._unverified))
+
+    def _verify(self, filenames: Sequence[str]) -> None:
+        with zipfile.ZipFile(self.path) as archive:
+            for filename in filter(self._unverified.__contains__, filenames):
+                with archive.open(filename) as file:
+                    _read_to_the_end(file)
+                self._unverified.discard(filename)
 
     def _start_of(self, member: zipfile.ZipInfo) -> int:
         with self.path.open("rb") as file:
@@ -119,39 +141,103 @@ class Archive(Mapping[str, Array]):
             lengths: tuple[int, ...] = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
         return member.header_offset + _ZIP_HEADER.size + sum(lengths)
 
-    def pick(self, *names: str, or_only: bool = False) -> Array:
+    def name_of(self, names: Sequence[str], *, or_only: bool = False) -> str:
         """The first of `names` that is there; with `or_only`, a lone array of any name."""
         for name in names:
             if name in self:
-                return self[name]
+                return name
         if or_only and len(self) == 1:
-            return self[next(iter(self))]
+            return next(iter(self))
         raise InputError(f"{self.path} has no array {names[0]!r}. It has {listing(self) or 'none'}")
 
     def text(self, name: str) -> Array:
-        array = self.pick(name)
+        """An array of one axis, as Python strings."""
+        array = self[name]
         if array.ndim != 1:
             raise InputError(f"{self.place(name)} must have one axis, but has shape {array.shape}")
         with _reading(self.place(name)):
-            return np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
+            text = np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
+        return np.asarray(text, object)
+
+    def text_columns(self, used: Collection[str]) -> TextColumns:
+        """The arrays beside the scores and labels, which are `used` and hold the examples."""
+        names = list(self)
+        shapes = {name: header.shape for name, (_, header) in self._members.items()}
+        rows = [shapes[name][:1] for name in used]
+        return TextColumns(
+            path=self.path,
+            headers=names,
+            spare=[
+                at
+                for at, name in enumerate(names)
+                if name not in (*used, *_LABEL_NAMES, "scores", "class_names")
+                and len(shapes[name]) == 1
+                and shapes[name] in rows
+            ],
+            text=lambda at: self.text(names[at]),
+            error=lambda row, at, problem: InputError(
+                f"{self.place(names[at])}, example {row}: {problem}"
+            ),
+        )
 
 
-def read_npz(path: Path, options: ReadOptions) -> FileData:
+def _read_to_the_end(member: IO[bytes]) -> None:
+    """zipfile compares a member with its checksum when it reaches the last byte."""
+    while member.read(_BLOCK_BYTES):
+        pass
+
+
+def _named_array(archive: Archive, names: Sequence[str], option: str, *, or_only: bool) -> str:
+    try:
+        return archive.name_of(names, or_only=or_only)
+    except InputError as error:
+        raise InputError(f"{error}. Name the array with {option}") from None
+
+
+def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, TextColumns]:
     """An .npz as it is stored, with its classes in the file's order."""
     archive = Archive(path)
     if len(options.score_columns) > 1:
         raise InputError(f"{path} keeps its scores in one array: give --score-column at most once")
+    holds_labels = any(name in archive for name in (*_LABEL_NAMES, *options.label_arrays))
+    if holds_labels and len(archive) == 1 and not options.score_columns:
+        raise InputError(f"{path} holds labels only: give it as --labels, beside --scores")
     names = options.score_columns
-    scores = archive.pick(*names) if names else archive.pick("scores", or_only=True)
+    used = [_named_array(archive, names or ["scores"], "--score-column", or_only=not names)]
+    if options.with_labels:
+        used.append(_named_array(archive, options.label_arrays, "--label-column", or_only=False))
+    if repeated(used) is not None:
+        raise InputError(f"{archive.place(used[0])} cannot be both the scores and the labels")
     classes = tuple(archive.text("class_names").tolist()) if "class_names" in archive else None
     if (twice := repeated(classes or ())) is not None:
         raise InputError(f"{archive.place('class_names')} holds {twice!r} twice")
-    return FileData(
-        scores=scores,
-        labels=archive.pick(*options.label_arrays) if options.with_labels else None,
+    data = FileData(
+        scores=archive[used[0]],
+        labels=archive[used[1]] if options.with_labels else None,
         classes=classes,
-        groups=None if options.group_column is None else archive.text(options.group_column),
-        ids=None if options.id_column is None else archive.text(options.id_column),
-        id_column=options.id_column,
         arrays=archive,
     )
+    archive.verify_the_rest()
+    return data, archive.text_columns(used)
+
+
+class LabelArray:
+    """A .npy or an .npz of labels that is kept apart from the scores."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._ignore = options.ignore
+        self._columns = None
+        if path.suffix.lower() == ".npy":
+            self._labels = read_npy(path)
+            return
+        archive = Archive(path)
+        any_name = options.label_column is None and "scores" not in archive
+        name = _named_array(archive, options.label_arrays, "--label-column", or_only=any_name)
+        self._labels, self._columns = archive[name], archive.text_columns([name])
+        archive.verify_the_rest()
+
+    def clues(self, score_headers: Sequence[str]) -> LabelClues:
+        return clues_from_array(self._labels, self._ignore)
+
+    def read(self, scores: FileData) -> tuple[Array, TextColumns | None]:
+        return self._labels, self._columns

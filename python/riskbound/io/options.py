@@ -8,6 +8,8 @@ Label: TypeAlias = str | int | float
 LabelKind: TypeAlias = Literal["one-class", "classes", "number"]
 
 TABLES = (".csv", ".tsv", ".parquet")
+NO_UNITS = "none"
+"""As the unit column, this says that each row is an example of its own, whatever its ids."""
 
 
 def is_table(path: Path) -> bool:
@@ -16,17 +18,26 @@ def is_table(path: Path) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """What to take from a file. `riskbound.io.read` explains each field."""
+    """What to take from a file. `riskbound.io.read` explains the fields that a user sets."""
 
     label_column: str | None = None
     id_column: str | None = None
     group_column: str | None = None
+    unit_column: str | None = None
     score_columns: tuple[str, ...] = ()
     classes: tuple[str, ...] | None = None
     with_labels: bool = True
     label_kind: LabelKind | None = None
     binary_classes: tuple[str, ...] | None = None
     ignore: Label | None = None
+    skip_unlabelled: bool = False
+    mask_threshold: float | None = None
+    mask_name: str | None = None
+    skip_unpaired: bool = False
+    certified_columns: tuple[str, ...] = ()
+    """The headers that a certificate was calibrated on, in the order in which it takes them."""
+    score_count: int | None = None
+    """How many scores a certificate takes for each row of a table."""
 
     @property
     def label_headers(self) -> tuple[str, ...]:
@@ -39,7 +50,17 @@ class ReadOptions:
         return ("labels", "label") if self.label_column is None else (self.label_column,)
 
     @property
+    def unit_header(self) -> str | None:
+        """The unit column, if there is one to read."""
+        return None if self.unit_column == NO_UNITS else self.unit_column
+
+    @property
+    def text_headers(self) -> tuple[str, ...]:
+        """Those of the id, group and unit columns that are named."""
+        return tuple(filter(None, (self.id_column, self.group_column, self.unit_header)))
+
+    @property
     def likely_headers(self) -> tuple[str, ...]:
         """Every name by which a header row can be recognised."""
-        others = (name for name in (self.id_column, self.group_column) if name is not None)
-        return (*self.label_headers, *others, *self.score_columns, *(self.classes or ()))
+        scores = (*self.score_columns, *self.certified_columns, *(self.classes or ()))
+        return (*self.label_headers, *self.text_headers, *scores)

@@ -16,7 +16,7 @@ class ParquetFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            with pyarrow.parquet.ParquetFile(path) as file:
+            with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
                 self._table = file.read()
             from_pandas = self._table.schema.pandas_metadata or {}
             names = self._table.column_names

@@ -1,71 +1,80 @@
-"""The one way in: choosing a reader for each path."""
+"""The one way in: choosing a reader for each path, and putting their columns together."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from riskbound.errors import InputError, require
+from riskbound.io import groups, ids
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
 from riskbound.io.file_data import FileData
 from riskbound.io.folders import read_folders
-from riskbound.io.numpy_files import Archive, read_npy, read_npz
-from riskbound.io.options import TABLES, ReadOptions
+from riskbound.io.label_clues import LabelClues
+from riskbound.io.masks import binarised
+from riskbound.io.names import listing
+from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
+from riskbound.io.options import TABLES, ReadOptions, is_table
+from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
 
 
+class _LabelFile(Protocol):
+    """A file of labels that is kept apart from the scores."""
+
+    def clues(self, score_headers: Sequence[str]) -> LabelClues: ...
+
+    def read(self, scores: FileData) -> tuple[Array, TextColumns | None]: ...
+
+
 def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> FileData:
     """The examples at `path`, with raw labels from there or from `label_path`."""
-    if not options.with_labels:
-        label_path = None
-    if label_path is not None:
-        options = replace(options, with_labels=False)
     try:
-        return _read(path, label_path, options)
+        kind = _format(path)
+        # A file that is named twice is read once, so that its scores cannot be their own labels.
+        is_same_file = label_path and label_path.is_file() and label_path.samefile(path)
+        if is_same_file or not options.with_labels:
+            label_path = None
+        _check_options_suit(path, label_path, options)
+        if kind == "folder":
+            return replace(read_folders(path, label_path, options), classes=options.classes)
+        return _read_files(path, kind, label_path, options)
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename or path}: {error.strerror or error}"
         ) from error
 
 
-def _read(path: Path, label_path: Path | None, options: ReadOptions) -> FileData:
+def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
     kind = _format(path)
-    if label_path is not None and (kind == "folder") != (_format(label_path) == "folder"):
+    is_folder = kind == "folder"
+    if label_path is not None and is_folder != (_format(label_path) == "folder"):
         raise InputError(f"{path} and {label_path} must both be folders, or both be files")
-    if kind in ("folder", ".npy"):
-        _check_only_scores_are_wanted(path, options)
-    if kind == "folder":
-        return replace(read_folders(path, label_path), classes=options.classes)
-
-    data = _read_file(path, kind, options)
-    if data.classes is None and data.score_columns is None:
-        data = replace(data, classes=options.classes)
-    count = _count(data.scores, f"the scores in {path}")
-    if kind == ".npz":
-        data = in_expected_spelling(path, data, options)
-    if label_path is not None:
-        data = replace(data, labels=_read_labels(label_path, options, data))
-    for name, origin in (("labels", label_path or path), ("groups", path), ("ids", path)):
-        values = getattr(data, name)
-        if values is not None and _count(values, f"the {name} in {origin}") != count:
-            raise InputError(
-                f"{origin} has {name} for {len(values):,} examples, "
-                f"but {path} has scores for {count:,}"
-            )
-    return in_expected_order(path, data, options) if kind == ".npz" else data
-
-
-def _check_only_scores_are_wanted(path: Path, options: ReadOptions) -> None:
-    if options.with_labels:
-        raise InputError(f"{path} holds scores only: give the labels with --labels")
-    if options.id_column or options.group_column or options.score_columns:
+    if kind in ("folder", ".npy") and options.with_labels and label_path is None:
+        raise InputError(f"{path} holds scores only: give the labels apart, with --labels")
+    if is_folder and options.unit_header:
         raise InputError(
-            f"{path} has no named columns: --id-column, --group-column and --score-column "
-            "need a table or an .npz"
+            f"{path} is a folder, in which each file is one example, so --unit-column has no "
+            "column to name. Stack each unit's maps in one .npy file, and likewise its masks"
         )
+    has_no_columns = is_folder or (kind == ".npy" and label_path is None)
+    if (has_no_columns and options.text_headers) or (
+        kind in ("folder", ".npy") and options.score_columns
+    ):
+        raise InputError(
+            f"{path} has no named columns: --id-column, --group-column, --unit-column and "
+            "--score-column need a table or an .npz"
+        )
+    if not is_folder and (options.mask_name or options.skip_unpaired):
+        raise InputError(f"--mask-name and --skip-unpaired are for folders, and {path} is a file")
+    if is_table(label_path or path) and options.mask_threshold is not None:
+        raise InputError("--mask-threshold is for arrays and images, and the labels are a table")
+    if not is_table(label_path or path) and options.skip_unlabelled:
+        raise InputError("--skip-unlabelled is for tables. In an array, use a label and --ignore")
 
 
 def _format(path: Path) -> str:
@@ -84,30 +93,94 @@ def _format(path: Path) -> str:
     return path.suffix.lower()
 
 
+def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOptions) -> FileData:
+    label_file = None if label_path is None else _open_labels(label_path, options)
+    data, score_side = _read_scores(path, kind, options, label_file)
+    if data.classes is None and data.score_columns is None:
+        data = replace(data, classes=options.classes)
+    count = _count(data.scores, f"the scores in {path}")
+    if kind == ".npz":
+        data = in_expected_spelling(path, data, options)
+
+    labels, label_side = (data.labels, None) if label_file is None else label_file.read(data)
+    rows = None
+    if score_side is not None and label_side is not None:
+        rows = ids.label_rows(score_side, label_side, options)
+    if labels is not None:
+        _check_count(labels, "labels", label_path or path, path, count)
+        labels = np.asanyarray(labels) if rows is None else np.asanyarray(labels)[rows]
+        if options.mask_threshold is not None:
+            labels = binarised(labels, options.mask_threshold, options.ignore, label_path or path)
+    sides = [side for side in (score_side, label_side) if side is not None]
+    if options.with_labels and options.unit_column is None:
+        for side in sides:
+            ids.check_ids_do_not_repeat(side, options)
+
+    def named_column(header: str | None, what: str) -> Array | None:
+        if header is None:
+            return None
+        side, at = _find(sides, header, path)
+        values = side.text(at) if what == "id" else groups.read_names(side, at, what)
+        _check_count(values, f"{what}s", side.path, path, count)
+        return values[rows] if side is label_side and rows is not None else values
+
+    id_column = options.id_column or options.unit_header
+    data = replace(
+        data,
+        labels=labels,
+        groups=named_column(options.group_column, "group"),
+        units=named_column(options.unit_header, "unit"),
+        ids=named_column(id_column, "id"),
+        id_column=id_column,
+    )
+    if data.groups is not None:
+        groups.warn_of_lookalikes(data.groups, path)
+    return in_expected_order(path, data, options) if kind == ".npz" else data
+
+
+def _find(sides: Sequence[TextColumns], header: str, path: Path) -> tuple[TextColumns, int]:
+    """A named column, from the file of scores or else from that of labels."""
+    for side in sides:
+        if (at := side.find(header)) is not None:
+            return side, at
+    present = listing(header for side in sides for header in side.headers if header)
+    raise InputError(f"{path} has no column or array {header!r}. There are {present or 'none'}")
+
+
 def _count(values: Array | Sequence[Array], what: str) -> int:
     if isinstance(values, np.ndarray) and values.ndim == 0:
         raise InputError(f"{what} are a single value, with no axis of examples")
     return len(values)
 
 
-def _read_file(path: Path, kind: str, options: ReadOptions) -> FileData:
+def _check_count(
+    values: Array | Sequence[Array], what: str, origin: Path, path: Path, count: int
+) -> None:
+    if _count(values, f"the {what} in {origin}") != count:
+        raise InputError(
+            f"{origin} has {what} for {len(values):,} examples, but {path} has scores for {count:,}"
+        )
+
+
+def _read_scores(
+    path: Path, kind: str, options: ReadOptions, label_file: _LabelFile | None
+) -> tuple[FileData, TextColumns | None]:
+    if label_file is not None:
+        options = replace(options, with_labels=False)
     if kind == ".npy":
-        return FileData(read_npy(path))
+        return FileData(read_npy(path)), None
     if kind == ".npz":
         return read_npz(path, options)
     require("pyarrow", extra="tables")
     from riskbound.io.tables import read_table
 
-    return read_table(path, options)
+    return read_table(path, options, None if label_file is None else label_file.clues)
 
 
-def _read_labels(path: Path, options: ReadOptions, scores: FileData) -> Array:
-    kind = _format(path)
-    if kind == ".npy":
-        return read_npy(path)
-    if kind == ".npz":
-        return Archive(path).pick(*options.label_arrays, or_only=options.label_column is None)
+def _open_labels(path: Path, options: ReadOptions) -> _LabelFile:
+    if not is_table(path):
+        return LabelArray(path, options)
     require("pyarrow", extra="tables")
-    from riskbound.io.tables import read_label_table
+    from riskbound.io.label_table import LabelTable
 
-    return read_label_table(path, options, scores)
+    return LabelTable(path, options)

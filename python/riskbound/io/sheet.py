@@ -1,5 +1,6 @@
 """The cells of a table, whichever format they came from."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,10 +12,19 @@ import pyarrow.compute as pc
 
 from riskbound.errors import InputError
 from riskbound.io.names import quoted
-from riskbound.support.arrays import Array, Indices
+from riskbound.support.arrays import Array, Indices, Mask
 
 _ROWS_AT_ONCE = 4096
 """Few enough that turning columns into rows stays in the cache."""
+_SAMPLE_ROWS = 1000
+"""Numbers show within a few rows, so the rest of a long column is not looked at."""
+# Also numbers that we refuse, such as "(1.5)", "12 %" or "3 kg", and the marks of a missing one.
+_LIKE_A_NUMBER = r"(?i)^\W*(\d[\d.,' \x{a0}]*(e[-+]?\d+)?\W*( \w+)?|nan|inf(inity)?)$"
+_MISSING = r"(?i)^(\W*|n/?a|null|none|#.*)$"
+_PRINTED_NUMBERS = re.compile(r"\[\s*[-+]?(\d|inf|nan)([-+\d\s.,eE]|inf|nan)*\]")
+NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+"""How NumPy's values print inside a Python list: [np.int64(0), np.int64(2)]."""
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +37,8 @@ class Sheet:
     locate: Callable[[int], str]
     """Where the file has a row, such as "line 7"."""
     decimal_comma: bool = False
+    is_text: bool = False
+    """It comes from CSV or TSV, which have no types and no nulls."""
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         name = repr(self.headers[column]) if self.headers[column] else column + 1
@@ -39,9 +51,53 @@ class Sheet:
         table = pa.table(columns, names=self.table.column_names)
         return replace(self, table=table, locate=lambda row: self.locate(int(rows[row])))
 
+    def head(self, rows: int) -> "Sheet":
+        return replace(self, table=self.table.slice(0, rows))
+
+    def is_plain(self, column: int) -> bool:
+        """Whether each cell is one number, text or date, and not a list, a struct or bytes."""
+        kind = self.table.column(column).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        is_extension = isinstance(kind, pa.BaseExtensionType)
+        return not (pa.types.is_nested(kind) or is_extension or "binary" in str(kind))
+
     def holds_lists(self, column: int) -> bool:
-        kinds = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
-        return isinstance(self.table.column(column).type, kinds)
+        return isinstance(self.table.column(column).type, _LISTS)
+
+    def holds_number_lists(self, column: int) -> bool:
+        """Whether cells are lists of numbers, in Parquet or as Python and NumPy print them."""
+        cells = self.table.column(column)
+        if self.holds_lists(column):
+            return _is_numeric(cells.type.value_type)
+        first = cells[0].as_py() if self.is_plain(column) else None
+        return isinstance(first, str) and bool(_PRINTED_NUMBERS.fullmatch(_bare_list(first)))
+
+    def may_hold_numbers(self, column: int) -> bool:
+        """False for remarks, file names, dates and the like, which nobody means as scores."""
+        if _is_numeric(self.table.column(column).type) or self.holds_number_lists(column):
+            return True
+        if not self.is_plain(column):
+            return False
+        cells = pc.utf8_trim_whitespace(self.text(column))
+        if pc.any(pc.match_substring_regex(cells[:_SAMPLE_ROWS], _LIKE_A_NUMBER)).as_py():
+            return True
+        return bool(pc.all(pc.match_substring_regex(cells, _MISSING)).as_py())
+
+    def missing_rows(self, column: int) -> Mask:
+        """The rows that are null or NaN. In text, which has no null, those with an empty cell."""
+        if self.is_text:
+            is_missing = pc.equal(pc.utf8_trim_whitespace(self.text(column)), "")
+        else:
+            is_missing = self.table.column(column).is_null(nan_is_null=True)
+        return np.asarray(is_missing.to_numpy(zero_copy_only=False), bool)
+
+    def strings(self, column: int) -> Array:
+        """A column as Python strings. Floats are spelled as Python, NumPy and pandas spell them."""
+        cells = self.table.column(column)
+        if pa.types.is_floating(cells.type):
+            spelled = np.where(self.missing_rows(column), "", cells.to_numpy().astype(str))
+            return spelled.astype(object)
+        return np.asarray(self.text(column).to_numpy(zero_copy_only=False))
 
     def text(self, column: int) -> Any:
         """A column as one Arrow array of strings, with "" for an empty cell."""
@@ -52,16 +108,46 @@ class Sheet:
             raise self.error(0, column, f"it holds {cells.type}, not plain values") from None
 
     def numbers(self, column: int, *, advice: str = "") -> Any:
-        """A column as floats, with no empty cell."""
+        """A column as numbers of its own type, or else as float64, with no empty cell."""
         cells = self.table.column(column)
-        if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
-            cells = cells.cast(pa.float64(), safe=False)
-        elif not pa.types.is_floating(cells.type):
-            cells = self._parse(column, advice)
+        if pa.types.is_boolean(cells.type):
+            cells = cells.cast(pa.float64())
+        elif not _is_numeric(cells.type):
+            cells = pa.chunked_array([self._parse(column, advice)])
         if cells.null_count:
             row = pc.index(cells.is_null(), True).as_py()
-            raise self.error(row, column, "the cell is empty. Fill it in, or remove the row")
+            problem = f"the cell is empty. Fill it in, or remove the row. {advice}"
+            raise self.error(row, column, problem.rstrip(". "))
         return cells
+
+    def numbers_or_none(self, column: int) -> Array | None:
+        """A column as float64, or None if any cell is not a number."""
+        try:
+            return np.asarray(self.numbers(column).to_numpy(), np.float64)
+        except InputError:
+            return None
+
+    def number_lists(self, column: int) -> Array:
+        """A column of lists that are equally long, as a matrix."""
+        if self.holds_lists(column):
+            lists = self.table.column(column).combine_chunks()
+        else:
+            bare = [_bare_list(cell).strip("[]") for cell in self.strings(column)]
+            items = [cell.replace(",", " ").split() for cell in bare]
+            lists = pa.array(items, pa.large_list(pa.large_string()))
+        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        if (is_odd := (lengths != lengths.max()) | (lengths == 0)).any():
+            row = int(is_odd.argmax())
+            problem = f"it lists {lengths[row]} scores, and each row needs one for each class"
+            raise self.error(row, column, problem)
+        # The items are checked as a column of their own, whose errors name the lists' rows.
+        items_sheet = Sheet(
+            path=self.path,
+            headers=[self.headers[column]],
+            table=pa.table({"items": lists.flatten()}),
+            locate=lambda item: self.locate(item // int(lengths[0])),
+        )
+        return np.asarray(items_sheet.numbers(0).to_numpy()).reshape(len(lists), -1)
 
     def _parse(self, column: int, advice: str) -> Any:
         written = pc.utf8_trim_whitespace(self.text(column))
@@ -80,6 +166,14 @@ class Sheet:
             raise self.error(row, column, problem.strip()) from None
 
 
+def _is_numeric(kind: Any) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _bare_list(cell: str) -> str:
+    return re.sub(NUMPY_SCALAR, r"\1", cell.strip())
+
+
 def _first_non_number(cells: Any) -> int:
     """Arrow does not say where a cast failed, so bisect."""
     low, high = 0, len(cells)
@@ -94,10 +188,12 @@ def _first_non_number(cells: Any) -> int:
 
 
 def side_by_side(columns: Sequence[Any]) -> Array:
-    """Float columns as a row-major matrix of their widest type."""
-    widest = max((column.type for column in columns), key=lambda kind: kind.bit_width)
-    table = pa.table([column.cast(widest) for column in columns], names=[""] * len(columns))
-    matrix = np.empty(table.shape, f"f{widest.bit_width // 8}")
+    """Columns of numbers as a row-major matrix, of a type that holds them all."""
+    dtype = np.result_type(*{column.type.to_pandas_dtype() for column in columns})
+    common = pa.from_numpy_dtype(dtype)
+    cast = [column.cast(common, safe=False) for column in columns]
+    table = pa.table(cast, names=[""] * len(columns))
+    matrix = np.empty(table.shape, dtype)
     start = 0
     for block in table.to_batches(_ROWS_AT_ONCE):
         matrix[start : start + len(block)] = block.to_tensor().to_numpy()

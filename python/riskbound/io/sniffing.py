@@ -13,9 +13,11 @@ from typing import NamedTuple, TextIO
 from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
 
-_SAMPLE_LINES = 200
+_SAMPLE_ROWS = 200
 """Enough that rows of data outnumber any titles above them."""
 _SEPARATORS = ",;\t|"
+_LONGEST_CELL = 2**31 - 1
+"""The csv module refuses cells above 128 KiB by default, and this is the most that it allows."""
 
 
 class TextRow(NamedTuple):
@@ -66,6 +68,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[TextRow]:
     """The rows that are not blank. A `csv.Error` starts with the line of the row at fault."""
+    csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(lines, delimiter=separator, strict=strict)
     first_line = 1
     try:
@@ -80,28 +83,23 @@ def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> 
 def sniff(path: Path, names: Sequence[str]) -> Dialect:
     """The likeliest way to read the file. `names` are headers that the table is likely to have."""
     with open_text(path) as file:
-        lines = list(islice(file, _SAMPLE_LINES))
-    if any("\0" in line for line in lines):
+        first_line = file.readline()
+    if "\0" in first_line:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"')
     separators = _SEPARATORS
-    if lines and (declared := re.match(r'"?sep=([,;\t|])', lines[0], re.IGNORECASE)):
-        separators, lines[0] = declared[1], "\n"
+    if declared := re.match(r'"?sep=([,;\t|])', first_line, re.IGNORECASE):
+        separators = declared[1]
     known = {fold(name) for name in names}
-    dialects, failure = [], None
+    dialects = []
     for separator in separators:
-        try:
-            rows = list(text_rows(lines, separator))
-        except csv.Error as error:  # The wrong separator can make a whole line one huge cell.
-            failure = error
-            continue
-        if len(rows) < 2:
-            raise InputError(f"{path} has no data: it needs a header row and rows below it")
-        at = _header_position(rows, known)
-        dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
-    best = max(dialects, key=lambda dialect: dialect.plausibility, default=None)
-    if best is None:
-        raise InputError(f"{path}, {failure}. Is a quotation mark left open?")
-    return best
+        with open_text(path) as file:
+            rows = list(islice(text_rows(file, separator), 1 if declared else 0, _SAMPLE_ROWS))
+        if len(rows) > 1:
+            at = _header_position(rows, known)
+            dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
+    if not dialects:
+        raise InputError(f"{path} has no data: it needs a header row and rows below it")
+    return max(dialects, key=lambda dialect: dialect.plausibility)
 
 
 def _header_position(rows: Sequence[TextRow], known: set[str]) -> int:

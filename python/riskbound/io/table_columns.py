@@ -1,16 +1,20 @@
-"""Which column of a table is what."""
+"""Opening a table, and finding the columns that the options name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from riskbound.errors import InputError
-from riskbound.io import score_columns
+from riskbound.io.class_headers import columns_of
 from riskbound.io.delimited import DelimitedFile
-from riskbound.io.names import Names, listing, repeated
+from riskbound.io.names import Names, as_number, listing, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parquet import ParquetFile
 from riskbound.io.sheet import Sheet
+from riskbound.io.text_columns import TextColumns
+from riskbound.support.arrays import Array
 
 
 class Table:
@@ -24,31 +28,36 @@ class Table:
         if (twice := repeated(filter(None, self.headers))) is not None:
             raise InputError(f"{path} has two columns called {twice!r}: rename or remove one")
         self.names = Names(self.headers)
-        self.named_scores = self.find(options.score_columns or options.classes or ())
-        self.id = self.find([options.id_column])[0] if options.id_column else None
-        self.group = self.find([options.group_column])[0] if options.group_column else None
+        self.named_scores = self._named_scores()
         labels = (self.names.find(name) for name in options.label_headers)
         self.label = next((at for at in labels if at not in (None, *self.named_scores)), None)
-        self.others = [
-            at for at in range(len(self.headers)) if at not in (self.label, self.id, self.group)
-        ]
-        if clash := [self.headers[at] for at in self.named_scores if at not in self.others]:
-            raise InputError(f"{path}: the column {clash[0]!r} is a score, so not an id or group")
+        texts = [self.names.find(name) for name in options.text_headers]
+        if clash := [self.headers[at] for at in self.named_scores if at in texts]:
+            raise InputError(
+                f"{path}: the column {clash[0]!r} is a score, so not an id, a group or a unit"
+            )
+        taken = {self.label, *texts, *self.file.index_columns}
+        self.others = [at for at in range(len(self.headers)) if at not in taken]
 
-    def find(self, wanted: Sequence[str]) -> list[int]:
+    def _named_scores(self) -> list[int]:
+        """The columns that the user names, or else a certificate's, or else the classes'."""
+        options = self.options
+        wanted = options.score_columns or options.certified_columns
+        are_missing = any(self.names.find(name) is None for name in wanted)
+        if options.classes and not options.score_columns and (are_missing or not wanted):
+            return columns_of(dict(enumerate(self.headers)), options.classes) or []
         return self.names.find_all(wanted, what="column", where=self.file.path)
-
-    @property
-    def is_text(self) -> bool:
-        return isinstance(self.file, DelimitedFile)
 
     def label_position(self) -> int:
         if self.label is None:
-            raise InputError(
-                f"{self.file.path} has no label column {self.options.label_headers[0]!r}. Name one "
-                f"with --label-column. The columns are {listing(filter(None, self.headers))}"
-            )
+            raise self.no_label_column()
         return self.label
+
+    def no_label_column(self) -> InputError:
+        return InputError(
+            f"{self.file.path} has no label column {self.options.label_headers[0]!r}. Name one "
+            f"with --label-column. The columns are {listing(filter(None, self.headers))}"
+        )
 
     def load(self, scores: Sequence[int], *, numeric_label: int | None = None) -> Sheet:
         sheet = self.file.load(set(scores), numeric_label=numeric_label)
@@ -56,22 +65,34 @@ class Table:
             raise InputError(f"{sheet.path} has no rows")
         return sheet
 
-    def load_scores(self, *, numeric_label: int | None) -> tuple[Sheet, dict[int, Any]]:
-        """The sheet, and its score columns by position: those named, or else those that fit."""
-        if self.named_scores:
-            sheet = self.load(self.named_scores, numeric_label=numeric_label)
-            return sheet, {at: sheet.numbers(at) for at in self.named_scores}
-        unassigned = [at for at in self.others if at not in self.file.index_columns]
-        chosen = [at for at in unassigned if score_columns.is_score_name(self.headers[at])]
-        sheet = self.load(chosen, numeric_label=numeric_label)
-        score_columns.check_passed_over(sheet, sorted(set(unassigned) - set(chosen)))
-        chosen = [at for at in chosen if not score_columns.is_prose(sheet, at)]
-        if not chosen:
+    def check_header(self, columns: Sequence[int], option: str) -> None:
+        """Without a header row, the first example would be lost to it."""
+        headers = [self.headers[at] for at in columns]
+        values = [as_number(header) for header in headers]
+        counting = any(values == list(range(start, start + len(values))) for start in (0, 1))
+        if isinstance(self.file, DelimitedFile) and None not in values and not counting:
             raise InputError(
-                f"{sheet.path} has no column of scores among {listing(self.headers)}. "
-                "Name the scores with --score-column"
+                f"{self.file.path} seems to have no header row: it starts with "
+                f"{listing(headers)}. Add one or, if that row is the header, use {option}"
             )
-        if self.is_text and len(self.others) == len(self.headers):
-            score_columns.check_header(sheet, chosen)
-        columns = {at: sheet.numbers(at, advice=score_columns.ADVICE) for at in chosen}
-        return sheet, score_columns.without_counters(sheet, columns)
+
+    def text_columns(self, sheet: Sheet, used: Collection[int | None]) -> TextColumns:
+        """The columns beside the scores and labels, which are `used`."""
+
+        @cache
+        def text(at: int) -> Array:
+            # Parsing a column as numbers has lost the difference between "007" and "7".
+            was_parsed = sheet.is_text and pa.types.is_floating(sheet.table.column(at).type)
+            return (self._unparsed if was_parsed else sheet).strings(at)
+
+        return TextColumns(
+            path=sheet.path,
+            headers=self.headers,
+            spare=[at for at in range(len(self.headers)) if at not in used and sheet.is_plain(at)],
+            text=text,
+            error=sheet.error,
+        )
+
+    @cached_property
+    def _unparsed(self) -> Sheet:
+        return self.load(())

@@ -54,7 +54,7 @@ def write_table(
         options = pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
         writer = pyarrow.csv.CSVWriter(file, schema, write_options=options)
     else:
-        writer = pyarrow.parquet.ParquetWriter(file, schema)
+        writer = pyarrow.parquet.ParquetWriter(file, schema, write_page_checksum=True)
     with writer:
         start = 0
         for chunk in chain([first], rest):

@@ -1,6 +1,5 @@
 """Writing prediction sets chunk by chunk. A run that fails leaves nothing behind."""
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -12,7 +11,7 @@ import numpy as np
 from riskbound.errors import InputError, require
 from riskbound.io.options import TABLES
 from riskbound.support.arrays import Array
-from riskbound.support.atomic import replacing
+from riskbound.support.atomic import draft_name, replacing
 
 _SUFFIXES = (".npy", *TABLES)
 
@@ -100,13 +99,15 @@ def _write_npy(file: BinaryIO, first: Array, rest: Iterable[Array], *, count: in
 def write_masks(
     folder: Path, masks: Iterable[Array], *, ids: Sequence[str] | Array, suffix: str = ".npy"
 ) -> None:
-    """Write one mask for each id into a new folder, as boolean .npy or as black and white .png."""
+    """Write a mask for each id into a new or empty folder: boolean .npy, or black and white PNG."""
     folder = Path(folder)
     check_output(folder, folder=True)
     if suffix not in (".npy", ".png"):
         raise InputError(f"masks are written as .npy or .png, not as {suffix}")
     target = folder.resolve()
-    draft = target.with_name(f".riskbound-{os.urandom(8).hex()}.tmp")
+    # A folder that exists is never replaced, as it has an owner and may be the working folder.
+    exists = target.exists()
+    draft = (target if exists else target.parent) / draft_name()
     draft.mkdir()
     try:
         for stem, mask in zip(ids, masks, strict=True):
@@ -115,12 +116,25 @@ def write_masks(
                 raise InputError(f"cannot write {folder}: the id {stem!r} is repeated, or a path")
             with replacing(draft / name) as file:
                 _write_mask(file, np.asarray(mask), folder / name)
-        if target.exists():
-            shutil.copymode(target, draft)
-            target.rmdir()
-        draft.rename(target)
+        if exists:
+            _move_all(draft, target)
+        else:
+            draft.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_all(source: Path, target: Path) -> None:
+    """Move every file, or none."""
+    names = [path.name for path in source.iterdir()]
+    try:
+        for name in names:
+            (source / name).rename(target / name)
+    except BaseException:
+        for name in names:
+            if not (source / name).exists():
+                (target / name).unlink()
+        raise
 
 
 def _write_mask(file: BinaryIO, mask: Array, path: Path) -> None:

@@ -1,0 +1,171 @@
+"""Ids: which columns hold them, that they do not repeat, and pairing two files' rows by them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.errors import InputError
+from riskbound.io.names import fold, listing
+from riskbound.io.options import NO_UNITS, ReadOptions
+from riskbound.io.text_columns import TextColumns
+from riskbound.support.arrays import Indices
+
+_UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|(index )?level \d+|\.\.\.\d+")
+_NAMED_INDEX = re.compile(r"(.+[ .-])?(idx|index)|#|row( number)?")
+_ID = re.compile(r"(.+[ .-])?(id|uid|uuid)s?|patient")
+_CAMEL_CASE_ID = re.compile(r".*[a-z]I[Dd]s?")
+_ID_OF_A_CLASS = re.compile(r"(.+ )?(class|label|category|fold)[ .-]?ids?")
+"""Many independent examples share such an id."""
+
+
+def is_id_or_index(header: str) -> bool:
+    """Whether a header says that its column tells the rows apart, or numbers them."""
+    return _is_index(header) or _is_id(header)
+
+
+def _is_index(header: str) -> bool:
+    return any(pattern.fullmatch(fold(header)) for pattern in (_UNNAMED_INDEX, _NAMED_INDEX))
+
+
+def _is_id(header: str) -> bool:
+    return bool(_ID.fullmatch(fold(header)) or _CAMEL_CASE_ID.fullmatch(header))
+
+
+def _evident_ids(columns: TextColumns, options: ReadOptions) -> list[int]:
+    """The columns that go by the name of an id, and that the user has given no other role."""
+    group = columns.find(options.group_column)
+    return [
+        at
+        for at in columns.spare
+        if at != group
+        and _is_id(columns.headers[at])
+        and not _ID_OF_A_CLASS.fullmatch(fold(columns.headers[at]))
+    ]
+
+
+def check_ids_do_not_repeat(columns: TextColumns, options: ReadOptions) -> None:
+    """Rows that share an id are not independent, so counting each would overstate the evidence."""
+    named = columns.find(options.id_column)
+    for at in [*([] if named is None else [named]), *_evident_ids(columns, options)]:
+        ids = [cell.strip() for cell in columns.text(at)]
+        # An id that the whole file shares is that of a run or a model.
+        if at != named and len(set(ids)) == 1:
+            continue
+        row = _first_repeat(ids)
+        if row is not None:
+            raise columns.error(
+                row,
+                at,
+                f"the id {ids[row]!r} repeats, so the rows may not be independent examples. If "
+                f"rows that share an id belong together, give --unit-column "
+                f"{columns.headers[at]!r}. If each row stands alone, give --unit-column {NO_UNITS}",
+            )
+
+
+def _first_repeat(ids: Iterable[object]) -> int | None:
+    seen = set()
+    for row, each in enumerate(ids):
+        if each in seen and each != "":
+            return row
+        seen.add(each)
+    return None
+
+
+class _SharedColumn(NamedTuple):
+    """A column's position in the file of scores, and in the file of labels."""
+
+    in_scores: int
+    in_labels: int
+
+
+def label_rows(scores: TextColumns, labels: TextColumns, options: ReadOptions) -> Indices | None:
+    """The row of labels for each row of scores, or None if they pair as they stand."""
+    shared = _columns_to_join_on(scores, labels, options)
+    if not shared:
+        _check_no_renamed_id(scores, labels, options)
+        return None
+    score_keys = list(zip(*(_keys(scores, each.in_scores) for each in shared), strict=True))
+    label_keys = list(zip(*(_keys(labels, each.in_labels) for each in shared), strict=True))
+    if score_keys == label_keys:
+        return None
+    sides = (
+        (scores, shared[0].in_scores, score_keys, labels.path, set(label_keys)),
+        (labels, shared[0].in_labels, label_keys, scores.path, set(score_keys)),
+    )
+    for columns, at, keys, other_path, other_keys in sides:
+        if unmatched := [row for row, key in enumerate(keys) if key not in other_keys]:
+            problem = (
+                f"{other_path} has no row with the id {listing(keys[unmatched[0]])} "
+                f"({len(unmatched):,} unmatched in all). Both files must hold the same examples"
+            )
+            raise columns.error(unmatched[0], at, problem)
+        if (row := _first_repeat(keys)) is not None:
+            problem = (
+                f"{listing(keys[row])} repeats, and {other_path} has its rows in another order, so "
+                "they cannot be paired. Give both files a column that tells the rows apart, and "
+                "name it with --id-column"
+            )
+            raise columns.error(row, at, problem)
+    row_of = {key: row for row, key in enumerate(label_keys)}
+    return np.array([row_of[key] for key in score_keys], np.int64)
+
+
+def _keys(columns: TextColumns, at: int) -> list[str]:
+    # One program writes the id 7 as "7.0", and another as "7".
+    return [cell.strip().removesuffix(".0") for cell in columns.text(at)]
+
+
+def _columns_to_join_on(
+    scores: TextColumns, labels: TextColumns, options: ReadOptions
+) -> list[_SharedColumn]:
+    """The named id, or else the evident ones, or else whatever the two files have in common."""
+    in_labels = {_common_name(labels.headers[at]): at for at in reversed(labels.spare)}
+    shared = [
+        _SharedColumn(in_scores=at, in_labels=in_labels[name])
+        for at in scores.spare
+        if (name := _common_name(scores.headers[at])) in in_labels
+    ]
+    unit = scores.find(options.unit_header)
+    for ids in ([scores.find(options.id_column)], _evident_ids(scores, options)):
+        if any(each.in_scores in ids and each.in_scores != unit for each in shared):
+            return [each for each in shared if each.in_scores in (*ids, unit)]
+    return [
+        each for each in shared if each.in_scores == unit or _could_be_ids(scores, labels, each)
+    ]
+
+
+def _common_name(header: str) -> str:
+    """Each format has its own header for an index that has no name."""
+    return "" if _UNNAMED_INDEX.fullmatch(fold(header)) else fold(header)
+
+
+def _could_be_ids(scores: TextColumns, labels: TextColumns, column: _SharedColumn) -> bool:
+    score_keys, label_keys = _keys(scores, column.in_scores), _keys(labels, column.in_labels)
+    is_index = _is_index(scores.headers[column.in_scores])
+    # An index that counts from the top was made when the file was, and says nothing of a row.
+    if is_index and (_counts_rows(score_keys) or _counts_rows(label_keys)):
+        return False
+    return bool(set(score_keys) & set(label_keys) - {""})
+
+
+def _counts_rows(keys: Sequence[str]) -> bool:
+    if not all(key.isdecimal() for key in keys) or keys[0] not in ("0", "1"):
+        return False
+    return all(int(second) - int(first) == 1 for first, second in pairwise(keys))
+
+
+def _check_no_renamed_id(scores: TextColumns, labels: TextColumns, options: ReadOptions) -> None:
+    named = scores.find(options.id_column)
+    for in_scores in _evident_ids(scores, options) if named is None else [named]:
+        score_keys = _keys(scores, in_scores)
+        for in_labels in _evident_ids(labels, options):
+            label_keys = _keys(labels, in_labels)
+            if score_keys != label_keys and set(score_keys) == set(label_keys):
+                raise InputError(
+                    f"{scores.headers[in_scores]!r} in {scores.path} and "
+                    f"{labels.headers[in_labels]!r} in {labels.path} hold the same ids in "
+                    "different orders. Give them the same name, and the rows are joined on it"
+                )

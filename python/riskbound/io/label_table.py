@@ -1,0 +1,104 @@
+"""A table of labels that is kept apart from the scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from riskbound.errors import InputError
+from riskbound.io.class_headers import columns_of
+from riskbound.io.file_data import FileData
+from riskbound.io.ids import is_id_or_index
+from riskbound.io.label_clues import LabelClues
+from riskbound.io.label_column import clues_from_column, looks_numeric, read_labels
+from riskbound.io.names import listing
+from riskbound.io.options import ReadOptions
+from riskbound.io.sheet import side_by_side
+from riskbound.io.table_columns import Table
+from riskbound.io.text_columns import TextColumns
+from riskbound.support.arrays import Array
+
+
+class LabelTable:
+    """One label column, or a 0/1 column for each class."""
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self._options = options
+        self._table = table = Table(
+            path, replace(options, score_columns=(), certified_columns=(), classes=None)
+        )
+        self._sheet = table.load(())
+        self._candidates = [at for at in table.others if not is_id_or_index(table.headers[at])]
+        self._label = self._label_column()
+        if options.label_kind == "number" and self._label is not None:
+            self._sheet = table.load((), numeric_label=self._label)
+
+    def _label_column(self) -> int | None:
+        if self._table.label is not None or self._options.label_column is not None:
+            return self._table.label_position()
+        candidates = self._candidates
+        if len(candidates) > 1:
+            candidates = [at for at in candidates if not self._names_each_row(at)]
+        if len(candidates) != 1:
+            return None
+        self._table.check_header(candidates, "--label-column")
+        return candidates[0]
+
+    def _names_each_row(self, at: int) -> bool:
+        """Whether a column holds a different text in each row, as one of file names does."""
+        sheet = self._sheet
+        is_text = sheet.is_plain(at) and not sheet.may_hold_numbers(at)
+        return is_text and len(sheet.text(at).unique()) == sheet.table.num_rows
+
+    def _flag_columns(self) -> dict[int, str]:
+        """The columns that hold nothing but 0 and 1, with their headers."""
+        return {
+            at: self._table.headers[at]
+            for at in self._candidates
+            if (values := self._sheet.numbers_or_none(at)) is not None
+            and np.isin(values, (0, 1)).all()
+        }
+
+    def clues(self, score_headers: Sequence[str]) -> LabelClues:
+        if self._label is None:
+            return LabelClues(words=tuple(self._flag_columns().values()))
+        return clues_from_column(self._sheet, self._label, score_headers, self._options.ignore)
+
+    def read(self, scores: FileData) -> tuple[Array, TextColumns]:
+        """The labels for these scores, in this table's order of rows."""
+        shape = np.shape(scores.scores)
+        width = shape[-1] if len(shape) > 1 else 1
+        names = scores.classes or (scores.score_columns if width == 1 else None)
+        sheet, label, options = self._sheet, self._label, self._options
+        if label is None:
+            columns = self._class_columns(names, width)
+            flags = side_by_side([sheet.numbers(at) for at in columns])
+            labels = flags[:, 0] if len(columns) == 1 else flags
+            return labels, self._table.text_columns(sheet, used=columns)
+        score_names = names or tuple(map(str, range(width)))
+        if options.label_kind is None and looks_numeric(sheet, label, score_names):
+            options = replace(options, label_kind="number")
+        labels = read_labels(sheet, label, options, score_names=score_names, numbered=not names)
+        return labels, self._table.text_columns(sheet, used=[label])
+
+    def _class_columns(self, classes: Sequence[str] | None, width: int) -> list[int]:
+        flags = self._flag_columns()
+        if classes is None:
+            if not len(flags) == width > 1:
+                raise self._table.no_label_column()
+            return list(flags)
+        columns = columns_of(dict(enumerate(self._table.headers)), classes)
+        if columns is None:
+            raise InputError(
+                f"{self._table.no_label_column()}. Or give it a 0/1 column for each of "
+                f"{listing(classes)}"
+            )
+        options = self._options
+        are_named = options.classes or options.score_columns or options.certified_columns
+        if not are_named and (unscored := [flags[at] for at in flags if at not in columns]):
+            raise InputError(
+                f"{self._sheet.path}: {listing(unscored)} may be a class, but has no scores. "
+                "To leave it out, name the scores with --score-column"
+            )
+        return columns

@@ -1,0 +1,26 @@
+"""A file's columns that may hold ids, groups or units, whether it is a table or an .npz."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from riskbound.errors import InputError
+from riskbound.io.names import Names
+from riskbound.support.arrays import Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextColumns:
+    """Columns by position, each read as text when it is asked for."""
+
+    path: Path
+    headers: Sequence[str]
+    spare: Sequence[int]
+    """The columns that have a plain value for each example, and are neither scores nor labels."""
+    text: Callable[[int], Array]
+    """A column as an array of Python strings, with "" for an empty cell."""
+    error: Callable[[int, int, str], InputError]
+    """An error about a row and a column, which says where in the file they are."""
+
+    def find(self, header: str | None) -> int | None:
+        return None if header is None else Names(self.headers).find(header)
