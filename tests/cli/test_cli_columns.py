@@ -1,5 +1,7 @@
 """A table gives the λ̂ of its clean form, or an error that names the column and the option."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -34,7 +36,7 @@ def calibrated(shell, line):
     made = shell.json(f"calibrate {line} --out c.json")
     measured = shell.json(f"evaluate c.json {line.partition(' --')[0]}")
     assert measured["risk"] == pytest.approx(made["empirical_risk"])
-    return made["lam"], list(rb.load("c.json").rule.schema.classes or ())
+    return made["lam"], list(rb.load("c.json").classes or ())
 
 
 def assert_asks(shell, line, column):
@@ -110,6 +112,18 @@ def test_headers_with_text_round_the_class(shell, frame, lam, pattern, options):
     for new in ("reversed.csv", save(frame, "plain.csv")):
         shell.run(f"predict c.json {new} --out sets.csv")
         assert (pd.read_csv("sets.csv")[PETS] == (frame[PETS] >= -lam)).all(axis=None)
+
+
+def test_a_certificate_that_knows_only_headers(shell, pets, frame, lam):
+    contents = rb.calibrate(*pets, loss="miscoverage", max_risk=0.2).contents
+    schema = replace(contents.schema, columns=tuple(PETS))
+    rb.Certificate(replace(contents, schema=schema)).save("c.json")
+    np.savez("d.npz", scores=pets[0][:, ::-1], labels=2 - pets[1], class_names=PETS[::-1])
+    named = f"{save(frame, 't.csv')} --score-column bird --score-column cat --score-column dog"
+    for new in ("d.npz", named):
+        shell.run(f"predict c.json {new} --out sets.npy")
+        assert np.array_equal(np.load("sets.npy"), pets[0] >= -lam)
+        assert shell.json(f"evaluate c.json {new}")["risk"] < 0.2
 
 
 def test_two_kinds_of_scores_for_each_class(shell, frame, lam):

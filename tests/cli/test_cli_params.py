@@ -143,3 +143,13 @@ def test_bad_grids(shell, pets, grid):
     assert "lambdas" in shell.error(
         f"calibrate pets.npz --loss fnr --max-risk 0.2 --lambdas {grid}"
     )
+
+
+def test_a_header_says_which_column_is_the_parent(shell, pets):
+    pairs = [("child", "parent"), ("cat", "a"), ("dog", "a"), ("bird", "b"), ("a", "b")]
+    line = "calibrate pets.npz --family ancestor --loss tree-distance --max-risk 0.05"
+    lams = []
+    for step in (1, -1):
+        Path("pairs.csv").write_text("\n".join(",".join(pair[::step]) for pair in pairs))
+        lams.append(shell.json(f"{line} --param tree=@pairs.csv")["lam"])
+    assert lams[0] == lams[1]

@@ -82,7 +82,7 @@ class InputFiles:
         is_binary = schema.ndim == 1 and not schema.task.makes_intervals
         data = self._read(
             label_kind=schema.task.table_labels,
-            classes=as_texts(classes),
+            classes=as_texts(classes) or self._headers_as_classes(schema),
             ignore=ignore,
             is_binary=is_binary,
             # The readers can rearrange only classes that are on the last axis.
@@ -101,6 +101,14 @@ class InputFiles:
             data = with_indices(data, ignore=ignore)
         examples = LoadedExamples(data=data, path=self.path, classes=classes, ignore=ignore)
         return examples.without_masked_rows()
+
+    def _headers_as_classes(self, schema: Schema) -> tuple[str, ...] | None:
+        """A certificate from a data frame may know only headers, which an .npz can name too."""
+        arrays = self.arrays()
+        if "class_names" not in arrays:
+            return None
+        names = np.ravel(arrays["class_names"]).astype(str).tolist()
+        return schema.columns if set(names) & set(schema.columns or ()) else None
 
     def _read(
         self,

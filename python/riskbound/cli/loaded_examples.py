@@ -67,7 +67,7 @@ class LoadedExamples:
             if error.example is None or error.example >= len(self.data.scores):
                 raise
             message = f"{self._place(error.example)}: {error.args[0]}"
-            if self._mask_needs_threshold(error.example):
+            if "mask" in error.args[0] and self._mask_needs_threshold(error.example):
                 message += (
                     "\n(To make a mask true from some value up, give --mask-threshold: 128 for "
                     "grey or JPEG masks, and 1 for masks that number their objects.)"

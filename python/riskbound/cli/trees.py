@@ -31,8 +31,11 @@ def as_tree(value: Any, data: FileData | None) -> Tree:
 
 
 def _from_pairs(pairs: list[list[str]], classes: Sequence[str] | None) -> Tree:
-    if pairs and list(map(fold, pairs[0])) == ["child", "parent"]:
+    header = list(map(fold, pairs[0])) if pairs else None
+    if header == ["child", "parent"]:
         pairs = pairs[1:]
+    elif header == ["parent", "child"]:
+        pairs = [[child, parent] for parent, child in pairs[1:]]
     leaves = {child for child, _ in pairs} - {parent for _, parent in pairs}
     indices = [str(index) for index in range(len(leaves))]
     if leaves == set(indices) and leaves != set(classes or ()):

@@ -2,10 +2,10 @@
 
 import logging
 import struct
-import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ _DAMAGE = (
     SyntaxError,
     EOFError,
     TypeError,
+    AttributeError,
+    AssertionError,
     LookupError,
     RuntimeError,
     ZeroDivisionError,
@@ -33,6 +35,8 @@ _DAMAGE = (
     zlib.error,
     Warning,
 )
+_logged_errors: ContextVar[list[str] | None] = ContextVar("logged_errors", default=None)
+"""What tifffile has logged about the file that this thread is reading."""
 
 
 def read_image(path: Path) -> Array:
@@ -74,21 +78,24 @@ def _tiff_series(series: Any, path: Path) -> Array:
 @contextmanager
 def _logged_errors_raised() -> Iterator[None]:
     """tifffile only logs that a file lacks some of its pages, and returns the others."""
-    reader, errors = threading.get_ident(), []
-
-    class Recorder(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if threading.get_ident() == reader:
-                errors.append(record.getMessage())
-
-    logger, recorder = logging.getLogger("tifffile"), Recorder(logging.ERROR)
-    logger.addHandler(recorder)
+    errors: list[str] = []
+    logging.getLogger("tifffile").addFilter(_record_error)
+    token = _logged_errors.set(errors)
     try:
         yield
     finally:
-        logger.removeHandler(recorder)
+        _logged_errors.reset(token)
     if errors:
         raise ValueError(errors[0])
+
+
+def _record_error(record: logging.LogRecord) -> bool:
+    """A logging filter that holds back the errors that will be raised, and passes all else."""
+    errors = _logged_errors.get()
+    if errors is None or record.levelno < logging.ERROR:
+        return True
+    errors.append(record.getMessage())
+    return False
 
 
 def _pillow_pages(path: Path) -> Sequence[Array]:

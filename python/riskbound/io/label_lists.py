@@ -34,13 +34,24 @@ class SplitCells(NamedTuple):
 
 def split_cells(sheet: Sheet, column: int, classes: Sequence[str]) -> SplitCells:
     """The words of each cell. A class whose name holds a separator stays one word."""
+    awkward = tuple(name for name in classes if re.search(f"{_SEPARATOR}|{_BRACKETED}", name))
+    key = column, awkward
+    if key not in sheet.split_columns:
+        sheet.split_columns[key] = _split_column(sheet, column, classes, awkward)
+    cells: SplitCells = sheet.split_columns[key]
+    return cells
+
+
+def _split_column(
+    sheet: Sheet, column: int, classes: Sequence[str], awkward: Sequence[str]
+) -> SplitCells:
     cells = sheet.table.column(column)
     if sheet.holds_lists(column) and not pa.types.is_nested(cells.type.value_type):
         lists, cell_of_row = cells.cast(_LISTS_OF_TEXT).combine_chunks(), np.arange(len(cells))
     else:
         distinct = sheet.text(column).dictionary_encode()
         texts = _as_python_prints(pc.utf8_trim_whitespace(distinct.dictionary))
-        lists, cell_of_row = _split(texts, classes), distinct.indices.to_numpy()
+        lists, cell_of_row = _split(texts, classes, awkward), distinct.indices.to_numpy()
     items = lists.flatten().dictionary_encode()
     cell_of_item = pc.list_parent_indices(lists).to_numpy()
     if items.null_count:
@@ -65,8 +76,7 @@ def _as_python_prints(texts: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(texts, _SPACED_LIST), with_commas, texts)
 
 
-def _split(texts: Any, classes: Sequence[str]) -> Any:
-    awkward = [name for name in classes if re.search(f"{_SEPARATOR}|{_BRACKETED}", name)]
+def _split(texts: Any, classes: Sequence[str], awkward: Sequence[str]) -> Any:
     if awkward:
         return _split_around(texts, classes, awkward)
     if pc.any(pc.match_substring_regex(texts, r"""[\[({'"\n]""")).as_py():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,8 @@ class Sheet:
     decimal_comma: bool = False
     is_text: bool = False
     """It comes from CSV or TSV, which have no types and no nulls."""
+    split_columns: dict[Any, Any] = field(init=False, default_factory=dict)
+    """Labels are split once, both to find the score columns and to be read."""
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         name = repr(self.headers[column]) if self.headers[column] else column + 1

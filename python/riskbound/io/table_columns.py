@@ -9,7 +9,7 @@ import pyarrow as pa
 from riskbound.errors import InputError
 from riskbound.io.class_headers import columns_of
 from riskbound.io.delimited import DelimitedFile
-from riskbound.io.names import Names, as_number, listing, repeated
+from riskbound.io.names import Names, as_number, fold, listing, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parquet import ParquetFile
 from riskbound.io.sheet import Sheet
@@ -43,6 +43,8 @@ class Table:
         """The columns that the user names, or else a certificate's, or else the classes'."""
         options = self.options
         wanted = options.score_columns or options.certified_columns
+        if set(map(fold, wanted)) == set(map(fold, options.certified_columns)):
+            wanted = options.certified_columns
         are_missing = any(self.names.find(name) is None for name in wanted)
         if options.classes and not options.score_columns and (are_missing or not wanted):
             return columns_of(dict(enumerate(self.headers)), options.classes) or []
