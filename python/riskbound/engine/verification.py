@@ -54,7 +54,7 @@ def verified(plan: Plan, dataset: Dataset, results: Sequence[Result]) -> Sequenc
     lag = 0.0
     for route in _routes_to_check(plan):
         lams = np.array([result.lam for result in results])
-        lag = max(lag, dataset.fold(partial(_check_at, route, lams), np.max))
+        lag = max(lag, dataset.fold(partial(_check_at, route, lams), _largest))
     return with_margin(plan, results, lag)
 
 
@@ -100,6 +100,10 @@ def _positions_to_check(route: Route, batch: Batch) -> Indices:
         true_counts = np.count_nonzero(batch.labels.values.reshape(len(batch), -1), axis=1)
         positions = np.union1d(positions, true_counts.argmax())
     return positions
+
+
+def _largest(lags: list[float]) -> float:
+    return max(lags)
 
 
 def _check_at(route: Route, lams: Floats, batch: Batch) -> float:
