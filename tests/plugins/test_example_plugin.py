@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import riskbound as rb
 from helpers import fake_distributions
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +33,7 @@ def site(tmp_path_factory):
 @pytest.fixture
 def python(site, tmp_path):
     def run(*arguments, also=(), code=0):
-        path = os.pathsep.join(map(str, [site, *also]))
+        path = os.pathsep.join(map(str, [site, *also, Path(rb.__file__).parents[1]]))
         done = subprocess.run(
             [sys.executable, *arguments],
             cwd=tmp_path,

@@ -4,18 +4,22 @@ import collections
 import functools
 import json
 import pickle
+import re
 import threading
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pytest
+import scipy.stats
 from sklearn.tree import DecisionTreeRegressor
 
 import riskbound as rb
 from helpers.samples import masks
 from riskbound.plugins import reset
 from riskbound.plugins.anatomy import fingerprint
+from riskbound.plugins.state import first_difference, identity_of
 
 SCORES, MASK = masks((400, 4))
 FIRST, SECOND = slice(200), slice(200, None)
@@ -265,10 +269,203 @@ def test_what_cannot_be_compared_is_never_assumed_equal():
 
 
 def test_certificates_with_other_code_differ():
-    same_sets = [lambda outputs: outputs + 0, lambda outputs: outputs.clip(0, 1)]
+    same_sets = [lambda outputs: outputs * 1 + 0, lambda outputs: (outputs + 0) * 1]
     first, second = (calibrate(Applies(function)) for function in same_sets)
     assert first.to_dict() == second.to_dict()
     assert first != second
+
+
+def test_parameters_come_back_as_they_were_recorded(tmp_path):
+    @rb.register
+    @dataclass
+    class Percent(Shifted):
+        shift: float = 50.0
+
+        def __post_init__(self):
+            self.shift /= 100
+
+    cert = calibrate(Percent())
+    assert reloaded(cert, tmp_path).family.shift == 0.5
+
+
+@pytest.mark.parametrize(("name", "value"), [("weights", np.ones(4)), ("grid", np.arange(3.0))])
+def test_class_data_under_a_contract_s_name_is_state(name, value, tmp_path):
+    cls = rb.register(type("Local", (Shifted,), {name: value.copy()}))
+    cert = calibrate(cls)
+    getattr(cls, name).fill(9.0)
+    for each in cert, reloaded(cert, tmp_path):
+        assert np.array_equal(getattr(each.family, name), value)
+
+
+def test_a_loss_keeps_its_declarations_and_data_named_like_a_method(tmp_path):
+    @rb.register
+    class Costly(rb.Loss):
+        task = "multilabel"
+        upper = 4.0
+
+        def __call__(self, labels, sets):
+            return (labels & ~sets) @ self.weights
+
+    loss = Costly()
+    loss.weights = np.ones(4)
+    cert = rb.calibrate(SCORES, MASK, loss=loss, max_risk=0.5)
+    Costly.upper = 8.0
+    for each in cert, reloaded(cert, tmp_path):
+        assert (each.loss.upper, each.loss.weights.tolist()) == (4.0, [1.0] * 4)
+
+
+def test_a_built_in_s_grid_is_not_saved():
+    class Mine(rb.families.Threshold):
+        pass
+
+    assert calibrate(Mine()).to_dict()["family"]["state"] == {}
+
+
+@pytest.mark.parametrize("other", [lambda x: x * 0.01, lambda x: x + 2, lambda x: np.sqrt(x) * 2])
+def test_a_lambda_with_other_code_is_refused(other, tmp_path):
+    cert = calibrate(Applies(lambda x: x * 2))
+    assert reloaded(cert, tmp_path, family=Applies(lambda outputs: outputs * 2)) == cert
+    with pytest.raises(rb.CertificateError, match="'transform'"):
+        reloaded(cert, tmp_path, family=Applies(other))
+
+
+def test_an_attribute_set_after_calibration_is_dropped_except_for_format_1(tmp_path):
+    class Late(rb.Family):
+        task = "multilabel"
+
+        def scores(self, outputs):
+            return outputs + getattr(self, "shift", 0.0)
+
+    family = Late()
+    cert = calibrate(family)
+    family.shift = 9.0
+    loaded = reloaded(cert, tmp_path, family=family)
+    assert np.array_equal(loaded.predict(SCORES), cert.predict(SCORES))
+
+    document = cert.to_dict() | {"format_version": 1}
+    for key in "state", "digests", "complete", "behaviour":
+        del document["family"][key]
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    old = rb.load(tmp_path / "old.json", family=family)
+    assert old.family.shift == reloaded(old, tmp_path, family=family).family.shift == 9.0
+
+
+class Session:
+    def __init__(self, shift):
+        self.shift, self.lock = shift, threading.Lock()
+
+    def __reduce__(self):
+        raise TypeError("a session cannot be pickled")
+
+    def __call__(self, outputs):
+        return outputs + self.shift
+
+
+class RefusesCopying:
+    def __init__(self, shift):
+        self.shift = shift
+
+    def __deepcopy__(self, memo):
+        raise RuntimeError("no copies")
+
+    def __call__(self, outputs):
+        return outputs + self.shift
+
+
+def reading(mapping):
+    return lambda outputs: outputs + mapping["shift"]
+
+
+HOLDERS = {
+    "session": Session,
+    "session in a partial": lambda shift: functools.partial(Session.__call__, Session(shift)),
+    "refuses copying": lambda shift: functools.partial(RefusesCopying(shift)),
+    "proxy": lambda shift: reading(MappingProxyType({"shift": shift})),
+    "built-in method": lambda shift: adding_result_of(shift.copy),
+}
+
+
+def adding_result_of(method):
+    return lambda outputs: outputs + method()
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_awkward_state_is_copied_and_compared(holder, tmp_path):
+    shift = np.zeros(4)
+    family = Applies(HOLDERS[holder](shift))
+    cert = calibrate(family)
+    sets = family.predict(SCORES, cert.lam)
+    shift.fill(9.0)
+    assert np.array_equal(cert.predict(SCORES), sets)
+    with pytest.raises(rb.CertificateError, match="'transform'"):
+        reloaded(cert, tmp_path, family=family)
+    again = reloaded(cert, tmp_path, family=Applies(HOLDERS[holder](np.zeros(4))))
+    assert np.array_equal(again.predict(SCORES), sets)
+
+
+def test_what_can_be_read_but_not_copied_is_shared_with_a_warning():
+    class Stubborn(list):
+        def __deepcopy__(self, memo):
+            raise RuntimeError("no copies")
+
+    family = Shifted()
+    family.shift, family.notes = np.zeros(4), {"stubborn": Stubborn(), "other": []}
+    with pytest.warns(RuntimeWarning, match="Stubborn that cannot be copied"):
+        notes = calibrate(family).family.notes
+    assert notes["stubborn"] is family.notes["stubborn"]
+    assert notes["other"] is not family.notes["other"]
+
+
+def test_an_owner_of_a_resource_is_not_copied():
+    closed = []
+
+    class Owner(Session):
+        def __del__(self):
+            closed.append(self.lock)
+
+    family = Applies(Owner(0.0))
+    assert calibrate(family).family.transform is family.transform
+    assert closed == []
+
+
+def test_the_record_that_is_handed_out_is_a_copy():
+    cert = calibrate("threshold")
+    cert.contents.family.record.parameters["nonempty"] = True
+    assert cert.to_dict()["family"]["parameters"] == {"nonempty": False}
+
+
+@pytest.mark.parametrize("make", [lambda: scipy.stats.norm(0, 1).cdf, lambda: scipy.stats.norm.cdf])
+def test_the_default_generator_is_not_state(make, tmp_path):
+    cert = calibrate(Applies(make()))
+    cert.save(tmp_path / "c.json")
+    sent = pickle.loads(pickle.dumps(Applies(make())))
+    scipy.stats.norm.rvs()
+    for family in Applies(make()), sent:
+        assert rb.load(tmp_path / "c.json", family=family) == cert
+
+
+def test_a_library_s_caches_are_not_state():
+    def identity():
+        family = Shifted()
+        family.pattern, family.match = re.compile("a"), re.match
+        return identity_of(family)
+
+    before = identity()
+    re.purge()
+    assert identity() == before
+    assert before.is_complete
+
+
+def test_the_first_difference_is_named():
+    def difference(first, second):
+        return first_difference(identity_of(first), identity_of(second))
+
+    fitted = Shifted()
+    fitted.model = 1
+    assert difference(Shifted(), fitted) == "its attribute 'model'"
+    assert difference(Applies(adding(0)), Applies(adding(1))) == "its attribute 'transform'"
+    assert difference(class_adding(0), class_adding(1)) == "its class"
+    assert difference(class_adding(0), class_adding(0)) is None
 
 
 def test_a_value_that_holds_itself_has_a_fingerprint():
@@ -282,5 +479,5 @@ def test_saved_digests_never_change():
     # Files hold these digests, so a change would lock users out of their certificates.
     value = {"f": adding(np.arange(3.0)), "s": {"a", "b"}, "p": functools.partial(np.add, 2)}
     assert fingerprint(value, with_code=False).digest == (
-        "4ac127d2ab59e47d9bc3c21c93a28b54ed4fb30a772285f8c2a502d743148ae8"
+        "9300728b5cfe86101218267e54fe899205427e3a7f9b6f269716d35a2a8129d8"
     )

@@ -13,6 +13,8 @@ from riskbound.certificate.precision import FLOAT_TYPES
 from riskbound.contracts import Schema
 from riskbound.contracts.scale import Scale
 from riskbound.plugins import as_task
+from riskbound.plugins.behaviour import MOST_LAMS, SUMMARY_LENGTH, Behaviour
+from riskbound.plugins.probe import MOST_ELEMENTS, SCALES
 from riskbound.plugins.record import Record
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import as_name, as_names
@@ -196,6 +198,8 @@ def _groupings_for(schema: Schema | None) -> list[str | None]:
 
 
 def _read_plugin(kind: str, node: Node) -> Snapshot[Any]:
+    # Format 1 has neither `complete` nor `behaviour`.
+    has_behaviour = node.of(dict).get("behaviour") is not None
     record = Record(
         name=node["name"].text(),
         parameters=node["parameters"].of(dict, NULL),
@@ -203,8 +207,30 @@ def _read_plugin(kind: str, node: Node) -> Snapshot[Any]:
         digests={name: node["digests"][name].text() for name in node["digests"].of(dict)},
         distribution=node["distribution"].text(optional=True),
         version=node["version"].text(optional=True),
+        complete="complete" in node.value and node["complete"].of(bool),
+        behaviour=_read_behaviour(node["behaviour"]) if has_behaviour else None,
     )
     return Snapshot(kind, None, record)
+
+
+def _read_behaviour(node: Node) -> Behaviour:
+    def shape(lengths: Node) -> list[int]:
+        found = [length.require(length.count() > 0, "1 or more") for length in lengths.items()]
+        lengths.require(math.prod(found) <= MOST_ELEMENTS, "the shape of a few examples")
+        return found
+
+    def finite(numbers: list[Node]) -> list[float]:
+        return [float(number.of(int, float)) for number in numbers]
+
+    node["lams"].require(len(node["lams"].items()) <= MOST_LAMS, f"at most {MOST_LAMS} numbers")
+    return Behaviour(
+        task=node["task"].text(),
+        shape=shape(node["shape"]),
+        label_shape=shape(node["label_shape"]),
+        scale=node["scale"].one_of(*SCALES),
+        lams=finite(node["lams"].items()),
+        summary=finite(node["summary"].items(SUMMARY_LENGTH)),
+    )
 
 
 def _read_schema(root: Node) -> Schema:

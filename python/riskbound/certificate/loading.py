@@ -30,6 +30,7 @@ def load(
         certificate = Certificate(contents)
         if contents.family is not None:
             certificate.rule.check_fit()
+            contents.family.check_unchanged()
     return certificate
 
 
@@ -44,4 +45,7 @@ def _with_losses(contents: Contents, loss: LossLike | Sequence[LossLike]) -> Con
     if len(given) != len(contents.losses):
         raise CertificateError(f"it has {len(contents.losses)} losses, not {len(given)}")
     pairs = zip(contents.losses, given, strict=True)
-    return replace(contents, losses=tuple(saved.with_object(each) for saved, each in pairs))
+    losses = tuple(saved.with_object(each) for saved, each in pairs)
+    for snapshot in losses:
+        snapshot.check_unchanged()
+    return replace(contents, losses=losses)

@@ -5,15 +5,17 @@ another process never matches. Nor can pickles be compared, as equal values give
 """
 
 import copyreg
+import gc
 import hashlib
-import sys
+import random
 from collections.abc import Iterator
 from functools import cached_property
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound.plugins import definitions
 from riskbound.support import arrays
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, type(Ellipsis)})
@@ -30,6 +32,12 @@ class Part(NamedTuple):
     """An array's bytes."""
     is_opaque: bool = False
     """It will not say what it holds, as a lock, an open file or a GPU session does not."""
+    refuses_pickling: bool = False
+    """It is a plain Python object, so its attributes could be read all the same."""
+    is_global: bool = False
+    """It belongs to the process, as the default random generator does, and is nobody's state."""
+    is_repeat: bool = False
+    """It was met before, and this part only refers to it."""
 
 
 class Fingerprint(NamedTuple):
@@ -43,7 +51,7 @@ def fingerprint(value: Any, *, with_code: bool) -> Fingerprint:
     """A digest of all that the value holds.
 
     `with_code` takes in functions' bytecode and the globals that they read. Without it, the
-    digest is the same under any version of Python, and can be saved.
+    digest does not depend on the version of Python, and can be saved.
     """
     hasher, is_complete = hashlib.sha256(), True
     for _, part in walk(value, with_code=with_code):
@@ -61,7 +69,7 @@ def walk(root: Any, *, with_code: bool) -> Iterator[tuple[Any, Part]]:
     while waiting:
         value = waiting.pop()
         if id(value) in visits:
-            yield value, Part(f"visit {visits[id(value)][0]}")
+            yield value, Part(f"visit {visits[id(value)][0]}", is_repeat=True)
             continue
         part = _part_of(value, with_code)
         # Whether equal tuples, code or arrays are one object is an accident that pickling changes.
@@ -80,6 +88,9 @@ def _part_of(value: Any, with_code: bool) -> Part:
         return Part(repr(value)) if is_flat else Part(kind.__name__, tuple(value))
     if kind is dict:
         return Part("dict", tuple(value.items()))
+    if kind is MappingProxyType:
+        # Nothing but the garbage collector gives the very mapping that a proxy shows.
+        return Part("mappingproxy", tuple(gc.get_referents(value)))
     if kind in (set, frozenset):
         # The order of a set of strings differs from one process to the next.
         members = sorted(value, key=lambda member: fingerprint(member, with_code=with_code))
@@ -93,10 +104,36 @@ def _part_of(value: Any, with_code: bool) -> Part:
     if isinstance(value, property | cached_property | classmethod | staticmethod):
         functions = (getattr(value, name, None) for name in ("fget", "func", "__func__"))
         return Part(kind.__name__, tuple(functions))
+    if _is_default_generator(value):
+        return Part("default generator", is_global=True)
     try:
         return _object_part(value)
     except Exception:  # An object's own `__reduce__` may raise anything.
+        if is_plain_object(value):
+            return Part(f"plain {kind.__name__}", (attributes_of(value),), refuses_pickling=True)
         return Part(f"opaque {kind.__name__}", is_opaque=True)
+
+
+def _is_default_generator(value: Any) -> bool:
+    """Whether it is the generator behind the functions of `random` or of `np.random`."""
+    functions: tuple[Any, ...] = (random.random, np.random.random)
+    return any(value is function.__self__ for function in functions)
+
+
+def is_plain_object(value: Any) -> bool:
+    """Whether its attributes are all that it holds, as no part of it is written in C."""
+    constructor: Any = type(value).__new__
+    return constructor is object.__new__ and bool(attributes_of(value))
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    """An object's own attributes, including those in slots."""
+    found: Any = object.__getstate__(value)
+    # An object with `__slots__` gives two dictionaries, and an empty one is None.
+    if isinstance(found, tuple):
+        in_dictionary, in_slots = found
+        return {**(in_dictionary or {}), **in_slots}
+    return dict(found or {})
 
 
 def _object_part(value: Any) -> Part:
@@ -106,10 +143,21 @@ def _object_part(value: Any) -> Part:
     reducer = copyreg.dispatch_table.get(type(value))
     reduced = reducer(value) if reducer else value.__reduce_ex__(_PICKLE_PROTOCOL)
     if isinstance(reduced, str):
-        return Part(f"global {reduced}")
+        # The name shows nothing if it is that of a closure inside `functools.cache`.
+        is_wrapper = definitions.is_local(reduced) and hasattr(value, "__wrapped__")
+        return Part(f"global {reduced}", (value.__wrapped__,) if is_wrapper else ())
+    if type(value).__module__.startswith("scipy.stats."):
+        reduced = tuple(map(_without_generator, reduced))
     # The items of a subclass of list or dict come as iterators.
     pieces = (tuple(piece) if isinstance(piece, Iterator) else piece for piece in reduced)
     return Part(f"object {type(value).__name__}", tuple(pieces))
+
+
+def _without_generator(piece: Any) -> Any:
+    """SciPy's distributions hold the default generator, which pickling turns into a copy."""
+    if type(piece) is not dict:
+        return piece
+    return {name: value for name, value in piece.items() if name != "_random_state"}
 
 
 def _array_part(array: arrays.Array) -> Part:
@@ -123,41 +171,15 @@ def _array_part(array: arrays.Array) -> Part:
 
 
 def _function_part(function: FunctionType, with_code: bool) -> Part:
+    code = function.__code__
+    closure = tuple(map(definitions.cell_contents, function.__closure__ or ()))
+    held = (closure, function.__defaults__, function.__kwdefaults__, dict(vars(function)))
+    if with_code:
+        if definitions.is_known_by_name(function):
+            return Part(f"function {function.__module__} {function.__qualname__}")
+        return Part("function", (*held, code, tuple(definitions.globals_read(function))))
+    # A script's function is the same when another script imports it, so its module is left out.
     label = f"function {function.__name__}"
-    if not with_code and is_importable(function):
+    if definitions.is_importable(function) or not definitions.is_local(code.co_qualname):
         return Part(label)
-    closure = tuple(map(cell_contents, function.__closure__ or ()))
-    held = (closure, function.__defaults__, function.__kwdefaults__)
-    if not with_code:
-        return Part(label, held)
-    return Part("function", (*held, function.__code__, tuple(_globals_read(function))))
-
-
-def _globals_read(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    """The globals that a function's code names. Other modules' functions count by name alone."""
-    codes, names = [function.__code__], set[str]()
-    while codes:
-        code = codes.pop()
-        names.update(code.co_names)
-        codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
-    for name in sorted(names & function.__globals__.keys()):
-        value = function.__globals__[name]
-        if isinstance(value, FunctionType) and value.__module__ != function.__module__:
-            value = value.__module__, value.__qualname__
-        yield name, value
-
-
-def cell_contents(cell: CellType) -> Any:
-    """What a closure's variable holds, or None if it has not been assigned yet."""
-    try:
-        return cell.cell_contents
-    except ValueError:
-        return None
-
-
-def is_importable(definition: type | FunctionType) -> bool:
-    """Whether a class or a function is what its module has under its name."""
-    found: Any = sys.modules.get(definition.__module__)
-    for name in definition.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found is definition
+    return Part(label, (*held, definitions.vocabulary(code)))

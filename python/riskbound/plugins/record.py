@@ -1,18 +1,33 @@
 """A plugin as a file holds it, and making the plugin again from that."""
 
 import dataclasses
+import math
 import warnings
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from riskbound.contracts import Plugin
+from riskbound.contracts.plugin import generations_up
 from riskbound.errors import CertificateError, PluginError
-from riskbound.plugins.anatomy import fingerprint
+from riskbound.plugins.anatomy import attributes_of, fingerprint
+from riskbound.plugins.behaviour import Behaviour
+from riskbound.plugins.definitions import is_built_in
 from riskbound.plugins.encoding import decode, encode, without_scalar_types
 from riskbound.plugins.lookup import make
 from riskbound.plugins.registry import Entry, registry
-from riskbound.plugins.state import essential_state, identity_of, private_copy, set_state, state_of
+from riskbound.plugins.state import (
+    drop_state,
+    essential_state,
+    identity_of,
+    private_copy,
+    set_state,
+    state_of,
+)
 
 P = TypeVar("P", bound=Plugin)
+
+_OPTIONAL_METHODS = ("weights", "steps", "label_levels")
+"""A plugin that does not define one of these is free to keep data under its name."""
 
 
 class Record(NamedTuple):
@@ -27,6 +42,10 @@ class Record(NamedTuple):
     """A fingerprint of each attribute that cannot be, by which the right object is recognised."""
     distribution: str | None
     version: str | None
+    complete: bool = True
+    """False for a record that began in format 1, which held the parameters and nothing else."""
+    behaviour: Behaviour | None = None
+    """What it did on made-up examples, by which a change outside its state is noticed."""
 
 
 def record_of(plugin: Plugin) -> Record:
@@ -105,14 +124,38 @@ def restored(plugin: P, record: Record, *, is_made_from_record: bool = False) ->
                 f"the attribute {name!r} of {plugin} is not what it was at calibration, "
                 "and could not be saved"
             )
-    for name in record.state:
-        # A file must not replace a method, nor a parameter that the constructor has checked.
-        is_code = name.startswith("__") or callable(getattr(type(plugin), name, None))
-        if is_code or name in (record.parameters or ()):
+    values = dict(record.state)
+    if record.complete and not is_built_in(type(plugin)):
+        # The parameters were recorded after `__post_init__`, which has now had a second go at them.
+        values |= record.parameters or {}
+    for name in values:
+        # A file must not get round the constructor's checks by giving a parameter twice.
+        is_repeated = name in record.state and name in (record.parameters or ())
+        if is_repeated or (name not in state and _is_code(type(plugin), name)):
             raise CertificateError(f"{name!r} is not part of the state of {plugin}")
     copy = private_copy(plugin)
-    set_state(copy, {name: decode(item) for name, item in record.state.items()})
+    if record.complete:
+        drop_state(copy, _gained_since(plugin, record, is_made_from_record=is_made_from_record))
+    set_state(copy, {name: decode(item) for name, item in values.items()})
     return copy
+
+
+def _is_code(cls: type, name: str) -> bool:
+    """Whether a value under this name would replace a method, which no file may do."""
+    if name in _OPTIONAL_METHODS and generations_up(cls, name) == math.inf:
+        return False
+    return name.startswith("__") or callable(getattr(cls, name, None))
+
+
+def _gained_since(plugin: Plugin, record: Record, *, is_made_from_record: bool) -> set[str]:
+    """The attributes that the plugin did not have at calibration, such as a later `fit` sets."""
+    recorded = {*(record.parameters or ()), *record.state, *record.digests}
+    gained = attributes_of(plugin).keys() - recorded
+    if not is_made_from_record:
+        return gained
+    # A newer version's constructor may set more, and need it. Only its caches could be stale.
+    cls = type(plugin)
+    return {name for name in gained if isinstance(getattr(cls, name, None), cached_property)}
 
 
 def _check_name_and_parameters(plugin: Plugin, record: Record) -> None:

@@ -1,51 +1,63 @@
 """A plugin's state: reading it, copying it, and comparing it."""
 
-import copy
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
-from types import CellType, FunctionType, ModuleType
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any, NamedTuple, TypeVar
 
 from riskbound.contracts import Family, Loss, Plugin
 from riskbound.contracts.plugin import is_contract
-from riskbound.plugins.anatomy import Fingerprint, cell_contents, fingerprint, is_importable, walk
+from riskbound.plugins.anatomy import Fingerprint, attributes_of, fingerprint
+from riskbound.plugins.copying import deep_copy
+from riskbound.plugins.definitions import is_built_in, is_known_by_name
 from riskbound.tree import Tree
 
 P = TypeVar("P", bound=Plugin)
 
-_CONTRACT_MEMBERS = frozenset({*dir(Loss), *dir(Family), "_abc_impl"})
-"""In a class's body these are declarations, or Python's own bookkeeping, and not state."""
+_CONTRACT_MEMBERS = frozenset({*dir(Loss), *dir(Family)})
+"""A built-in class's declarations, such as its grid, are part of riskbound and not state."""
+
+_LOOKUP_KEYS = frozenset({"kind", "name", "task"})
+"""These say which plugin it is. They are checked when it is loaded, and not restored."""
 
 _UNCHANGING_TYPES = frozenset({type(None), bool, int, float, str, bytes, Tree})
-_SCRIPT_MODULES = ("__main__", "__mp_main__")
+
+
+class Identity(NamedTuple):
+    """What decides whether two plugins are the same. It holds within one version of Python."""
+
+    definition: Fingerprint
+    attributes: dict[str, Fingerprint]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all could be compared. If not, equal identities do not show equal plugins."""
+        return all(each.is_complete for each in (self.definition, *self.attributes.values()))
 
 
 def state_of(plugin: Plugin) -> dict[str, Any]:
     """The plugin's attributes, and the data in its classes' bodies, by name."""
-    state = {}
-    for name, value in _class_members(type(plugin)):
-        is_method_or_property = hasattr(type(value), "__get__")
-        if name not in _CONTRACT_MEMBERS and not is_method_or_property:
-            state[name] = value
-    own: Any = object.__getstate__(plugin)
-    # An object with `__slots__` gives two dictionaries, and an empty one is None.
-    for attributes in own if isinstance(own, tuple) else (own,):
-        state.update(attributes or {})
-    return state
+    members = _class_members(type(plugin))
+    class_data = {name: value for name, value in members if _is_data(name, value)}
+    return class_data | attributes_of(plugin)
+
+
+def _is_data(name: str, member: Any) -> bool:
+    is_method_or_property = hasattr(type(member), "__get__")
+    return not is_method_or_property and name not in _LOOKUP_KEYS
 
 
 def _class_members(cls: type) -> Iterator[tuple[str, Any]]:
     """What the plugin's own classes define, as an instance sees it. Python's names are left out."""
-    members: dict[str, Any] = {}
-    for ancestor in reversed(cls.__mro__):
-        if not is_contract(ancestor):
-            members.update(vars(ancestor))
-    for name, value in members.items():
-        if name == "__call__" or not name.startswith("__"):
-            yield name, value
+    seen = {"_abc_impl"}
+    for ancestor in cls.__mro__:
+        if is_contract(ancestor):
+            continue
+        declarations = _CONTRACT_MEMBERS if is_built_in(ancestor) else ()
+        for name, value in vars(ancestor).items():
+            if (name == "__call__" or not name.startswith("__")) and name not in seen:
+                seen.add(name)
+                if name not in declarations:
+                    yield name, value
 
 
 def essential_state(plugin: Plugin) -> dict[str, Any]:
@@ -65,15 +77,32 @@ def _is_mere_cache(plugin: Plugin, name: str) -> bool:
     return fingerprint(again, with_code=False) == fingerprint(vars(plugin)[name], with_code=False)
 
 
-def identity_of(plugin: Plugin) -> Fingerprint:
-    """A fingerprint of the plugin's class and state. It holds within one version of Python."""
+def identity_of(plugin: Plugin) -> Identity:
+    """Fingerprints of the plugin's class and of each part of its state."""
     cls = type(plugin)
-    if is_importable(cls) and cls.__module__ not in _SCRIPT_MODULES:
+    if is_known_by_name(cls):
         definition: Any = cls.__module__, cls.__qualname__
     else:
         # A function or a rerun cell can make many classes of one name, so the name shows nothing.
-        definition = sorted(pair for pair in _class_members(cls) if pair[0] != "_abc_impl")
-    return fingerprint((definition, list(essential_state(plugin).items())), with_code=True)
+        members = _class_members(cls)
+        definition = sorted((name, value) for name, value in members if not _is_data(name, value))
+        # A subclass of a built-in plugin may define next to nothing itself.
+        definition += [base.__qualname__ for base in cls.__mro__ if is_built_in(base)]
+    state = essential_state(plugin)
+    return Identity(
+        fingerprint(definition, with_code=True),
+        {name: fingerprint(value, with_code=True) for name, value in state.items()},
+    )
+
+
+def first_difference(first: Identity, second: Identity) -> str | None:
+    """Where two plugins differ: "its class" or "its attribute 'name'". None if they do not."""
+    if first.definition != second.definition:
+        return "its class"
+    for name in sorted(first.attributes.keys() | second.attributes.keys()):
+        if first.attributes.get(name) != second.attributes.get(name):
+            return f"its attribute {name!r}"
+    return None
 
 
 def private_copy(plugin: P) -> P:
@@ -86,7 +115,7 @@ def private_copy(plugin: P) -> P:
     state = state_of(plugin)
     may_change = {name: value for name, value in state.items() if not _cannot_change(value)}
     if may_change:
-        state |= _deep_copy(may_change, memo={id(plugin): clone})
+        state |= deep_copy(may_change, memo={id(plugin): clone})
     set_state(clone, state)
     return clone
 
@@ -97,45 +126,13 @@ def set_state(plugin: Plugin, state: dict[str, Any]) -> None:
         object.__setattr__(plugin, name, value)
 
 
+def drop_state(plugin: Plugin, names: set[str]) -> None:
+    """Remove attributes, from a frozen dataclass too."""
+    for name in names:
+        object.__delattr__(plugin, name)
+
+
 def _cannot_change(value: Any) -> bool:
     if type(value) is tuple:
         return _UNCHANGING_TYPES.issuperset(map(type, value))
     return type(value) in _UNCHANGING_TYPES
-
-
-def _deep_copy(state: dict[str, Any], memo: dict[int, Any]) -> dict[str, Any]:
-    """Like `copy.deepcopy`, which alone would share closures and stop at the first lock."""
-    closures = []
-    # The list keeps temporary values alive, so that the memo's ids stay theirs.
-    parts = list(walk(state, with_code=False))
-    for value, part in parts:
-        if id(value) in memo:
-            continue
-        is_file = isinstance(value, np.memmap) and not value.flags.writeable
-        if part.is_opaque or is_file or isinstance(value, ModuleType):
-            memo[id(value)] = value
-        elif isinstance(value, FunctionType) and not is_importable(value):
-            memo[id(value)] = _with_empty_cells(value)
-            closures.append(value)
-
-    def copied(value: Any) -> Any:
-        with suppress(Exception):  # An object's own `__deepcopy__` may raise anything.
-            return copy.deepcopy(value, memo)
-        return value
-
-    for function in closures:
-        clone = memo[id(function)]
-        for cell, original in zip(clone.__closure__ or (), function.__closure__ or (), strict=True):
-            cell.cell_contents = copied(cell_contents(original))
-        clone.__defaults__ = copied(function.__defaults__)
-        clone.__kwdefaults__ = copied(function.__kwdefaults__)
-    return {name: copied(value) for name, value in state.items()}
-
-
-def _with_empty_cells(function: FunctionType) -> FunctionType:
-    """A function with the same code. Its cells are filled later, as they may lead back to it."""
-    cells = tuple(CellType() for _ in function.__closure__ or ())
-    clone = FunctionType(function.__code__, function.__globals__, function.__name__, None, cells)
-    clone.__qualname__ = function.__qualname__
-    vars(clone).update(vars(function))
-    return clone

@@ -1,0 +1,82 @@
+"""Made-up examples on which a plugin shows what it does.
+
+Files hold the plugins' responses to these examples, so the examples must never change.
+"""
+
+import functools
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from riskbound.contracts import Task
+from riskbound.support import arrays
+from riskbound.support.arrays import Array, Floats, Shape
+from riskbound.tasks import ClassTask
+
+Scale = Literal["probabilities", "wide"]
+SCALES: tuple[Scale, ...] = ("probabilities", "wide")
+
+MOST_ELEMENTS = 1 << 22
+"""Room for two examples of two million classes, and a limit on what a file can make us allocate."""
+
+_WIDE_EXPONENT = 7
+"""Wide numbers run to ±sinh(7), about ±550, and as many of them are small as are large."""
+
+_SHARE_TRUE = 0.4
+"""The share of a mask's labels that are true. Even a short row then has both kinds."""
+
+_PROBES_REMEMBERED = 16
+"""More than the plugins that a program has in use at one time."""
+
+
+class Probe(NamedTuple):
+    """What it takes to make the same examples again."""
+
+    task: Task
+    shape: Shape
+    """Of the outputs, with the examples on axis 0."""
+    label_shape: Shape
+    scale: Scale
+
+
+@functools.lru_cache(maxsize=_PROBES_REMEMBERED)
+def outputs_of(probe: Probe) -> Floats:
+    """Outputs for a family."""
+    outputs = _numbers(probe.shape, probe.scale, seed=0)
+    if probe.task.makes_intervals and outputs.ndim > 1:
+        outputs = np.sort(outputs, axis=-1)
+    elif probe.task.sums_to_one and probe.scale == "probabilities":
+        # Left as they are, many classes would all have nearly the same small probability.
+        odds = np.square(outputs / (1 - outputs))
+        outputs = odds / odds.sum(axis=-1, keepdims=True)
+    return arrays.read_only(outputs)
+
+
+@functools.lru_cache(maxsize=_PROBES_REMEMBERED)
+def labels_and_sets_of(probe: Probe) -> tuple[Array, Array]:
+    """Labels and sets for a loss."""
+    labels: Array
+    sets: Array
+    if probe.task.labels_are_elements:
+        labels = uniform(probe.label_shape, seed=1) < _SHARE_TRUE
+    elif isinstance(probe.task, ClassTask):
+        labels = (uniform(probe.label_shape, seed=1) * probe.shape[-1]).astype(np.int64)
+    else:
+        labels = _numbers(probe.label_shape, probe.scale, seed=1)
+    if probe.task.makes_intervals:
+        sets = np.sort(_numbers((*probe.label_shape, 2), probe.scale, seed=2), axis=-1)
+    else:
+        # The sets run from empty to full, so that even a loss of all or nothing varies.
+        sets = (np.linspace(0, 1, probe.shape[0]) > uniform(probe.shape, seed=2).T).T
+    return arrays.read_only(labels), arrays.read_only(np.ascontiguousarray(sets))
+
+
+def _numbers(shape: Shape, scale: Scale, seed: int) -> Floats:
+    shares = uniform(shape, seed)
+    return shares if scale == "probabilities" else np.sinh(_WIDE_EXPONENT * (2 * shares - 1))
+
+
+def uniform(shape: Shape, seed: int) -> Floats:
+    """Numbers in [0, 1) from NumPy's legacy generator, whose stream is promised never to change."""
+    return np.random.RandomState(seed).random_sample(math.prod(shape)).reshape(shape)
