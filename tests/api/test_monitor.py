@@ -153,7 +153,45 @@ def test_the_class_that_fired_is_named():
     missed = ~cert.predict(scores)[np.arange(3000), labels]
     direct = rb.Monitor(cert).update_losses(missed, np.array(cert.classes)[labels])
     assert direct.watches == monitor.watches
-    assert monitor.update(scores[:5], np.zeros((5, 3), bool)).examples == 3000
+    assert monitor.update(scores[:5], np.zeros((5, 3), bool)).examples == 3005
+
+
+def test_an_example_counts_once_however_many_labels_it_has(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.random((6000, 3)) < 0.4
+    scores = rng.normal(size=labels.shape) + 3 * labels
+    cert = rb.calibrate(scores[:3000], labels[:3000], loss="fnr", groups="class", max_risk=0.1)
+    scores, labels = scores[3000:] - [0, 1, 0], labels[3000:]
+    monitor = rb.Monitor(cert).update(scores, labels)
+    assert monitor.examples == cert.evaluate(scores, labels).examples == 3000
+    assert [watch.n for watch in monitor.watches] == labels.sum(axis=0).tolist()
+    at = monitor.alarm_at
+    in_parts = rb.Monitor(cert).update(scores[: at - 1], labels[: at - 1])
+    assert not in_parts.alarm
+    assert in_parts.update(scores[at - 1 : at], labels[at - 1 : at]).alarm_at == at
+    in_parts.update(scores[at:], labels[at:]).save(tmp_path / "parts.json")
+    monitor.save(tmp_path / "whole.json")
+    assert (tmp_path / "parts.json").read_text() == (tmp_path / "whole.json").read_text()
+    assert rb.Monitor.load(tmp_path / "parts.json").examples == 3000
+
+
+def test_a_monitor_of_an_unregistered_family_loads_with_its_certificate(tmp_path):
+    @dataclass
+    class Shifted(rb.Family):
+        task = "binary"
+        shift: float
+
+        def scores(self, outputs):
+            return outputs + self.shift
+
+    def certify(shift, max_risk=0.1):
+        return rb.calibrate(*binary(0, 2000), loss="fnr", family=Shifted(shift), max_risk=max_risk)
+
+    rb.Monitor(certify(1.0)).update(*binary(1, 100)).save(tmp_path / "m.json")
+    assert rb.Monitor.load(tmp_path / "m.json", certify(1.0)).examples == 100
+    for other in certify(2.0), certify(1.0, max_risk=0.2), from_table():
+        with pytest.raises(rb.CertificateError, match="another certificate"):
+            rb.Monitor.load(tmp_path / "m.json", other)
 
 
 def test_real_outputs_stay_quiet_until_the_scores_fade(real):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound import _core
+from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Floats, Indices
+from riskbound.support.arrays import Floats, Indices
 
 # The entries of an account, as the core lays them out.
 COUNT = 0
@@ -37,38 +38,38 @@ class Ledger(NamedTuple):
         return cls(0, accounts, np.zeros((risks, groups), np.int64), np.empty((0, risks)))
 
     def after(
-        self, losses: Floats, groups: Array, max_risks: Sequence[float], threshold: float
+        self, entries: ExampleLosses, examples: int, max_risks: Sequence[float], threshold: float
     ) -> "Ledger":
-        """With more losses, of shape (examples, risks): from 0 to 1, or NaN to skip one."""
-        if not len(losses):
-            return self
-        accounts, alarms, traces = self.accounts.copy(), self.alarms.copy(), []
-        groups = arrays.contiguous(groups, np.int64)
+        """With so many more examples, whose losses are from 0 to 1, or NaN to skip one."""
+        accounts, alarms = self.accounts.copy(), self.alarms.copy()
+        groups = arrays.contiguous(entries.groups, np.int64)
+        total = self.examples + examples
+        peaks = self._peaks_with_room_for(total)
+        # A stretch gets no entry if it was over before, or if no example in it has a true label.
+        first_rows = np.arange(len(peaks) + 1) * _stretch(total) - self.examples
+        bounds = entries.rows.searchsorted(first_rows)
+        reached = (bounds[:-1] < bounds[1:]).nonzero()[0]
         for risk, max_risk in enumerate(max_risks):
-            column = arrays.contiguous(losses[:, risk])
+            column = arrays.contiguous(entries.losses[:, risk])
             trace = _core.place_bets(column, groups, max_risk, accounts[risk].reshape(-1))
-            traces.append(trace)
+            highest = np.fmax.reduceat(trace, bounds[reached])
+            peaks[reached, risk] = np.fmax(peaks[reached, risk], highest)
             high = np.flatnonzero(trace >= threshold)
             newly_high = high[alarms[risk, groups[high]] == 0]
             if len(newly_high):
                 fired, first = np.unique(groups[newly_high], return_index=True)
-                alarms[risk, fired] = self.examples + newly_high[first] + 1
-        return Ledger(self.examples + len(losses), accounts, alarms, self._peaks_with(traces))
+                alarms[risk, fired] = self.examples + entries.rows[newly_high[first]] + 1
+        return Ledger(total, accounts, alarms, peaks)
 
-    def _peaks_with(self, traces: list[Floats]) -> Floats:
-        """The peaks after some more examples, given each risk's evidence after each of them."""
-        count = len(traces[0])
-        old_length, length = _stretch(self.examples), _stretch(self.examples + count)
-        peaks = self.peaks
+    def _peaks_with_room_for(self, examples: int) -> Floats:
+        """A copy of the peaks, in the stretches of a stream that has grown to this length."""
+        old_length, length = _stretch(self.examples), _stretch(examples)
+        so_far = self.peaks
         if length > old_length:
-            peaks = np.fmax.reduceat(peaks, np.arange(0, len(peaks), length // old_length))
-        # The last stretch may have been begun by earlier examples, and the new ones finish it.
-        begun = self.examples % length
-        starts = np.arange(-begun, count, length).clip(0)
-        new = np.stack([np.fmax.reduceat(trace, starts) for trace in traces], axis=1)
-        if begun:
-            peaks, new[0] = peaks[:-1], np.fmax(peaks[-1], new[0])
-        return np.concatenate([peaks, new])
+            so_far = np.fmax.reduceat(so_far, np.arange(0, len(so_far), length // old_length))
+        peaks = np.full((len(stretch_ends(examples)), so_far.shape[1]), np.nan)
+        peaks[: len(so_far)] = so_far
+        return peaks
 
 
 def stretch_ends(examples: int) -> Indices:

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from riskbound.api.monitor import document
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
 from riskbound.certificate import Certificate, evaluation, files
+from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.contracts import Loss
 from riskbound.data.groups import codes_among
 from riskbound.data.opening import is_empty
@@ -19,7 +20,7 @@ from riskbound.engine.target import check_delta
 from riskbound.errors import CertificateError, InputError
 from riskbound.scoring.ranges import in_range
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Floats
+from riskbound.support.arrays import Array
 
 _ALARMS_SHOWN = 20
 """With more alarms than this, the printed monitor would not fit a screen."""
@@ -70,7 +71,9 @@ class Monitor:
             return self
         rule = self._certificate.rule
         dataset = rule.open_labelled(outputs, labels, groups)
-        return self._add(*evaluation.example_losses(rule, self._losses, dataset)[:2])
+        for loss in self._certificate.contents.losses:
+            loss.check_unchanged()
+        return self._add(evaluation.example_losses(rule, self._losses, dataset), dataset.count)
 
     def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
         """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
@@ -89,7 +92,8 @@ class Monitor:
         table = np.stack([in_range(column, upper, "losses") for column, upper in columns], axis=1)
         if skipped is not None:
             table[skipped.reshape(table.shape)] = np.nan
-        return self._add(table, self._codes(groups, len(table)))
+        count = len(table)
+        return self._add(ExampleLosses(table, self._codes(groups, count), np.arange(count)), count)
 
     def _codes(self, groups: Any, count: int) -> Array:
         # With no labels to show the classes, they are given as groups too.
@@ -101,12 +105,11 @@ class Monitor:
             raise InputError("this certificate was not calibrated on groups; leave out groups=")
         return np.zeros(count, np.int64)
 
-    def _add(self, losses: Floats, groups: Array) -> "Monitor":
+    def _add(self, entries: ExampleLosses, examples: int) -> "Monitor":
         max_risks = np.divide(self._certificate.contents.max_risks, self._uppers).tolist()
+        scaled = entries._replace(losses=entries.losses / self._uppers)
         with self._lock:
-            self._ledger = self._ledger.after(
-                losses / self._uppers, groups, max_risks, self.threshold
-            )
+            self._ledger = self._ledger.after(scaled, examples, max_risks, self.threshold)
         return self
 
     @property
@@ -175,7 +178,7 @@ class Monitor:
         return tuple(sorted(fired, key=lambda watch: watch.alarm_at or 0))
 
     def _loss_names(self) -> list[str]:
-        return [loss.record.name for loss in self._certificate.contents.losses] or ["loss"]
+        return [loss.name for loss in self._certificate.contents.losses] or ["loss"]
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the evidence over time: a line for each risk, at its highest over the groups."""
@@ -203,7 +206,7 @@ class Monitor:
             saved = document.read(parsed)
             if cert is None:
                 cert = _with_plugins(saved.certificate)
-            elif cert != saved.certificate:
+            elif not _is_the_saved_one(cert, saved.certificate):
                 raise CertificateError("it watches another certificate than the one given")
             monitor = cls(cert, delta=saved.delta)
             if monitor._uppers != saved.uppers:
@@ -251,6 +254,17 @@ def _uppers(certificate: Certificate, losses: Sequence[Loss]) -> tuple[float, ..
     return tuple(map(float, uppers))
 
 
+def _is_the_saved_one(given: Certificate, saved: Certificate) -> bool:
+    """Like `==`, which would look the saved family up in order to put its rule into words."""
+    if not isinstance(given, Certificate):
+        return False
+    family, saved_family = given.contents.family, saved.contents.family
+    if family is None or saved_family is None:
+        return family is saved_family and given == saved
+    with_family = Certificate(replace(saved.contents, family=family))
+    return family.is_same_as(saved_family) and given == with_family
+
+
 def _with_plugins(certificate: Certificate) -> Certificate:
     """Look the plugins up now, rather than fail at the first update."""
     try:
@@ -260,4 +274,7 @@ def _with_plugins(certificate: Certificate) -> Certificate:
         raise CertificateError(
             f"{error}, and pass that certificate to Monitor.load(path, cert)"
         ) from None
+    for snapshot in (certificate.contents.family, *certificate.contents.losses):
+        if snapshot is not None:
+            snapshot.check_unchanged()
     return certificate
