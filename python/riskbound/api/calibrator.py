@@ -43,7 +43,8 @@ from riskbound.engine.target import Target
 from riskbound.engine.verification import with_margin
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, shared_tasks
-from riskbound.plugins.state import identity_of
+from riskbound.plugins.snapshot import Snapshot
+from riskbound.plugins.state import first_difference, identity_of
 from riskbound.support import threads
 from riskbound.support.names import NameIndex
 
@@ -86,6 +87,8 @@ class Calibrator:
         self._grid = None if lambdas is None else as_grid(lambdas)
         self._options = SchemaOptions.of(classes, ignore, class_axis, background)
         self._seen: Seen | None = None
+        self._snapshots: list[Snapshot[Any]] = []
+        """The plugins as they behaved on the first batch."""
         self._units = UnitRegister()
         self._marks: set[Hashable] = set()
         """What shows that another calibrator holds some of the same examples."""
@@ -118,6 +121,7 @@ class Calibrator:
             raise InputError("this Calibrator has groups='class', so leave out groups= here")
         columns = open_pair(outputs, labels, groups=groups, units=units)
         dataset = self._open(columns, units, earlier, is_by_class)
+        self._check_unchanged()
         if is_by_class:
             groups = "class"
         elif groups is not None and np.ndim(groups) == 0:
@@ -171,6 +175,10 @@ class Calibrator:
         digest: Digest = dataset.fold(work, Digest.joined, elements=elements)
         return digest
 
+    def _check_unchanged(self) -> None:
+        for snapshot in self._snapshots:
+            snapshot.check_unchanged()
+
     def _plan(self, schema: Schema) -> Plan:
         return plan(self._losses, self._family, schema.task)
 
@@ -179,7 +187,11 @@ class Calibrator:
             must_be_new = more.units == "lists" and not self._plan(more.schema).counts_items
             more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
         seen = more if self._seen is None else self._seen.plus(more)
-        # Nothing has changed up to here, and nothing can be refused from here on.
+        if not self._snapshots:
+            lams = () if self._grid is None else self._grid.tolist()
+            plugins = (self._family, *self._losses)
+            self._snapshots = [Snapshot.of(plugin, seen.schema, lams) for plugin in plugins]
+        # Nothing can be refused from here on.
         if units is not None:
             self._units.add(units)
         self._marks |= marks
@@ -196,6 +208,8 @@ class Calibrator:
             raise InputError("merging a Calibrator into itself would count each example twice")
         self._check_same_plugins(other)
         self._check_same_options(other)
+        self._check_unchanged()
+        other._check_unchanged()
         with other._lock:
             theirs, their_marks = other._seen, set(other._marks)
             their_units = other._units.listed() if len(other._units) else None
@@ -215,8 +229,11 @@ class Calibrator:
             raise InputError("cannot merge calibrators that differ in their number of losses")
         plugins = (self._family, *self._losses)
         for plugin, mine, theirs in zip(plugins, self._identities, other._identities, strict=True):
-            if mine != theirs:
-                raise InputError(f"cannot merge calibrators that differ in their {plugin.kind}")
+            difference = first_difference(mine, theirs)
+            if difference is not None:
+                raise InputError(
+                    f"cannot merge calibrators that differ in their {plugin.kind}: in {difference}"
+                )
             if not mine.is_complete:
                 raise InputError(
                     f"cannot tell whether both calibrators have the same {plugin.kind}, as "
@@ -280,6 +297,7 @@ class Calibrator:
         threads.configure()
         if self._seen is None:
             raise InputError("the Calibrator has no examples yet; call update() first")
+        self._check_unchanged()
         return self._seen
 
     def _profiles(self, seen: Seen) -> list[Profile]:

@@ -111,7 +111,7 @@ class Certificate:
     @property
     def family(self) -> Family:
         """The family that makes the sets."""
-        return self.rule.family
+        return self._rule.family
 
     @property
     def losses(self) -> tuple[Loss, ...]:
@@ -130,9 +130,15 @@ class Certificate:
         """The names of the score columns, if they were given."""
         return self.contents.schema.classes if self.contents.schema else None
 
-    @cached_property
+    @property
     def rule(self) -> Rule:
-        """The family and λ̂ together."""
+        """The family and λ̂ together. It is an error if the family no longer does what it did."""
+        if self.contents.family is not None:
+            self.contents.family.check_unchanged()
+        return self._rule
+
+    @cached_property
+    def _rule(self) -> Rule:
         return Rule(self.contents)
 
     def predict(self, outputs: Any, groups: Any = None, *, units: Any = None) -> Any:
@@ -146,7 +152,7 @@ class Certificate:
 
     def predict_names(self, outputs: Any, groups: Any = None) -> list[Any]:
         """Each set as a list of class names or, if there are none, of positions."""
-        schema = self.rule.schema
+        schema = self._rule.schema
         if not schema.task.sets_are_classes:
             raise InputError(
                 f"sets of names need scores (n, K), but the task is {schema.task.name}"
@@ -154,7 +160,7 @@ class Certificate:
         sets = self.predict(outputs, groups)
         sets = sets if isinstance(sets, list) else np.asarray(sets)
 
-        names = self.rule.column_names(outputs)
+        names = self._rule.column_names(outputs)
 
         def names_in(row: Any) -> list[Any]:
             positions: list[int] = np.flatnonzero(row).tolist()
@@ -168,7 +174,9 @@ class Certificate:
     ) -> Evaluation:
         """The risk and the mean set size on labelled examples."""
         dataset = self.rule.open_labelled(outputs, labels, groups, units)
-        return evaluation.evaluate(self.rule, self._losses, dataset)
+        for loss in self.contents.losses:
+            loss.check_unchanged()
+        return evaluation.evaluate(self._rule, self._losses, dataset)
 
     @cached_property
     def _losses(self) -> tuple[Loss, ...]:

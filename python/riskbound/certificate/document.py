@@ -1,6 +1,5 @@
 """The certificate's file format: strict JSON with a version. docs/format.md describes it."""
 
-import copy
 import dataclasses
 import math
 from typing import Any
@@ -72,7 +71,7 @@ def _list_or_null(values: tuple[Any, ...] | None) -> list[Any] | None:
 
 
 def _write_plugin(snapshot: Snapshot[Any]) -> dict[str, Any]:
-    return copy.deepcopy(snapshot.record._asdict())
+    return snapshot.record._asdict()
 
 
 def _write_schema(schema: Schema) -> dict[str, Any]:

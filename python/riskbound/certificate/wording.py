@@ -1,13 +1,10 @@
 """A certificate in plain words, for someone who has not read the docs."""
 
 import math
-import reprlib
 import sys
 
 from riskbound.certificate.contents import Contents, Evidence, Result, Survey
 from riskbound.contracts import Schema, Task
-from riskbound.plugins.encoding import decode
-from riskbound.plugins.record import Record
 from riskbound.support.names import listed
 from riskbound.support.words import percent, plural
 
@@ -19,15 +16,11 @@ _HEADING_WIDTH = 12
 _NEARLY_ALL = 0.95
 """Sets that keep this share of all elements, or are empty this often, tell the user little."""
 
-_SHORT = reprlib.Repr()
-_SHORT.maxtuple = _SHORT.maxlist = 8
-_SHORT.maxother = _SHORT.maxstring = 60
-
 
 def rule(contents: Contents) -> str:
     """How to make a set."""
     if contents.grouping:
-        name = contents.family and contents.family.record.name
+        name = contents.family and contents.family.name
         return f"use the family {name!r} with each {contents.grouping}'s own λ"
     return _rule_at(contents, contents.results[0].lam)
 
@@ -61,8 +54,6 @@ def summary(contents: Contents) -> str:
     schema, survey = contents.schema, contents.survey
     parts = [("Rule", rule(contents)), ("Guarantee", guarantee(contents))]
     parts += [("That is", promise) for promise in contents.promises if promise]
-    records = [loss.record for loss in contents.losses]
-    parts += [("Loss", _with_parameters(record)) for record in records if record.parameters]
     if schema is not None:
         parts.append(("Data", _data(schema)))
     parts.append(("Examples", _examples(contents)))
@@ -80,12 +71,6 @@ def _printable(text: str) -> str:
     """Text that a Windows console or a log file takes too, whatever names the user has given."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.replace("λ", "lambda").encode(encoding, "backslashreplace").decode(encoding)
-
-
-def _with_parameters(record: Record) -> str:
-    arguments = (record.parameters or {}).items()
-    shown = ", ".join(f"{name}={_SHORT.repr(decode(value))}" for name, value in arguments)
-    return f"{record.name}, with {shown}"
 
 
 def _data(schema: Schema) -> str:

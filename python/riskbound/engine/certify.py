@@ -1,5 +1,7 @@
 """Making a certificate of the results."""
 
+import dataclasses
+import reprlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,8 +45,8 @@ def certify(
     order = [0] if grouping is None else certificate_order(grouping)
     limits = tuple(target.max_risk for target in problem.targets)
     contents = Contents(
-        family=Snapshot.of(problem.family),
-        losses=tuple(map(Snapshot.of, losses)),
+        family=Snapshot.of(problem.family, data.schema, (result.lam for result in results)),
+        losses=tuple(Snapshot.of(loss, data.schema) for loss in losses),
         schema=data.schema,
         risks=tuple(loss.risk(data.schema.task.name) for loss in losses),
         max_risks=limits,
@@ -69,7 +71,27 @@ def certify(
 
 
 def _promise(loss: Loss, max_risk: float, data: Calibrated) -> str | None:
+    """The limit in the loss's own words, if it has any, and the loss's parameters."""
     promise = loss.promise(max_risk, data.schema.task) if offers(loss, "promise") else None
     if promise is not None and data.unit_rows is not None and not data.schema.is_ragged:
-        return f"{promise}, where each unit counts once, however many rows it has"
+        promise += ", where each unit counts once, however many rows it has"
+    parameters = _parameters(loss)
+    if parameters:
+        return f"{promise or f'the mean loss is at most {max_risk:g}'} ({parameters})"
     return promise
+
+
+def _parameters(loss: Any) -> str:
+    names = (
+        [field.name for field in dataclasses.fields(loss)] if dataclasses.is_dataclass(loss) else []
+    )
+    values = {name: getattr(loss, name, None) for name in names}
+    shown = [f"{name}={reprlib.repr(value)}" for name, value in values.items() if _is_plain(value)]
+    return ", ".join(shown)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it prints on one line, and alike in every process."""
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value[: reprlib.aRepr.maxtuple]))
+    return isinstance(value, str | int | float | np.number)

@@ -60,8 +60,13 @@ class Monitor:
         self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
         self._lock = threading.Lock()
 
-    def update(self, outputs: Any, labels: Any, groups: Any = None) -> "Monitor":
-        """Add labelled examples in their order of arrival. A bad batch changes nothing."""
+    def update(
+        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+    ) -> "Monitor":
+        """Add labelled examples in their order of arrival. A bad batch changes nothing.
+
+        With `units`, each unit must be whole within one batch.
+        """
         if self._certificate.contents.family is None:
             raise InputError(
                 "this certificate was made from a table of losses, so it cannot score outputs; "
@@ -70,10 +75,10 @@ class Monitor:
         if is_empty(outputs) and is_empty(labels):
             return self
         rule = self._certificate.rule
-        dataset = rule.open_labelled(outputs, labels, groups)
+        dataset = rule.open_labelled(outputs, labels, groups, units)
         for loss in self._certificate.contents.losses:
             loss.check_unchanged()
-        return self._add(evaluation.example_losses(rule, self._losses, dataset), dataset.count)
+        return self._add(evaluation.example_losses(rule, self._losses, dataset), dataset.examples)
 
     def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
         """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
