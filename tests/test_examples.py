@@ -69,7 +69,7 @@ def test_intervals_print_the_binomial_order_statistic(run, tmp_path):
     errors = np.abs(points - values)
     allowed = np.flatnonzero(stats.binom.cdf(np.arange(300), 300, 0.1) <= 0.1).max()
     lam = np.sort(errors[variables["calibration"]])[-1 - allowed]
-    assert number("λ =", text) == pytest.approx(lam, rel=1e-12)
+    assert number("lambda =", text) == pytest.approx(lam, rel=1e-12)
     missed = np.mean(errors[variables["held_out"]] > lam)
     assert number("Held out: +risk", text) == pytest.approx(missed, abs=1e-4)
     assert number("mean size", text) == pytest.approx(2 * lam, abs=0.01)

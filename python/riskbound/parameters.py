@@ -8,6 +8,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
+from riskbound.support.headers import interval_order as interval_order
 from riskbound.tree import Tree
 
 

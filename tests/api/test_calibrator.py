@@ -59,11 +59,12 @@ def every_way(outputs, labels, folder, **plugins):
 def check_every_way(outputs, labels, folder, targets, **plugins):
     expected = None
     for way, calibrate in every_way(outputs, labels, folder, **plugins):
-        found = [calibrate(**target).to_dict() for target in targets]
+        found = [calibrate(**target) for target in targets]
         expected = expected or found
         assert found == expected, way
 
 
+SAMPLE_BYTES = 1 << 18
 TARGETS = [{"max_risk": 0.1}, {"max_risk": 0.15, "bound": "wsr", "seed": 2}]
 TREE = rb.Tree.from_paths(["a.x", "a.y", "b.x", "b.y.1", "b.y.2"])
 
@@ -165,7 +166,7 @@ def test_a_calibrator_keeps_nothing_of_the_callers(plugins, full):
 def test_a_calibrator_keeps_five_bytes_for_each_true_element():
     scores, mask = masks((256, 64, 64), share=0.05)
     stream = streamed(scores, mask, [64, 128, 192], loss="fnr")
-    assert len(pickle.dumps(stream)) <= 5 * mask.sum()
+    assert len(pickle.dumps(stream)) <= 5 * mask.sum() + SAMPLE_BYTES
 
 
 def test_what_cannot_be_merged():
@@ -187,7 +188,8 @@ def test_what_cannot_be_merged():
         with pytest.raises(rb.InputError):
             mine.merge(other)
         assert mine.examples == 3000
-    assert seen(loss=first, **grid).merge(seen(loss=first, **grid)).examples == 6000
+    others = rb.Calibrator(loss=first, **grid).update(SCORES / 2, MASK)
+    assert seen(loss=first, **grid).merge(others).examples == 6000
     with pytest.raises(rb.InputError, match="no examples yet"):
         rb.Calibrator(loss="fnr").calibrate(max_risk=0.1)
 

@@ -140,7 +140,7 @@ def command(line):
 
 def test_a_real_run_imports_nothing_heavy_and_draws_no_bar(shell, pets):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONIOENCODING": "ascii"}
-    for line, expected in ((f"calibrate pets.npz {GOAL}", r"\u03bb = "), ("demo", "fresh scans")):
+    for line, expected in ((f"calibrate pets.npz {GOAL}", "lambda = "), ("demo", "fresh scans")):
         done = subprocess.run(command(line), capture_output=True, text=True, env=environment)
         assert done.returncode == 0
         assert expected in done.stdout

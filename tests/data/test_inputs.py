@@ -89,7 +89,7 @@ def test_true_labels_that_score_zero():
 def test_empty_masks_are_left_out_and_counted():
     cert = fnr(np.r_[SCORES, SCORES], np.r_[MASK, np.zeros_like(MASK)])
     assert (cert.lam, cert.n, cert.examples) == (LAM, MASK.any(axis=1).sum(), 120)
-    assert f"{cert.n} examples of 120 given" in str(cert)
+    assert f"{cert.n} were used; the loss does not apply to {120 - cert.n}" in str(cert)
 
 
 def test_a_class_missing_from_the_labels():
@@ -141,7 +141,7 @@ FORMS = {
     "nested lists": np.ndarray.tolist,
     "list of rows": list,
     "masked array": np.ma.array,
-    "pandas": lambda a: pd.DataFrame(a, index=np.random.default_rng(a.itemsize).permutation(60)),
+    "pandas": lambda a: pd.DataFrame(a, index=np.random.default_rng(0).permutation(60)),
     "pandas, odd names": lambda a: pd.DataFrame(a, columns=["detach", "chunks", *"abcd"]),
     "pandas, nullable": lambda a: pd.DataFrame(a).convert_dtypes(),
     "series of rows": lambda a: pd.Series(list(a)),
@@ -180,9 +180,9 @@ def test_the_element_at_the_threshold_is_in_the_set(dtype, tmp_path):
     assert cert.predict(scores)[at_threshold].all()
 
 
-def test_lambda_is_not_rounded_to_the_scores_type():
+def test_scores_of_the_calibrated_type_are_compared_exactly():
     cert = fnr(np.full(30, 1 + 1e-12), np.ones(30))
-    assert not cert.predict(np.ones(3, np.float32)).any()
+    assert not cert.predict(np.ones(3)).any()
 
 
 @pytest.mark.parametrize(
@@ -205,7 +205,7 @@ def test_any_form_of_mask(labels, loss):
 def test_a_third_value_in_a_mask(stray, dtype, loss):
     labels = MASK.astype(dtype)
     labels[4:, 0] = stray
-    with pytest.raises(rb.InputError, match=rf"example 4: .*{stray}.*ignore="):
+    with pytest.raises(rb.InputError, match=rf"example 4: .*{stray}.*(ignore=|soft mask)"):
         fnr(SCORES, labels, loss=loss)
     kept = [row != stray for row in labels]
     expected = fnr(
@@ -336,7 +336,7 @@ def test_channels_first():
     first = np.moveaxis(scores, -1, 1)
     with pytest.raises(rb.InputError, match="class_axis=1"):
         fnr(first, labels)
-    cert, last = fnr(first, labels, family="aps", class_axis=1), fnr(scores, labels, family="aps")
+    cert, last = fnr(first, labels, family="aps", class_axis=1, background=None), fnr(scores, labels, family="aps", background=None)
     assert cert.lam == last.lam
     assert np.array_equal(cert.predict(first), np.moveaxis(last.predict(scores), -1, 1))
     assert np.array_equal(cert.predict(first[3]), cert.predict(first)[3])

@@ -5,7 +5,7 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import riskbound as rb
@@ -30,6 +30,10 @@ def as_levels_type(scores):
     if scores.dtype == ml_dtypes.bfloat16:
         return scores.astype(np.float32)
     return scores.astype(np.promote_types(scores.dtype, np.float16))
+
+
+def voids_conformal(bound, loss, scores, mask):
+    return bound == "conformal" and loss != "fpr" and (scores[mask] == -np.inf).any()
 
 
 @st.composite
@@ -58,6 +62,7 @@ def test_lambda_is_the_oracles(bound, sample, loss, max_risk, delta):
     scores, labels, mask = sample
     if bound == "binomial" and scores.ndim > 1:
         loss = "miscoverage"
+    assume(not voids_conformal(bound, loss, scores, mask))
     target = {"max_risk": max_risk, "delta": delta}
     expected = oracle.threshold(loss, as_levels_type(scores), mask, bound=bound, **target)
     found = lam_or_none(scores, labels, loss=loss, bound=bound_of(bound), **target)
@@ -73,11 +78,12 @@ def test_lambda_on_a_grid_is_the_oracles(bound, sample, loss, max_risk, delta, s
     scores, labels, mask = sample
     if bound == "binomial" and scores.ndim > 1:
         loss = "miscoverage"
+    assume(not voids_conformal(bound, loss, scores, mask))
     exact = scores.astype(np.float64)
     grid = np.unique(np.r_[-exact.ravel()[::3], -0.1, 1e9])
 
     def losses_at(lam):
-        losses = oracle.rates(loss, mask, exact >= -lam)
+        losses = oracle.rates(loss, mask, oracle.kept(exact, lam))
         return losses[np.random.default_rng([seed, 2]).permutation(len(losses))]
 
     expected = oracle.sweep(grid[:: 1 if loss == "fpr" else -1], losses_at, max_risk, delta, bound)
@@ -107,7 +113,7 @@ def test_the_counted_risk_is_that_of_the_predicted_sets(sample, loss, max_risk):
     except rb.NotCertifiable:
         return
     sets = cert.predict(scores)
-    np.testing.assert_array_equal(sets, scores.astype(np.float64) >= -cert.lam, strict=True)
+    np.testing.assert_array_equal(sets, oracle.kept(scores, cert.lam), strict=True)
     losses, measured = oracle.rates(loss, mask, sets), cert.evaluate(scores, labels)
     assert cert.n == measured.n == len(losses)
     assert cert.empirical_risk == pytest.approx(losses.mean(), abs=1e-14)
@@ -129,24 +135,32 @@ def test_row_order_does_not_matter(sample, loss, max_risk, bound):
 def test_each_group_gets_its_own_lambda(sample, loss, max_risk, bound, count):
     scores, labels, mask = sample
     scores, groups = as_levels_type(scores), np.arange(len(scores)) % count
-    cert = rb.calibrate(scores, labels, loss=loss, max_risk=max_risk, bound=bound, groups=groups)
+    members = [groups == group for group in np.unique(groups)]
+    target = max_risk, 0.1 / len(members), bound
+    lams = [oracle.threshold(loss, scores[rows], mask[rows], *target) for rows in members]
+    is_out_of_reach = loss != "fpr" and (scores[mask] == -np.inf).any()
+    arguments = {"loss": loss, "max_risk": max_risk, "bound": bound, "groups": groups}
+    if set(lams) == {None} or (None in lams and is_out_of_reach):
+        with pytest.raises(rb.NotCertifiable):
+            rb.calibrate(scores, labels, **arguments)
+        return
+    cert = rb.calibrate(scores, labels, **arguments)
     sets = cert.predict(scores, groups)
     for group, lam in cert.lams.items():
-        rows, delta = groups == group, 0.1 / len(cert.lams)
-        expected = oracle.threshold(loss, scores[rows], mask[rows], max_risk, delta, bound)
+        rows, expected = members[group], lams[group]
         assert (group in cert.small_groups) == (expected is None)
         if expected is None:
-            assert (sets[rows] == (loss != "fpr")).all()
+            assert (sets[rows] == (oracle.kept(scores[rows], np.inf) & (loss != "fpr"))).all()
         else:
             assert lam == expected
-            assert (sets[rows] == (scores[rows].astype(float) >= -lam)).all()
+            assert (sets[rows] == oracle.kept(scores[rows], lam)).all()
 
 
 @pytest.mark.parametrize("loss", ["fnr", "miscoverage"])
 def test_label_maps_count_the_share_of_pixels(loss):
     scores, labels = classes((30, 3, 4, 5))
     expected = oracle.threshold("fnr", scores, labels[..., None] == np.arange(5), 0.23)
-    assert rb.calibrate(scores, labels, loss=loss, max_risk=0.23).lam == expected
+    assert rb.calibrate(scores, labels, loss=loss, max_risk=0.23, background=None).lam == expected
 
 
 @pytest.mark.parametrize("loss", ["fnr", "fpr", "miscoverage", "fdr"])

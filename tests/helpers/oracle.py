@@ -110,12 +110,18 @@ def rates(loss, mask, sets):
     return np.ceil(shares) if loss == "miscoverage" else shares
 
 
+def kept(scores, lam):
+    """The sets of the rule `score ≥ −λ`. A score of −∞ is in none."""
+    exact = scores.astype(np.float64)
+    return (exact >= -lam) & (exact > -np.inf)
+
+
 def threshold(loss, scores, mask, max_risk, delta=0.1, bound="gaffke"):
     """λ̂ of the rule `score ≥ −λ`."""
     exact = scores.astype(np.float64)
 
     def losses_at(lam):
-        return rates(loss, mask, exact >= -lam)
+        return rates(loss, mask, kept(exact, lam))
 
     if loss == "fpr":
         return rising(-scores[~mask], losses_at, max_risk, delta, bound)

@@ -141,10 +141,11 @@ def test_a_family_that_cannot_be_checked_still_works():
                 raise KeyError("not a known score")
             return outputs
 
-    for cls in Jittered, Picky:
-        cert = calibrate(cls)
-        assert cert.to_dict()["family"]["behaviour"] is None
-        assert cert.predict(SCORES).shape == SCORES.shape
+    cert = calibrate(Picky)
+    assert cert.to_dict()["family"]["behaviour"] is None
+    assert cert.predict(SCORES).shape == SCORES.shape
+    with pytest.raises(rb.PluginError, match="on every call"):
+        calibrate(Jittered)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ RECORDED = facts.read("saved-0.1.0.json")
 
 def assert_is_the_recorded_certificate(name, cert):
     facts.assert_same(saved.certificate_facts(name, cert), RECORDED[name]["facts"])
-    assert [fact for fact in RECORDED[name]["printed"] if fact not in str(cert)] == []
+    printed = [fact.replace("λ", "lambda") for fact in RECORDED[name]["printed"]]
+    assert [fact for fact in printed if fact not in str(cert)] == []
 
 
 def assert_carries_on_as_recorded(name, monitor):

@@ -146,7 +146,7 @@ def test_the_false_share_counts_an_empty_list_as_zero():
 
 
 def test_lists_of_one_item_are_not_taken_for_a_precision():
-    with pytest.raises(rb.InputError, match="list of one item"):
+    with pytest.raises(rb.InputError, match="single examples or the items of lists"):
         rb.calibrate([[0.9], [0.1]] * 50, [[1], [0]] * 50, loss="fdr", max_risk=0.2)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from riskbound.contracts import Family, Loss, Schema, Task, is_monotone
 from riskbound.data.background import UNSTATED, require_background
+from riskbound.data.batch import Batch
 from riskbound.data.columns import Column
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping, find_groups, means_classes
@@ -61,7 +62,11 @@ def open_all(
     if _are_lists_of_one(outputs):
         _check_unambiguous(losses)
     dataset = open_first(outputs, labels, losses, tasks, options, units)
-    check_ignore(dataset.schema, dataset.values_seen, losses)
+    try:
+        check_ignore(dataset.schema, dataset.values_seen, losses)
+    except InputError:
+        list(dataset.map(Batch.check_labels))  # Labels that are no mask at all are the real fault.
+        raise
     return dataset
 
 

@@ -116,7 +116,7 @@ def audit(
     trials = parameters.whole(trials, "trials", at_least=1)
     size = parameters.whole(n_calibration, "n_calibration", at_least=1)
     options = SchemaOptions.of(classes, ignore, class_axis, background)
-    columns = open_pair(outputs, labels, units=units)
+    columns = open_pair(family, outputs, labels, units=units)
     dataset = open_all(*columns, losses, shared_tasks(losses, family), options, units)
     if size >= dataset.examples:
         raise InputError(

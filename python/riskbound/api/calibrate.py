@@ -69,7 +69,7 @@ def calibrate(
     if means_classes(groups):
         tasks = tasks_by_class(losses, tasks)
     options = SchemaOptions.of(classes, ignore, class_axis, background)
-    columns = open_pair(outputs, labels, groups=groups, units=units)
+    columns = open_pair(family, outputs, labels, groups=groups, units=units)
     given, grouping = with_groups(open_all(*columns, losses, tasks, options, units), groups)
     schema = given.schema
     dataset = given.split_by_class() if means_classes(groups) else given

@@ -119,7 +119,7 @@ class Calibrator:
         is_by_class = self._is_by_class or means_classes(groups)
         if is_by_class and not (groups is None or means_classes(groups)):
             raise InputError("this Calibrator has groups='class', so leave out groups= here")
-        columns = open_pair(outputs, labels, groups=groups, units=units)
+        columns = open_pair(self._family, outputs, labels, groups=groups, units=units)
         dataset = self._open(columns, units, earlier, is_by_class)
         self._check_unchanged()
         if is_by_class:

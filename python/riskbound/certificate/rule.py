@@ -38,7 +38,7 @@ _LONGEST_COMPARISON = 1 << 31
 """The elements that the core may compare in one call and still answer Ctrl-C in time."""
 
 _PREDICTIONS_CHECKED = 64
-"""So many of a batch's first examples show whether their columns are in the right order."""
+"""So many of a batch's first examples are the sample that the family may check."""
 
 
 class Rule:
@@ -88,7 +88,7 @@ class Rule:
     def open_labelled(self, outputs: Any, labels: Any, groups: Any, units: Any = None) -> Dataset:
         """New examples with their labels, read as the calibration examples were."""
         threads.configure()
-        columns = open_pair(outputs, labels, groups=groups, units=units)
+        columns = open_pair(self._family, outputs, labels, groups=groups, units=units)
         if self._is_per_unit and units is None and not self._schema.is_ragged:
             raise InputError("this certificate's risk is per unit; pass units= as well")
         dataset = self._with_groups(open_like(self._schema, *columns, units), groups)
@@ -129,8 +129,9 @@ class Rule:
         scale = self._schema.scale
         if scale is None or not len(batch):
             return batch, self._lams
+        if batch.offsets is None and offers(self._family, "check_sample"):
+            self._family.check_sample(batch.outputs[:_PREDICTIONS_CHECKED])
         if self._schema.task.makes_intervals:
-            self._schema.task.check_outputs(batch.outputs[:_PREDICTIONS_CHECKED])
             return batch, self._lams
         # Later batches are not looked at, as one from amid sorted data is unlike the whole.
         if batch.rows[0] == 0:
@@ -211,7 +212,9 @@ class Rule:
         if type(outputs) is np.ndarray:
             return None
         headers = frames.headers_of(outputs, "outputs") or frames.row_headers_of(outputs)
-        return calibrated_order(self._schema, headers)
+        if headers is None:
+            return None
+        return calibrated_order(self._schema, headers) or self._family.order_columns(headers)
 
     def predict(self, outputs: Any, groups: Any = None, units: Any = None) -> Any:
         """The sets, in the form that the outputs came in."""

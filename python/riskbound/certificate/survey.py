@@ -32,7 +32,7 @@ def surveyed(
     assert contents.schema is not None
     pieces = [piece for piece in sample.pieces if len(piece.outputs)]
     if pieces:
-        contents.schema.task.check_outputs(max((piece.outputs for piece in pieces), key=np.size))
+        family.check_sample(max((piece.outputs for piece in pieces), key=np.size))
     values = [piece.outputs.ravel() for piece in pieces] or [np.zeros(0)]
     scale = Scale.of(values[0] if len(values) == 1 else np.concatenate(values), dtype)
     plain = Rule(contents, family)
@@ -53,29 +53,25 @@ def surveyed(
 def _survey(
     rule: Rule, family: Family, sample: Sample, pieces: list[Piece], sets: list[Array], rows: int
 ) -> Survey:
-    schema = rule.schema
-    total_size, measured, empty, kept, elements = 0.0, 0, 0, 0, 0
-    for piece, its_sets in zip(pieces, sets, strict=True):
-        if its_sets.dtype == np.bool_:
-            kept += int(np.count_nonzero(its_sets))
-            elements += its_sets.size
-        if sample.is_of_pixels:
-            measured += len(its_sets)
-            continue
-        sizes = set_sizes(family, piece.batch(schema), its_sets, piece.ignored)
-        sizes = sizes if piece.ignored is None else sizes[~np.isnan(sizes)]
-        total_size, measured = total_size + float(sizes.sum()), measured + len(sizes)
-        if its_sets.dtype == np.bool_:
-            empty += len(sizes) - int(np.count_nonzero(sizes))
+    are_masks = sets[0].dtype == np.bool_
+    kept_share = empty_share = None
+    elements = sum(each.size for each in sets)
+    if are_masks and elements:
+        kept_share = int(sum(map(np.count_nonzero, sets))) / elements
     if sample.is_of_pixels:
-        total_size = kept * sample.rows / rows
-    has_whole_masks = bool(elements) and not sample.is_of_pixels
-    return Survey(
-        mean_size=total_size / max(measured, 1),
-        kept_share=kept / elements if elements else None,
-        empty_share=empty / max(measured, 1) if has_whole_masks else None,
-        is_exact=sample.rate == 1,
-    )
+        elements_each = sample.rows * (rule.schema.width or 1) / rows
+        return Survey((kept_share or 0) * elements_each, kept_share, None, sample.rate == 1)
+    of_pieces = [
+        set_sizes(family, piece.batch(rule.schema), its_sets, piece.ignored)
+        for piece, its_sets in zip(pieces, sets, strict=True)
+    ]
+    sizes = np.concatenate(of_pieces)
+    if rule.schema.ignore is not None:
+        sizes = sizes[~np.isnan(sizes)]
+    count = max(len(sizes), 1)
+    if are_masks:
+        empty_share = (len(sizes) - int(np.count_nonzero(sizes))) / count
+    return Survey(float(sizes.sum() / count), kept_share, empty_share, sample.rate == 1)
 
 
 def _changes_sets(rule: Rule, narrow: FloatType, pieces: list[Piece], sets: list[Array]) -> bool:

@@ -21,7 +21,7 @@ def as_tree(value: Any, data: FileData | None) -> Tree:
             "a tree is a list of parent indices, of child-parent pairs or of paths, "
             f"got {value!r:.60}"
         )
-    if array.dtype.kind == "U":
+    if arrays.is_text(array):
         return _from_paths(array.tolist(), classes)
     if data is not None and "node_names" in data.arrays:
         names = data.arrays["node_names"].astype(str)

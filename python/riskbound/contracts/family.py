@@ -1,6 +1,7 @@
 """What a family of sets is."""
 
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,6 +42,13 @@ class Family(Plugin):
         values = levels_or_scores(self, arrays.to_native(outputs, "outputs"))
         sets = kernels.members(values, min(lam, HIGHEST_LEVEL), negate=gives_scores(self))
         return sets if values is outputs else sets & kernels.returnable(outputs)
+
+    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
+        """The order in which it needs a data frame's columns, if their headers show one."""
+        return None
+
+    def check_sample(self, outputs: Array) -> None:
+        """Raise `rb.InputError` if some of the outputs show that they are not what it takes."""
 
     def size(self, sets: Array) -> Array:
         """Each set's number of elements, or an interval's (mean) width."""

@@ -89,13 +89,6 @@ class Task(Named):
     def check_rivals(self, shapes: Shapes, rivals: Sequence[str]) -> None:
         """Raise `rb.InputError` if the user may well have meant one of the plugins' other tasks."""
 
-    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
-        """The order in which plugins need columns with these headers, if not the given one."""
-        return None
-
-    def check_outputs(self, outputs: Array) -> None:
-        """Raise `rb.InputError` if a sample of outputs shows that they are something else."""
-
     def check_schema(self, schema: Schema) -> None:
         """Raise `rb.InputError` if the classes or the label to ignore make no sense here."""
         if schema.classes is not None and len(schema.classes) != self.class_count(schema):

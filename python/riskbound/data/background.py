@@ -1,5 +1,6 @@
 """Maps of classes, on which a miss rate means little until the background is named."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum
 
@@ -14,6 +15,9 @@ from riskbound.tasks.classes import LabelMap
 
 _LOOKED_AT = 8
 """A mask is one-hot if so many of its first examples are."""
+
+_FEWEST_PIXELS = 16
+"""Fewer pixels than this can be one-hot by chance."""
 
 _MOST_CHANNELS = 256
 """A longer axis is a side of the image."""
@@ -39,8 +43,10 @@ def one_hot_axis(outputs: Column, labels: Column, ignore: Name | None) -> int | 
     shape = outputs.shape
     if labels.shape != shape or len(shape) < 3:
         return None
-    axes = [axis for axis in (1, len(shape) - 1) if 1 < shape[axis] <= _MOST_CHANNELS]
-    for row in range(min(shape[0], _LOOKED_AT)):
+    rows = range(min(shape[0], _LOOKED_AT))
+    longest = min(_MOST_CHANNELS, len(rows) * math.prod(shape[1:]) // _FEWEST_PIXELS)
+    axes = [axis for axis in (1, len(shape) - 1) if 1 < shape[axis] <= longest]
+    for row in rows:
         if axes:
             mask = labels.take(range(row, row + 1))
             axes = [axis for axis in axes if _is_one_hot(mask, axis, ignore)]

@@ -161,7 +161,9 @@ class RaggedColumn(Column):
         if self.offsets[-1] <= _MOST_ITEMS_JOINED:
             self.data = self._joined(range(len(lists)))
         longest = int(self.lengths.argmax())
-        self.dtype = self.take(range(longest, longest + 1)).dtype
+        items = self.take(range(longest, longest + 1))
+        # Booleans go with any other type, as lists with no items must.
+        self.dtype = items.dtype if items.size else np.dtype(np.bool_)
 
     @classmethod
     def of_items(cls, items: Array, lengths: Indices, name: str) -> "RaggedColumn":

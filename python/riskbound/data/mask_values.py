@@ -35,7 +35,7 @@ class ValuesSeen(NamedTuple):
         if self.true is None or (needs_false and self.false is None):
             missing = "true" if self.true is None else "false"
             raise InputError(
-                f"with ignore={ignore!r}, no label is {missing}. If {ignore!r} is what the labels "
+                f"with ignore={ignore!r}, no label is {missing}. If {ignore!r} is what the masks "
                 f"hold for {missing}, leave out ignore="
             )
 

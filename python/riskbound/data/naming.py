@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from riskbound.contracts import Schema, Task
+from riskbound.contracts import Family, Schema
 from riskbound.data import frames
 from riskbound.data.columns import Column, first_label, reordered
 from riskbound.errors import InputError
@@ -11,24 +11,19 @@ from riskbound.support.headers import without_shared_words
 from riskbound.support.names import Name, are_numbers, listed
 
 
-class NamedOutputs(NamedTuple):
-    """Outputs whose columns are in the order that will be calibrated, and their classes."""
+def in_order_for(family: Family, outputs: Column) -> Column:
+    """The outputs with their columns as the family needs them, if their headers show how."""
+    headers = outputs.headers
+    return outputs if headers is None else reordered(outputs, family.order_columns(headers))
 
-    outputs: Column
-    classes: tuple[Name, ...] | None
 
-
-def name_new(
-    outputs: Column, labels: Column, classes: tuple[Name, ...] | None, tasks: Sequence[Task]
-) -> NamedOutputs:
-    """Apply whatever the headers of the first outputs say."""
+def classes_of(
+    outputs: Column, labels: Column, classes: tuple[Name, ...] | None
+) -> tuple[Name, ...] | None:
+    """The class of each column, from the headers of the first outputs and any `classes=`."""
     headers = outputs.headers
     if headers is None or len(headers) < 2:
-        return NamedOutputs(outputs, classes)
-    for task in tasks:
-        order = task.order_columns(headers)
-        if order is not None:
-            return NamedOutputs(reordered(outputs, order), classes)
+        return classes
     label = first_label(labels)
     if classes is not None:
         in_order = frames.classes_in_order(classes, headers)
@@ -38,14 +33,14 @@ def name_new(
                 f"classes= has the order {listed(classes)}, but the outputs' columns have "
                 f"{listed(headers)}, and the labels could go by either. Use one order for both"
             )
-        return NamedOutputs(outputs, in_order)
+        return in_order
     bare = tuple(without_shared_words(headers))
     if isinstance(label, str):
-        return NamedOutputs(outputs, headers if label in headers else bare)
-    is_shuffled = set(bare) == set(frames.default_headers(len(bare))) and not _ascend(bare)
-    if is_shuffled and len(labels.shape) == 1:
-        return NamedOutputs(outputs, tuple(map(int, bare)))
-    return NamedOutputs(outputs, None)
+        return headers if label in headers else bare
+    are_indices = set(bare) == set(frames.default_headers(len(bare)))
+    if are_indices and not _ascend(bare) and labels.shape != outputs.shape:
+        return tuple(map(int, bare))
+    return None
 
 
 def _ascend(numbers: Sequence[str]) -> bool:
@@ -58,10 +53,9 @@ def calibrated_order(schema: Schema, headers: Sequence[str] | None) -> list[int]
         return None
     order = None
     for names in (schema.columns, schema.classes):
-        if order is None and names is not None:
+        # A file's one column of lists has one header for all the scores.
+        if order is None and names is not None and len(names) == schema.width:
             order = frames.order_by_name(names, headers, "the outputs")
-    if order is None:
-        order = schema.task.order_columns(headers)
     return None if frames.is_in_order(order) else order
 
 

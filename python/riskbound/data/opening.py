@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from riskbound.contracts import Schema, Task
+from riskbound.contracts import Family, Schema, Task
 from riskbound.data import frames, naming
 from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_column, reordered
 from riskbound.data.dataset import Dataset
 from riskbound.data.label_lists import as_label_mask
 from riskbound.data.mask_values import values_seen
-from riskbound.data.settling import SchemaOptions, settle_schema
+from riskbound.data.settling import Family, SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
 from riskbound.errors import InputError
 from riskbound.tasks.lists import Lists
@@ -22,7 +22,9 @@ def is_empty(data: Any) -> bool:
     return not data if isinstance(data, list | tuple) else getattr(data, "shape", ())[:1] == (0,)
 
 
-def open_pair(given_outputs: Any, given_labels: Any, **others: Any) -> tuple[Column, Column]:
+def open_pair(
+    family: Family, given_outputs: Any, given_labels: Any, **others: Any
+) -> tuple[Column, Column]:
     """Outputs and their labels. `others` are further arguments that have a value for each row."""
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
     outputs, labels = open_column(given_outputs, "outputs"), open_column(given_labels, "labels")
@@ -34,7 +36,7 @@ def open_pair(given_outputs: Any, given_labels: Any, **others: Any) -> tuple[Col
     # A list's shape is that of its first example, which may be a list of no items.
     if not outputs.shape[0] or not (math.prod(outputs.shape) or outputs.is_listed):
         raise InputError(f"there are no examples: the outputs' shape is {outputs.shape}")
-    return outputs, labels
+    return naming.in_order_for(family, outputs), labels
 
 
 def open_new(
@@ -49,7 +51,7 @@ def open_new(
         schema = Schema(Lists(), ndim=2, ignore=options.ignore)
         schema.task.check_schema(schema)
         return open_like(schema, outputs, labels, units)
-    outputs, classes = naming.name_new(outputs, labels, options.classes, tasks)
+    classes = naming.classes_of(outputs, labels, options.classes)
     outputs, labels = _with_label_lists(outputs, labels, classes)
     schema = settle_schema(outputs, labels, tasks, options._replace(classes=classes))
     if outputs.headers is not None and schema.width is not None:

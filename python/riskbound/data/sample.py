@@ -1,13 +1,13 @@
 """A bounded sample of the outputs, from which a certificate learns their scale and its sets' size.
 
 A row of the sample is an example or, where each pixel enters the set by itself, one pixel. Every
-row of the data has the same chance to be in it, the `rate`. Each row that is in has a priority
-below the rate, so lowering the rate drops rows evenly, and two samples can be put together.
+row of the data has the same chance to be in it, the `rate`. So two samples can be put together,
+once the one with the higher rate has been thinned.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -50,7 +50,6 @@ class Piece(NamedTuple):
     """Some rows of one shape."""
 
     outputs: Array
-    priorities: Floats
     groups: Array | None
     ignored: Mask | None
     """Which of their labels the user said to ignore."""
@@ -61,8 +60,7 @@ class Piece(NamedTuple):
         schema = schema if schema.class_axis is None else replace(schema, class_axis=None)
         return Batch(schema, self.outputs, None, range(len(self.outputs)), extras)
 
-    def below(self, rate: float) -> "Piece":
-        keep = self.priorities < rate
+    def where(self, keep: Mask) -> "Piece":
         return Piece._make(None if field is None else field[keep] for field in self)
 
 
@@ -80,21 +78,25 @@ class Sample(NamedTuple):
     def plus(self, more: "Sample") -> "Sample":
         """A sample of the rows that both were drawn from."""
         rate = min(self.rate, more.rate)
-        pieces = (*self._at(rate), *more._at(rate))
+        pieces = (*self._at(rate, more.rows), *more._at(rate, self.rows))
         both = self._replace(pieces=pieces, rate=rate, rows=self.rows + more.rows)
         is_large = any(piece.outputs.size > _ALL_UP_TO // _LOOSE_PIECES for piece in more.pieces)
         return both._tidied() if is_large or len(pieces) > self.joined + _LOOSE_PIECES else both
 
-    def _at(self, rate: float) -> Sequence[Piece]:
-        if rate == self.rate:
+    def _at(self, rate: float, start: int) -> Sequence[Piece]:
+        """The pieces, thinned. `start` is any number that differs from one call to the next."""
+        if rate == self.rate or not self.pieces:
             return self.pieces
-        thinned = [piece.below(rate) for piece in self.pieces]
+        ends = np.cumsum([len(piece.outputs) for piece in self.pieces])
+        keep = _fractions(np.arange(start, start + ends[-1]), _SILVER) < rate / self.rate
+        thinned = list(map(Piece.where, self.pieces, np.split(keep, ends[:-1])))
         return [piece for piece in thinned if len(piece.outputs)] or self.pieces[:1]
 
     def _tidied(self) -> "Sample":
         sample = self
         while sample._is_too_large():
-            sample = sample._replace(pieces=(*sample._at(sample.rate / 2),), rate=sample.rate / 2)
+            rate = sample.rate / 2
+            sample = sample._replace(pieces=tuple(sample._at(rate, self.rows)), rate=rate)
         if len(sample.pieces) <= self.joined + _LOOSE_PIECES:
             return sample
         pieces = _joined(sample.pieces)
@@ -103,8 +105,10 @@ class Sample(NamedTuple):
     def _is_too_large(self) -> bool:
         rows = sum(len(piece.outputs) for piece in self.pieces)
         elements = sum(piece.outputs.size for piece in self.pieces)
-        limit = _ALL_UP_TO if self.rate == 1 else _ELEMENTS
-        return elements > limit and rows > _FEW_LARGE
+        if self.rate == 1:
+            return elements > _ALL_UP_TO and rows > _FEW_LARGE
+        # Halving leaves it no smaller than a sample that is drawn at once.
+        return rows > 2 * _MOST_ROWS or (elements > 2 * _ELEMENTS and rows > 2 * _FEW_LARGE)
 
     def recoded(self, codes: Array) -> "Sample":
         """The sample with each group's code replaced by the one at that position."""
@@ -137,17 +141,18 @@ def draw(dataset: Dataset, *, of_pixels: bool, earlier: Sample | None = None) ->
     start = 0
     if earlier is not None:
         rate, start = min(rate, earlier.rate), earlier.rows
-    pool = dataset.cheap_to_read()
+    pool = dataset if dataset.size <= _ALL_UP_TO else dataset.cheap_to_read()
     rate = min(rate, pool.count / dataset.count)
     rate_in_pool = rate * dataset.count / pool.count
+    work: Callable[[Batch], list[Piece]]
     if of_pixels:
-        work = partial(_pixels, rate_in_pool, rate, start, pixels_each)
+        work = partial(_pixels, rate_in_pool, start, pixels_each)
     else:
         positions = _spread(pool.count, rate_in_pool, start)
         if not len(positions):
             return Sample((), rate, of_pixels, rows)
         pool = pool if len(positions) == pool.count else pool.subset(positions)
-        work = partial(_examples, rate, start)
+        work = _examples
     pieces: list[Piece] = pool.fold(work, _chained, elements=ANY_SIZE)
     return Sample(_joined(pieces) if len(pieces) > 1 else tuple(pieces), rate, of_pixels, rows)
 
@@ -181,34 +186,19 @@ def _fractions(numbers: Array, factor: float) -> Floats:
     return np.asarray(multiples - np.floor(multiples))
 
 
-def _priorities(count: int, rate: float, start: int) -> Floats:
-    first = math.floor(start * rate)
-    return rate * _fractions(np.arange(first, first + count, dtype=float), _SILVER)
+def _examples(batch: Batch) -> list[Piece]:
+    parts = [batch] if batch.offsets is None else [each.batch for each in batch.rectangles]
+    return [Piece(part.outputs.copy(), part.groups, part.ignored()) for part in parts]
 
 
-def _examples(rate: float, start: int, batch: Batch) -> list[Piece]:
-    return list(_pieces_of_examples(batch, rate, start + int(batch.rows[0])))
-
-
-def _pieces_of_examples(batch: Batch, rate: float, start: int) -> Iterator[Piece]:
-    priorities = _priorities(len(batch), rate, start)
-    if batch.offsets is None:
-        yield Piece(batch.outputs.copy(), priorities, batch.groups, batch.ignored())
-        return
-    for positions, _, lists in batch.rectangles:
-        yield Piece(lists.outputs, priorities[positions], lists.groups, lists.ignored())
-
-
-def _pixels(
-    rate_in_pool: float, rate: float, start: int, pixels_each: int, batch: Batch
-) -> list[Piece]:
+def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Piece]:
     schema, start = batch.schema, start + int(batch.rows[0]) * pixels_each
     outputs = batch.given_outputs
     if batch.offsets is None:
         outputs = schema.arranged_view(outputs)
     columns = () if schema.width is None else (schema.width,)
     places = outputs.shape[: outputs.ndim - len(columns)]
-    positions = _spread(math.prod(places), rate_in_pool, start)
+    positions = _spread(math.prod(places), rate, start)
     if not len(positions):
         return []
     if outputs.flags.c_contiguous:
@@ -222,7 +212,7 @@ def _pixels(
         groups = groups[batch.offsets.searchsorted(positions, side="right") - 1]
     one_pixel = (1,) * (schema.ndim - 1 - len(columns))
     pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
-    return [Piece(pixels, _priorities(len(pixels), rate, start), groups, None)]
+    return [Piece(pixels, groups, None)]
 
 
 _GLANCE = np.sort(_fractions(np.arange(256.0), _GOLDEN))

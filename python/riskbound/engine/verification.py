@@ -158,7 +158,9 @@ def _reject(route: Route, lam: float, claimed: float, actual: float, example: in
         )
     if not is_built_in(family):
         members = [name for name in ("levels", "label_levels", "predict") if offers(family, name)]
-        suspects.append(f"{' and '.join(members)} of {family} must describe the same sets")
+        suspects.append(
+            f"{' and '.join(members)} of {family} must describe the same sets, on every call"
+        )
     raise PluginError(
         f"at λ = {lam!r} the shortcuts give this example a loss of {claimed:.6g}, but its set has "
         f"a loss of {actual:.6g}. {'; and '.join(suspects)}. rb.testing can find a small example",

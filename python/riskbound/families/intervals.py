@@ -1,5 +1,6 @@
 """Intervals for regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,9 @@ from riskbound.tasks import INTERVAL_TASKS
 _STRETCHES = np.append(np.arange(1001) / 100, np.inf)
 """Factors up to 10, in hundredths. Quantiles that need more than that are of little use."""
 _STRETCHES.setflags(write=False)
+
+_ENOUGH_PREDICTIONS = 8
+"""Quantiles that cross are rare, but among fewer predictions than this they can be most."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,9 @@ class Interval(Family):
                 f"{self} takes points or a last axis of (lower, upper), "
                 f"got {np.shape(outputs)[-1]} values for each prediction"
             )
+
+    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
+        return parameters.interval_order(headers)
 
     def predict(self, outputs: Array, lam: float) -> Array:
         self.check(outputs)
@@ -59,6 +66,20 @@ class ScaledInterval(Family):
             raise InputError(
                 f"{self} takes a last axis of (lower, point, upper), "
                 f"got examples of shape {np.shape(outputs)[1:]}"
+            )
+
+    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
+        return parameters.interval_order(headers)
+
+    def check_sample(self, outputs: Array) -> None:
+        self.check(outputs)
+        lower, point, upper = outputs.reshape(-1, 3).T
+        is_outside = (point < np.minimum(lower, upper)) | (point > np.maximum(lower, upper))
+        if len(point) >= _ENOUGH_PREDICTIONS and is_outside.mean() > 0.5:
+            raise InputError(
+                f"the middle column of the outputs is outside the other two in "
+                f"{is_outside.mean():.0%} of the predictions; put the columns in the order "
+                "(lower, point, upper), or pass a data frame whose headers say which is which"
             )
 
     def predict(self, outputs: Array, lam: float) -> Array:

@@ -43,19 +43,3 @@ def in_order(data: Any, names: ColumnNames, what: str, *, may_lack: bool = False
             "a name repeats. Pass the same columns in the same order"
         )
     return _safe_indexing(data, [position_of[name] for name in names], axis=1)
-
-
-def check_same_row_order(X: Any, y: Any) -> None:
-    """Refuse pandas objects whose indexes show that pairing rows by position would be wrong."""
-    if not (_has_row_ids(X) and _has_row_ids(y)) or X.index.equals(y.index):
-        return
-    if set(X.index) == set(y.index):
-        raise InputError(
-            "the indexes of X and y hold the same ids in different orders. To pair the rows by id, "
-            "pass y.loc[X.index]; to pair them by position, pass y.to_numpy()"
-        )
-
-
-def _has_row_ids(data: Any) -> bool:
-    """Whether this is a pandas object with an index other than the default 0, 1, 2 and so on."""
-    return hasattr(type(data), "iloc") and not np.array_equal(data.index, np.arange(len(data)))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +15,9 @@ Name: TypeAlias = str | int | float | bool
 
 _NAMES_LISTED = 8
 """A message that lists more names than this no longer fits a line or two."""
+
+_CODED_AT_ONCE = 1 << 22
+"""Sorting or hashing more values than this in one call would hold up Ctrl-C."""
 
 _MOST_SPARSE = 4
 """Integers are counted, not sorted, while their range is at most this many times their number."""
@@ -63,6 +67,8 @@ def coded(values: Array, argument: str) -> Coded:
             is_present = np.bincount(shifted.ravel()) > 0
             names: list[Name] = [*(np.flatnonzero(is_present) + lowest).tolist()]
             return Coded(names, (is_present.cumsum() - 1).take(shifted))
+    if values.size > _CODED_AT_ONCE and values.ndim == 1:
+        return _coded_in_slices(values, argument)
     if values.dtype.kind in "biuf":
         found, codes = np.unique(values, return_inverse=True)
         return Coded([as_name(value, argument) for value in found], codes.reshape(values.shape))
@@ -73,6 +79,17 @@ def coded(values: Array, argument: str) -> Coded:
         raise InputError(f"{argument} must be text or numbers: {error}") from None
     codes = np.fromiter(map(code_of.__getitem__, items), np.int64, len(items))
     return Coded([as_name(item, argument) for item in code_of], codes.reshape(values.shape))
+
+
+def _coded_in_slices(values: Array, argument: str) -> Coded:
+    starts = range(0, len(values), _CODED_AT_ONCE)
+    parts = [coded(values[start : start + _CODED_AT_ONCE], argument) for start in starts]
+    names: list[Any] = list(dict.fromkeys(chain.from_iterable(part.names for part in parts)))
+    if values.dtype.kind in "biuf":
+        names.sort()
+    code_of = {name: code for code, name in enumerate(names)}
+    codes = [np.array([*map(code_of.__getitem__, part.names)]).take(part.codes) for part in parts]
+    return Coded(names, np.concatenate(codes))
 
 
 class NameIndex:

@@ -14,9 +14,6 @@ from riskbound.support.headers import interval_order
 from riskbound.tasks.reals import RealTask, with_unknowns
 from riskbound.tasks.shapes import has_label_per_row, shared_shape
 
-_ENOUGH_PREDICTIONS = 8
-"""Quantiles that cross are rare, but among fewer predictions than this they can be most."""
-
 
 class IntervalTask(RealTask):
     """A task whose labels are float64, and whose sets have a last axis of (lower, upper).
@@ -26,21 +23,6 @@ class IntervalTask(RealTask):
 
     makes_intervals = True
     test_widths: ClassVar[tuple[int | None, ...]] = (2, 3)
-
-    def order_columns(self, headers: Sequence[str]) -> list[int] | None:
-        return interval_order(headers)
-
-    def check_outputs(self, outputs: Array) -> None:
-        if outputs.ndim < 2 or outputs.shape[-1] != 3:
-            return
-        lower, point, upper = outputs.reshape(-1, 3).T
-        is_outside = (point < np.minimum(lower, upper)) | (point > np.maximum(lower, upper))
-        if len(point) >= _ENOUGH_PREDICTIONS and is_outside.mean() > 0.5:
-            raise InputError(
-                f"the middle column of the outputs is outside the other two in "
-                f"{is_outside.mean():.0%} of the predictions; put the columns in the order "
-                "(lower, point, upper), or pass a data frame whose headers say which is which"
-            )
 
     def size_without(self, ignored: Mask, sets: Array, size: Callable[[Array], Array]) -> Array:
         total = size(np.where(ignored[..., None], 0.0, sets))

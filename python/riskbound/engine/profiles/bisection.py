@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound import _core
+from riskbound.contracts import Family, offers
 from riskbound.contracts.family import HIGHEST_LEVEL
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
@@ -21,7 +22,7 @@ from riskbound.engine.target import Losses, Target
 from riskbound.errors import InputError, PluginError
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import ROUNDING
-from riskbound.scoring.sets import sets_along
+from riskbound.scoring.sets import sets_along, signed_levels
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 
@@ -240,15 +241,26 @@ def bisect_lam(route: Route, dataset: Dataset, target: Target, grid: Floats | No
     solution = bracket.solution()
     if solution.lam is None or not axis.rises:
         return solution
-    return solution._replace(lam=_in_outputs_type(bracket, passing))
+    return solution._replace(lam=_in_levels_type(bracket, passing))
 
 
-def _in_outputs_type(bracket: _Bracket, cut: int) -> float:
-    """A rising loss's λ̂ as the scan gives it: rounded to the outputs' type, if no loss changes."""
+def _in_levels_type(bracket: _Bracket, cut: int) -> float:
+    """A rising loss's λ̂ as the scan gives it: rounded to the levels' type, if no loss changes."""
     axis, dataset = bracket.axis, bracket.dataset
-    rounded = axis.lam(cut, arrays.to_floats(np.empty(0, dataset.output_type), "outputs").itemsize)
+    rounded = axis.lam(cut, dataset.fold(partial(_precision, bracket.family), _widest))
     before, after = (bracket.ask(dataset, each).losses for each in (cut, axis.cut(rounded)))
     return rounded if np.array_equal(before, after) else axis.lam(cut)
+
+
+def _precision(family: Family, batch: Batch) -> int:
+    """The bytes of a level; of an output, if the family has no levels."""
+    batch = batch if batch.origin is None else batch.origin.batch
+    values = signed_levels(family, batch) if offers(family, "levels") else batch.outputs
+    return arrays.to_floats(values[:0], "levels").itemsize
+
+
+def _widest(precisions: list[int]) -> int:
+    return max(precisions)
 
 
 def _next_to_try(low: int, high: int) -> int:
