@@ -11,6 +11,9 @@ pub enum Error {
     /// knows the arrays' names and shapes, so it words the message that the user sees.
     #[error("{fault} {position}")]
     BadData { fault: Fault, position: usize },
+    /// The caller stopped the work at a checkpoint, and knows why.
+    #[error("the work was interrupted")]
+    Interrupted,
 }
 
 /// What is wrong with the data. Each says whether its position counts elements or rows.

@@ -14,10 +14,22 @@ pyo3::create_exception!(
 );
 pyo3::import_exception!(riskbound.errors, InputError);
 
+/// Runs Python's signal handlers. What one raises, such as `KeyboardInterrupt`, stays pending on
+/// this thread until the core has returned, and its error is converted.
+pub fn check_signals() -> error::Result<()> {
+    Python::attach(|py| {
+        py.check_signals().map_err(|raised| {
+            raised.restore(py);
+            Error::Interrupted
+        })
+    })
+}
+
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(message) => InputError::new_err(message),
+            Error::Interrupted => Python::attach(PyErr::fetch),
             Error::BadData { fault, position } => Python::attach(|py| {
                 let exception = BadData::new_err(error.to_string());
                 let value = exception.value(py);

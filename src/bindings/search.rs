@@ -4,6 +4,7 @@ use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
 
 use super::bounds::{Tally, Test};
+use super::errors::check_signals;
 use super::pickling::{Reduced, reduce};
 use super::windows::{Request, Window};
 use crate::error::Result;
@@ -69,7 +70,10 @@ impl Search {
     }
 
     fn after(&self, py: Python, window: &Window) -> Result<Self> {
-        let core = py.detach(|| self.core.after(&window.core))?;
+        let core = py.detach(|| {
+            self.core
+                .after(&window.core, &mut scan::Pacer::new(&check_signals))
+        })?;
         Ok(Self { core })
     }
 

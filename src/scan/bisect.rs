@@ -38,7 +38,7 @@ impl Window {
     /// once no more than `tolerated_steps` are undecided.
     pub(super) fn bisect(
         &self,
-        holds: impl Fn(&Tally) -> Result<bool>,
+        mut holds: impl FnMut(&Tally) -> Result<bool>,
         first_pivot: f64,
         tolerated_steps: usize,
     ) -> Result<Bisected> {

@@ -6,18 +6,16 @@
 //! further down, so from there each step is tried in turn until one fails.
 
 use super::bisect::{LossesAt, first_pivot};
+use super::pacer::Pacer;
 use super::summary::Summary;
-use super::window::{STEP_COST, Window};
+use super::window::Window;
 use crate::bounds::{Losses, Test};
 use crate::error::Result;
 use crate::numbers::CutRange;
-use crate::pool::map_each;
 use crate::tally::Tally;
 
 /// A sweep narrows the window to this many cuts at a time, so that a tally visits few examples.
 const CUTS_SWEPT_AT_A_TIME: usize = 256;
-/// The tests of one group take about as long as handling this many steps.
-const STEPS_PER_GROUP: usize = 1000;
 
 pub enum Outcome {
     /// This is the lowest cut that passes together with all above it.
@@ -32,9 +30,19 @@ pub enum Outcome {
 
 impl Window {
     /// `all_above_pass` says that every cut above the window is known to pass.
-    pub(super) fn locate(&self, test: &Test, all_above_pass: bool) -> Result<Outcome> {
+    pub(super) fn locate(
+        &self,
+        test: &Test,
+        all_above_pass: bool,
+        pacer: &mut Pacer,
+    ) -> Result<Outcome> {
         let passes = |losses: &Tally| test.passes(Losses::Tallied(losses));
-        let clears = |losses: &Tally| test.clears(losses);
+        let work = self.open_examples() + self.steps();
+        // Each tally that is tested took a reading of this window, or of a part of it.
+        let mut clears = |losses: &Tally| {
+            pacer.count(work)?;
+            test.clears(losses)
+        };
         let losses_at_hi = self.tally_at(self.range.hi);
         let top_clears = clears(&losses_at_hi)?;
         let passes_from_the_top = top_clears || (all_above_pass && passes(&losses_at_hi)?);
@@ -58,7 +66,7 @@ impl Window {
                     losses: bisected.rest.settled,
                 };
                 return match passes(&just_below.losses)? {
-                    true => self.sweep(just_below, passes),
+                    true => self.sweep(just_below, passes, pacer),
                     false => Ok(Outcome::Found(lowest)),
                 };
             }
@@ -67,16 +75,7 @@ impl Window {
             cut: self.range.hi,
             losses: losses_at_hi,
         };
-        self.sweep(top, passes)
-    }
-
-    /// Locates each group's λ̂ in a window that reaches the safe end and kept every example.
-    pub(super) fn locate_in_groups(&self, test: &Test, groups: usize) -> Result<Vec<Outcome>> {
-        let cost = (self.steps() + STEPS_PER_GROUP * groups) * STEP_COST;
-        let outcomes = map_each(&self.places_by_group(groups)?, cost, |places| {
-            self.restricted_to(places).locate(test, true)
-        });
-        outcomes.into_iter().collect()
+        self.sweep(top, passes, pacer)
     }
 
     fn locate_by_summary(
@@ -106,7 +105,12 @@ impl Window {
 
     /// Goes down one step at a time from `start`, which passes with all above it. Only a bound
     /// that is not monotone gets far here, and only where its losses hardly vary.
-    fn sweep(&self, start: LossesAt, passes: impl Fn(&Tally) -> Result<bool>) -> Result<Outcome> {
+    fn sweep(
+        &self,
+        start: LossesAt,
+        passes: impl Fn(&Tally) -> Result<bool>,
+        pacer: &mut Pacer,
+    ) -> Result<Outcome> {
         let mut cuts: Vec<_> = self
             .cuts()
             .copied()
@@ -117,6 +121,7 @@ impl Window {
         let mut losses = start.losses;
         for cuts in cuts.rchunks(CUTS_SWEPT_AT_A_TIME) {
             let window = self.narrowed(cuts[0] - 1, cuts[cuts.len() - 1]);
+            pacer.count(self.steps())?;
             for &cut in cuts.iter().rev() {
                 let just_below = window.tally_at(cut - 1);
                 if !passes(&just_below)? {

@@ -21,6 +21,7 @@
 //! | segment | Consecutive open examples of a window. |
 //! | summary | What a window keeps in place of open examples that would take too much memory. |
 //! | pass, sample | A pass (the noun) reads all the data. A sample reads a part, to guess the range for a pass. |
+//! | lap | The work between two checkpoints, at which the caller may stop a search. |
 //! | tally | The examples' losses at one cut, without their order. |
 //! | test | A bound and a target. A cut *passes* if the bound on its losses is within the target, and *clears* if any lower losses provably would be too. |
 
@@ -30,8 +31,10 @@ mod compact;
 mod estimate;
 mod faults;
 mod gather;
+mod groups;
 mod guess;
 mod locate;
+mod pacer;
 mod reader;
 mod reorder;
 mod request;
@@ -48,6 +51,7 @@ mod window;
 pub use block::Block;
 pub use compact::{Compacted, compact};
 pub use gather::gather;
+pub use pacer::Pacer;
 pub use request::{Request, Scope};
 pub use rows::Rows;
 pub use search::{Answer, Search};

@@ -1,10 +1,7 @@
-//! Taking a window's examples in another order, or by group. It must have kept every example.
-
-use std::sync::Arc;
+//! Taking a window's examples in another order. It must have kept every example.
 
 use super::segment::Segment;
 use super::window::Window;
-use crate::error::{Error, Result};
 use crate::simd::prefetch;
 
 /// Past this many steps of one example, the processor's own prefetcher has caught on.
@@ -13,8 +10,8 @@ const PREFETCHED_STEPS: usize = 32;
 /// Where an open example is in its window.
 #[derive(Clone, Copy)]
 pub struct Place {
-    segment: u32,
-    example: u32,
+    pub segment: u32,
+    pub example: u32,
 }
 
 impl Window {
@@ -26,29 +23,6 @@ impl Window {
             .flat_map(|(contents, segment)| {
                 (0..contents.examples.len() as u32).map(move |example| Place { segment, example })
             })
-    }
-
-    pub(super) fn places_by_group(&self, groups: usize) -> Result<Vec<Vec<Place>>> {
-        let mut places = vec![Vec::new(); groups];
-        for (contents, segment) in self.segments.iter().zip(0..) {
-            for (&group, example) in contents.groups.iter().zip(0..) {
-                let Some(places) = places.get_mut(group as usize) else {
-                    return Err(Error::Invalid(format!(
-                        "there is no group {group} among {groups}"
-                    )));
-                };
-                places.push(Place { segment, example });
-            }
-        }
-        Ok(places)
-    }
-
-    /// The window of these examples alone.
-    pub(super) fn restricted_to(&self, places: &[Place]) -> Self {
-        Self {
-            segments: vec![Arc::new(self.examples_at(places))],
-            ..Self::empty(self.range)
-        }
     }
 
     /// A copy of these examples, in this order.

@@ -12,7 +12,7 @@
 //!
 //! ```text
 //! while let Some(request) = search.request() {
-//!     search = search.after(&gather(instructions, blocks, request)?)?;
+//!     search = search.after(&gather(instructions, blocks, request)?, &mut pacer)?;
 //! }
 //! ```
 //!
@@ -22,6 +22,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::guess::Guess;
 use super::locate::Outcome;
+use super::pacer::Pacer;
 use super::request::{Request, Scope};
 use super::window::Window;
 use crate::bounds::{Target, Test};
@@ -160,7 +161,7 @@ impl Search {
     }
 
     /// The search once `window` has been gathered for its request.
-    pub fn after(&self, window: &Window) -> Result<Self> {
+    pub fn after(&self, window: &Window, pacer: &mut Pacer) -> Result<Self> {
         let was_requested = self
             .request()
             .is_some_and(|request| request.range == window.range);
@@ -168,9 +169,11 @@ impl Search {
             Stage::Guessing { ref guess, purpose } if was_requested => {
                 Stage::guessing(guess.after(window)?, purpose, self.scope)
             }
-            Stage::Locating { bracket, .. } if was_requested => self.after_pass(window, bracket)?,
+            Stage::Locating { bracket, .. } if was_requested => {
+                self.after_pass(window, bracket, pacer)?
+            }
             Stage::LocatingInGroups { groups, .. } if was_requested => {
-                self.after_pass_in_groups(window, groups)?
+                self.after_pass_in_groups(window, groups, pacer)?
             }
             _ => {
                 return Err(Error::Invalid(
@@ -201,10 +204,15 @@ impl Search {
         }
     }
 
-    fn after_pass(&self, window: &Window, mut bracket: Bracket) -> Result<Stage> {
+    fn after_pass(
+        &self,
+        window: &Window,
+        mut bracket: Bracket,
+        pacer: &mut Pacer,
+    ) -> Result<Stage> {
         let CutRange { lo, hi } = window.range;
         let all_above_pass = hi == bracket.range.hi;
-        let outcome = window.locate(&self.test, all_above_pass)?;
+        let outcome = window.locate(&self.test, all_above_pass, pacer)?;
         match self.conclude(outcome, window) {
             Conclusion::Answered(answer) => {
                 return Ok(Stage::Answered {
@@ -231,9 +239,14 @@ impl Search {
         Ok(Stage::next_guess(&self.test, self.scope, bracket))
     }
 
-    fn after_pass_in_groups(&self, window: &Window, groups: usize) -> Result<Stage> {
+    fn after_pass_in_groups(
+        &self,
+        window: &Window,
+        groups: usize,
+        pacer: &mut Pacer,
+    ) -> Result<Stage> {
         let mut answers = Vec::with_capacity(groups);
-        for outcome in window.locate_in_groups(&self.test, groups)? {
+        for outcome in window.locate_in_groups(&self.test, groups, pacer)? {
             // The window reaches the safe end and has no summary, so only lower cuts can be
             // lacking.
             let Conclusion::Answered(answer) = self.conclude(outcome, window) else {

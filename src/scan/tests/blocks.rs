@@ -87,8 +87,9 @@ fn assert_same_examples(instructions: InstructionSet, blocks: &[Block], examples
     let order: Vec<i64> = (0..window.open_examples() as i64).collect();
     let losses: Vec<f64> = window.stairs(&order).unwrap().losses_at(cut).collect();
     assert_eq!(losses, naive.losses(cut));
-    for (places, group) in window.places_by_group(3).unwrap().iter().zip(0..) {
-        let mut kept = window.examples_at(places).cuts;
+    let groups = window.members_by_group(3, &mut Pacer::unstoppable());
+    for (members, group) in groups.unwrap().iter().zip(0..) {
+        let mut kept = window.examples_at(&members.places).cuts;
         let mut expected = examples.staircases(Some(group)).rows.concat();
         kept.sort_unstable();
         expected.sort_unstable();

@@ -1,5 +1,7 @@
 //! The search finds λ̂ as it is defined, however wrong its guesses and however little its memory.
 
+use std::cell::Cell;
+
 use crate::simd::InstructionSet;
 use fastrand::Rng;
 
@@ -35,7 +37,7 @@ fn finish(mut search: Search, examples: &Examples<f64>) -> Result<Finished> {
     while let Some(request) = search.request() {
         passes += usize::from(!request.is_sample());
         search = match gather(InstructionSet::new(), &[examples.block()], request) {
-            Ok(window) => search.after(&window)?,
+            Ok(window) => search.after(&window, &mut Pacer::unstoppable())?,
             Err(_) if request.is_sample() => search.without_sample()?,
             Err(error) => return Err(error),
         };
@@ -178,11 +180,20 @@ fn a_window_that_was_not_asked_for_is_refused() {
     let window = |request| gather(InstructionSet::new(), &[examples.block()], request).unwrap();
     assert!(
         search
-            .after(&window(Request::new(CutRange::new(0, 1))))
+            .after(
+                &window(Request::new(CutRange::new(0, 1))),
+                &mut Pacer::unstoppable()
+            )
             .is_err()
     );
-    let finished = search.after(&window(EVERYTHING)).unwrap();
-    assert!(finished.after(&window(EVERYTHING)).is_err());
+    let finished = search
+        .after(&window(EVERYTHING), &mut Pacer::unstoppable())
+        .unwrap();
+    assert!(
+        finished
+            .after(&window(EVERYTHING), &mut Pacer::unstoppable())
+            .is_err()
+    );
 }
 
 #[test]
@@ -194,8 +205,28 @@ fn data_that_change_between_passes_end_the_search() {
         let request = search.request().unwrap();
         sampling = request.is_sample();
         let window = gather(InstructionSet::new(), &[before.block()], request).unwrap();
-        search = search.after(&window).unwrap();
+        search = search.after(&window, &mut Pacer::unstoppable()).unwrap();
     }
     let after = large(250, |_| 100.0);
     assert_eq!(finish(search, &after).err(), Some(Error::data_changed()));
+}
+
+#[test]
+fn a_search_in_many_groups_can_be_stopped_after_each_lap() {
+    let examples = Examples::new(&mut Rng::with_seed(0), &[9; 50], |rng, _, _| rng.f64());
+    let search = Search::in_groups(test("hoeffding", 0.4), scope(&examples, usize::MAX), 20_000);
+    let search = search.unwrap();
+    let request = search.request().unwrap();
+    let window = gather(InstructionSet::new(), &[examples.block()], request).unwrap();
+    let checkpoints = Cell::new(0);
+    let stop_at_the_third = || {
+        checkpoints.set(checkpoints.get() + 1);
+        match checkpoints.get() {
+            3 => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
+    };
+    let stopped = search.after(&window, &mut Pacer::new(&stop_at_the_third));
+    assert_eq!(stopped.err(), Some(Error::Interrupted));
+    assert_eq!(checkpoints.get(), 3);
 }
