@@ -1,38 +1,120 @@
 """Running on Dask. Data and summaries stay on the workers; only the finished result comes back."""
 
+import math
+import uuid
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ArrayColumn, Column, is_dask
+from riskbound.data.reopening import for_another_process, mapped_array
 from riskbound.errors import require
 from riskbound.support import arrays, threads
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, Shape
 
 _MERGED_AT_ONCE = 8
 """The results that one task merges: few enough to fit a worker, and the tree stays shallow."""
 
 
-def _by_example(array: Any, lengths: Any = None) -> Any:
-    """A Dask array that is cut along axis 0 only, into chunks of these lengths if given."""
-    whole_axes = tuple(-1 for _ in array.shape[1:])
+Lengths: TypeAlias = tuple[int, ...]
+"""The number of examples in each chunk."""
+
+
+def _dask_array() -> Any:
+    return require("dask.array", extra="dask")
+
+
+def _whole_examples(array: Any, lengths: Lengths | str) -> tuple[Any, ...]:
+    """Dask's words for chunks that are cut along axis 0 only."""
+    return (lengths, *((side,) for side in array.shape[1:]))
+
+
+def _by_example(array: Any) -> Any:
+    """A Dask array in chunks that hold whole examples."""
+    holds_whole_examples = max(array.numblocks[1:], default=1) == 1
+    return array if holds_whole_examples else array.rechunk(_whole_examples(array, "auto"))
+
+
+def _in_chunks(array: Any, name: str, lengths: Lengths) -> Any:
+    """Any array as a Dask array with chunks of these lengths. Nothing is read or copied yet."""
+    if isinstance(array, np.ndarray) and mapped_array(array) is None:
+        return _of_views(array, lengths)
     if not is_dask(array):
-        dask_array = require("dask.array", extra="dask")
-        return dask_array.from_array(array, (lengths, *whole_axes), name=False)
-    if lengths is None:
-        holds_whole_examples = max(array.numblocks[1:], default=1) == 1
-        lengths = array.chunks[0] if holds_whole_examples else "auto"
-    return array.rechunk((lengths, *whole_axes))
+        array = _dask_array().from_array(
+            _Reader(array, name, tuple(array.shape), array.dtype),
+            _whole_examples(array, _lengths_to_read(array, lengths)),
+            name=False,
+            meta=np.empty((0,) * len(array.shape), array.dtype),
+        )
+    return array.rechunk(_whole_examples(array, lengths))
 
 
-def chunk_lengths(outputs: Column, labels: Column | None) -> tuple[int, ...]:
-    """The number of examples in each chunk, as whichever column is on Dask has them."""
-    leader = outputs if labels is None or is_dask(outputs.data) else labels
-    return tuple(_by_example(leader.data).chunks[0])
+def _of_views(array: Array, lengths: Lengths) -> Any:
+    """An array in memory as a Dask array, without the copy that `from_array` would make."""
+    name, other_axes = f"riskbound-{uuid.uuid4().hex}", (0,) * (array.ndim - 1)
+    views = {
+        (name, chunk, *other_axes): array[start:stop]
+        for chunk, (start, stop) in enumerate(pairwise(np.cumsum([0, *lengths])))
+    }
+    return _dask_array().Array(views, name, _whole_examples(array, lengths), dtype=array.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reader:
+    """An array on disk, which Dask can slice, and can send to a worker without its content."""
+
+    data: Any
+    name: str
+    shape: Shape
+    dtype: Any
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, index: Any) -> Array:
+        return arrays.to_array(self.data[index], self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Reader, (for_another_process(self.data), self.name, self.shape, self.dtype)
+
+
+def _longest_chunk(array: Any) -> int:
+    """How many of this array's examples fit in a chunk of the size that Dask is set to."""
+    dask = require("dask", extra="dask")
+    limit: int = dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+    example_bytes: int = math.prod(array.shape[1:]) * array.dtype.itemsize
+    return max(limit // max(example_bytes, 1), 1)
+
+
+def _lengths_between(edges: Any) -> Lengths:
+    return tuple(np.diff(np.unique(edges)).tolist())
+
+
+def _lengths_to_read(array: Any, lengths: Lengths) -> Lengths:
+    """Chunks near these that end where the file's own do, so that none of those is read twice."""
+    stored_length = (getattr(array, "chunks", None) or (1,))[0]
+    if not isinstance(stored_length, int) or stored_length > _longest_chunk(array):
+        return lengths
+    edges = np.cumsum([0, *lengths])
+    rounded_up = edges + (-edges) % stored_length
+    return _lengths_between(np.minimum(rounded_up, array.shape[0]))
+
+
+def chunk_lengths(outputs: Column, labels: Column | None) -> Lengths:
+    """The chunks that both columns are cut into, which follow whichever is on Dask."""
+    if labels is None or is_dask(outputs.data):
+        return tuple(_by_example(outputs.data).chunks[0])
+    # Labels can be far smaller than their outputs, so one chunk of them may span too many.
+    edges = np.cumsum([0, *_by_example(labels.data).chunks[0]]).tolist()
+    longest = _longest_chunk(outputs.data)
+    starts = [start for first, stop in pairwise(edges) for start in range(first, stop, longest)]
+    return _lengths_between([*starts, edges[-1]])
 
 
 class _Job:
@@ -57,8 +139,8 @@ def fold(
     delayed = partial(require("dask", extra="dask").delayed, pure=False, traverse=False)
     lengths = chunk_lengths(outputs, labels)
     starts = np.cumsum([0, *lengths])
-    output_chunks = _by_example(outputs.data, lengths).to_delayed().ravel()
-    label_chunks = _by_example(labels.data, lengths).to_delayed().ravel()
+    output_chunks = _in_chunks(outputs.data, outputs.name, lengths).to_delayed().ravel()
+    label_chunks = _in_chunks(labels.data, labels.name, lengths).to_delayed().ravel()
     job = delayed(_Job(work, merge, finish))
     results = []
     for batch in empty_batches:
@@ -104,8 +186,8 @@ def predict_lazily(predict: Callable[..., Array], outputs: Any, groups: Any, lik
     if groups is None:
         groups_and_axes: tuple[Any, Any] = None, None
     else:
-        groups_and_axes = _by_example(groups, outputs.chunks[0]), (0,)
-    return require("dask.array", extra="dask").blockwise(
+        groups_and_axes = _in_chunks(groups, "groups", outputs.chunks[0]), (0,)
+    return _dask_array().blockwise(
         partial(_predict, predict),
         (0, *new_axes),
         outputs,
