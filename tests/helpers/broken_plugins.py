@@ -43,6 +43,20 @@ class RepeatsItsGrid(Above):
     grid = np.array([0.0, 1.0, 1.0])
 
 
+@breaks("runs")
+class RaisesInItsShortcut(Misses):
+    def weights(self, labels):
+        raise KeyError("no such table")
+
+
+@breaks("runs")
+class DropsAnAxis(rb.Family):
+    task = "multilabel"
+
+    def levels(self, outputs):
+        return -outputs.max(axis=1)
+
+
 @breaks("inputs-unchanged")
 class MasksInPlace(Misses):
     def __call__(self, labels, sets):
@@ -78,7 +92,7 @@ class BreaksTiesAtRandom(rb.Family):
 @breaks("repeatable")
 class ReusesItsBuffer(rb.Family):
     task = "multiclass"
-    buffer = np.empty(1000)
+    buffer = np.empty(100_000)
 
     def levels(self, outputs):
         return np.negative(outputs, out=self.buffer[: outputs.size].reshape(outputs.shape))

@@ -58,7 +58,7 @@ def test_a_crash_is_a_failure_with_its_cause():
         def __call__(self, labels, sets):
             return np.array([1 / len(np.flatnonzero(row)) for row in sets])
 
-    with pytest.raises(AssertionError, match="It ended in ZeroDivisionError") as caught:
+    with pytest.raises(AssertionError, match="__call__ raised ZeroDivisionError") as caught:
         check_loss(Crashes)
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 

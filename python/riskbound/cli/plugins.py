@@ -1,19 +1,29 @@
 """`riskbound plugins` and `riskbound check`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskbound.cli import console
+from riskbound.cli import console, options
+from riskbound.cli.calibration_options import CalibrationOptions, _number_or_text, _table_labels
 from riskbound.cli.failures import ExitCode
-from riskbound.cli.options import Json
-from riskbound.cli.params import Params, configured
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.loaded_examples import LoadedExamples
+from riskbound.cli.params import Params, assign, configured
 from riskbound.contracts import Loss, Plugin, offers
+from riskbound.data.settling import SchemaOptions
 from riskbound.engine.plan import plan
+from riskbound.errors import InputError
+from riskbound.io.options import LabelKind
 from riskbound.plugins import Entry, as_family, as_task, registry, tasks_named
 
+if TYPE_CHECKING:
+    from riskbound.testing.checks import Checker
+    from riskbound.testing.search import Failure
 
-def plugins(as_json: Json = False) -> None:
+
+def plugins(as_json: options.Json = False) -> None:
     """List the losses, families and tasks, and the plugins that failed to load."""
     known = registry()
     rows: list[dict[str, Any]] = []
@@ -70,27 +80,107 @@ def _route(plugin: Any) -> str:
 
 def check(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A loss or a family.")],
+    *,
     param: Params = None,
-    max_examples: Annotated[int, typer.Option(help="How many batches to draw.")] = 150,
-    seed: Annotated[int, typer.Option(help="Another seed draws other batches.")] = 0,
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="Check this task alone.")] = None,
+    max_examples: Annotated[int, typer.Option(help="How many batches to try.")] = 150,
+    seed: Annotated[int, typer.Option(help="Another seed tries other batches.")] = 0,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Check on these labelled examples, not on drawn ones."),
+    ] = None,
+    scores: options.Scores = None,
+    labels: options.Labels = None,
+    label_column: options.LabelColumn = None,
+    score_columns: options.ScoreColumns = None,
+    id_column: options.IdColumn = None,
+    group_column: options.GroupColumn = None,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    class_axis: options.ClassAxis = None,
 ) -> None:
     """Test whether a loss or a family keeps the laws that the guarantee needs."""
     from riskbound.testing.checks import Checker
     from riskbound.testing.subjects import find, instances_of
+    from riskbound.testing.user_data import UserData
 
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        labels=labels,
+        label_column=label_column,
+        id_column=id_column,
+        group_column=group_column,
+        score_columns=score_columns,
+    )
+    has_data = data is not None or scores is not None
+    describes_data = any(given is not None for given in (classes, ignore, class_axis))
+    if not has_data and (describes_data or files != InputFiles(data=None, scores=None)):
+        raise InputError("the input options say how to read a file, so give --data or --scores too")
     failures = []
     for plugin in find(name):
-        instances = instances_of(configured(plugin, param) if param else plugin)
-        checker = Checker(instances, max_examples=max_examples, seed=seed)
-        console.say(instances[0])
-        for law in checker.laws:
-            failure = checker.failure(law)
-            console.say(f"  {'FAILED' if failure else 'ok':8}{law.name:18}{law.statement}")
-            if failure:
-                failures.append(failure)
+        if has_data:
+            (recipe,) = assign([plugin], param)
+            label_kind = _table_labels([plugin]) if task is None else as_task(task).table_labels
+            examples, described = _read(files, label_kind, classes, ignore, class_axis)
+            instances = [recipe.make(examples.data)]
+            own = UserData(examples.data.scores, examples.data.labels, described)
+            with examples.naming_examples():
+                checker = Checker(
+                    instances, task=task, data=own, max_examples=max_examples, seed=seed
+                )
+        else:
+            instances = instances_of(configured(plugin, param) if param else plugin)
+            checker = Checker(instances, task=task, max_examples=max_examples, seed=seed)
+        failures += _run_laws(checker)
     if not failures:
         console.say("No law was broken.")
         return
     # One fault often breaks later laws as well, so the first tells the most.
     console.say(f"\n{failures[0]()}")
     raise typer.Exit(ExitCode.FAILED_CHECK)
+
+
+def _read(
+    files: InputFiles,
+    label_kind: LabelKind | None,
+    classes: str | None,
+    ignore: str | None,
+    class_axis: int | None,
+) -> tuple[LoadedExamples, SchemaOptions]:
+    """The examples as `calibrate` would read them, and how to take them."""
+    ignored = None if ignore is None else _number_or_text(ignore)
+    typed = CalibrationOptions(
+        losses=(),
+        family="",
+        bound="",
+        params=None,
+        lambdas=None,
+        classes=classes,
+        ignore=ignore,
+        class_axis=class_axis,
+    )
+    examples = files.for_calibration(
+        label_kind=label_kind, classes=typed._classes(files), ignore=ignored
+    )
+    return examples, SchemaOptions.of(examples.classes, ignored, class_axis)
+
+
+def _run_laws(checker: "Checker") -> list["Failure"]:
+    """Print a line for each law as it is tested."""
+    console.say(checker.instances[0])
+    for sample in checker.samples:
+        console.say(f"  on {sample}")
+    failures = []
+    for law in checker.laws:
+        if checker.is_skipped(law):
+            status = "skipped"
+        elif failure := checker.failure(law):
+            status = "FAILED"
+            failures.append(failure)
+        else:
+            status = "ok"
+        console.say(f"  {status:8}{law.name:18}{law.statement}")
+    for caution in checker.cautions:
+        console.note(f"warning: {caution}")
+    return failures

@@ -1,15 +1,21 @@
 """The ways to run the laws: all at once, or as one pytest test each."""
 
+import warnings
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from riskbound import parameters
 from riskbound.contracts import Family, Loss, Plugin
-from riskbound.plugins import FamilyLike, LossLike
-from riskbound.testing.laws import LAWS, Law
-from riskbound.testing.search import Failure, Search, violation
-from riskbound.testing.subjects import instances_of, tasks_of
+from riskbound.data.settling import SchemaOptions
+from riskbound.errors import InputError
+from riskbound.plugins import FamilyLike, LossLike, check_declarations
+from riskbound.testing.drawn_search import DrawnSearch
+from riskbound.testing.laws import LAWS, RUNS, Law
+from riskbound.testing.search import Failure, Search, UserDataSearch
+from riskbound.testing.subjects import candidate_tasks, instances_of, tasks_of
+from riskbound.testing.user_data import Sample, UserData, as_user_data, sample_of
+from riskbound.testing.verdicts import violation
 
 EXAMPLES = 150
 """The batches that are drawn by default. Checking them takes about a second."""
@@ -20,6 +26,9 @@ _FEWEST_BATCHES = 10
 _MOST_SHARES = 5
 """The budget is split into at most so many shares, so that each search means something."""
 
+_CALLER_OF_THE_CHECKS = 3
+"""A warning points to the code that is this many frames up, which is the user's."""
+
 
 class Checker:
     """The laws of some instances, which share one budget of batches."""
@@ -29,21 +38,46 @@ class Checker:
         instances: Sequence[Plugin],
         *,
         task: str | None = None,
+        data: UserData | None = None,
         max_examples: int = EXAMPLES,
         seed: int = 0,
     ) -> None:
         total = parameters.whole(max_examples, "max_examples", at_least=_FEWEST_BATCHES)
-        pairs = [(plugin, each) for plugin in instances for each in tasks_of(plugin, task)]
-        count = max(total // min(max(len(pairs), 1), _MOST_SHARES), _FEWEST_BATCHES)
         self.instances = instances
-        self.searches = [Search(plugin, each, count, seed) for plugin, each in pairs]
+        self.searches: Sequence[Search]
+        if data is None:
+            self.searches = _drawn_searches(instances, task, total, seed)
+        else:
+            self.searches = _user_data_searches(instances, task, data, total, seed)
+
+    @property
+    def samples(self) -> list[str]:
+        """In words, which of the user's examples are checked."""
+        searches = (search for search in self.searches if isinstance(search, UserDataSearch))
+        return list(dict.fromkeys(search.sample.description for search in searches))
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a pass does not cover."""
+        return list(dict.fromkeys(text for search in self.searches for text in search.cautions))
 
     @property
     def laws(self) -> list[Law]:
         """Those that say something about these instances."""
         return [law for law in LAWS if self._searches(law) or law.on_data is None]
 
+    def is_skipped(self, law: Law) -> bool:
+        """Whether the law cannot be told, as the plugin does not run."""
+        return law.on_data is not None and law is not RUNS and self._failure_to_run is not None
+
     def failure(self, law: Law) -> Failure | None:
+        return self._failure_to_run if law is RUNS else self._first_failure(law)
+
+    @cached_property
+    def _failure_to_run(self) -> Failure | None:
+        return self._first_failure(RUNS)
+
+    def _first_failure(self, law: Law) -> Failure | None:
         searches = self._searches(law)
         if law.on_plugin is not None:
             for plugin in [search.plugin for search in searches] or self.instances:
@@ -59,6 +93,9 @@ class Checker:
         for law in laws:
             if failure := self.failure(law):
                 raise failure()
+        if RUNS in laws:
+            for caution in self.cautions:
+                warnings.warn(caution, stacklevel=_CALLER_OF_THE_CHECKS)
 
     def _searches(self, law: Law) -> list[Search]:
         return [
@@ -68,30 +105,93 @@ class Checker:
         ]
 
 
+def _drawn_searches(
+    instances: Sequence[Plugin], task: str | None, batches: int, seed: int
+) -> list[DrawnSearch]:
+    pairs = [(plugin, each) for plugin in instances for each in tasks_of(plugin, task)]
+    count = max(batches // min(max(len(pairs), 1), _MOST_SHARES), _FEWEST_BATCHES)
+    return [DrawnSearch(plugin, each, count, seed) for plugin, each in pairs]
+
+
+def _user_data_searches(
+    instances: Sequence[Plugin], task: str | None, data: UserData, batches: int, seed: int
+) -> list[UserDataSearch]:
+    """One for each instance that takes the data. It is an error if none does."""
+    searches, misfits = [], []
+    for plugin in instances:
+        check_declarations(plugin)
+        try:
+            sample = sample_of(data, candidate_tasks(plugin, task), batches, seed)
+            _check_fit(plugin, sample)
+        except InputError as misfit:
+            misfits.append(misfit)
+        else:
+            searches.append(UserDataSearch(plugin, sample))
+    if not searches:
+        raise misfits[0]
+    return searches
+
+
+def _check_fit(plugin: Plugin, sample: Sample) -> None:
+    for batch in sample.batches:
+        try:
+            plugin.check(batch.outputs)
+        except ValueError as error:
+            raise InputError(f"{plugin} does not take these data: {error}") from error
+
+
 def check_loss(
-    loss: LossLike, *, task: str | None = None, max_examples: int = EXAMPLES, seed: int = 0
+    loss: LossLike,
+    *,
+    task: str | None = None,
+    max_examples: int = EXAMPLES,
+    seed: int = 0,
+    data: tuple[Any, Any] | None = None,
+    classes: Any = None,
+    ignore: Any = None,
+    class_axis: int | None = None,
 ) -> None:
     """Raise `AssertionError`, with a small counter-example, at the first law that is broken.
 
     A name or a class stands for its `instances()`. `max_examples` batches are shared among these
-    and their tasks, or go to `task` alone.
+    and their tasks, or go to `task` alone. With `data=(outputs, labels)`, the batches are a seeded
+    sample of those examples, which `classes`, `ignore` and `class_axis` describe as in `calibrate`.
     """
     __tracebackhide__ = True
-    checker = Checker(instances_of(loss, Loss), task=task, max_examples=max_examples, seed=seed)
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
+    instances = instances_of(loss, Loss)
+    checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
 
 
 def check_family(
-    family: FamilyLike, *, task: str | None = None, max_examples: int = EXAMPLES, seed: int = 0
+    family: FamilyLike,
+    *,
+    task: str | None = None,
+    max_examples: int = EXAMPLES,
+    seed: int = 0,
+    data: tuple[Any, Any] | None = None,
+    classes: Any = None,
+    ignore: Any = None,
+    class_axis: int | None = None,
 ) -> None:
     """Like `check_loss`, for a family."""
     __tracebackhide__ = True
-    checker = Checker(instances_of(family, Family), task=task, max_examples=max_examples, seed=seed)
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
+    instances = instances_of(family, Family)
+    checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
 
 
 def parametrize_with_checks(
-    plugins: Iterable[LossLike | FamilyLike], *, max_examples: int = EXAMPLES, seed: int = 0
+    plugins: Iterable[LossLike | FamilyLike],
+    *,
+    max_examples: int = EXAMPLES,
+    seed: int = 0,
+    data: tuple[Any, Any] | None = None,
+    classes: Any = None,
+    ignore: Any = None,
+    class_axis: int | None = None,
 ) -> Any:
     """A pytest decorator that makes one test of each law of each loss and family.
 
@@ -103,12 +203,19 @@ def parametrize_with_checks(
     """
     import pytest
 
+    def check(checker: Checker, law: Law) -> None:
+        __tracebackhide__ = True
+        if checker.is_skipped(law):
+            pytest.skip(f"the law {RUNS.name!r} must hold first")
+        checker.check(law)
+
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
     tests = []
     for given in plugins:
         instances = instances_of(given)
-        checker = Checker(instances, max_examples=max_examples, seed=seed)
+        checker = Checker(instances, data=own, max_examples=max_examples, seed=seed)
         tests += [
-            pytest.param(partial(checker.check, law), id=f"{instances[0].name}-{law.name}")
+            pytest.param(partial(check, checker, law), id=f"{instances[0].name}-{law.name}")
             for law in checker.laws
         ]
     return pytest.mark.parametrize("check", tests)

@@ -45,7 +45,7 @@ def nested(trial: Trial[Family]) -> None:
 
 def independent_of_batch(trial: Trial[Family]) -> None:
     together = [(lam, trial.sets(lam)) for lam in trial.lams[::2]]
-    for row in range(len(trial.outputs)):
+    for row in trial.rows_tried_alone:
         single = trial.of_rows([row])
         for lam, sets in together:
             alone = single.sets(lam)[0]

@@ -38,10 +38,14 @@ def _is_saved_by_parameters(plugin: Plugin, task: str) -> bool:
 
 _LOSS, _FAMILY, _BOTH = ("loss",), ("family",), ("loss", "family")
 
+RUNS = Law("runs", _BOTH, "no call ends in an error", shared_laws.runs)
+"""Where this law is broken, the later ones cannot be told."""
+
 LAWS = (
     Law(
         "declarations", _BOTH, "its attributes are valid", None, on_plugin=shared_laws.declarations
     ),
+    RUNS,
     Law("inputs-unchanged", _BOTH, "calls leave their inputs alone", shared_laws.inputs_unchanged),
     Law("repeatable", _BOTH, "the same call gives the same result", shared_laws.repeatable),
     Law("range", _LOSS, "each example has one loss, from 0 to upper", loss_laws.in_range),

@@ -52,15 +52,17 @@ def monotone(trial: Trial[Loss]) -> None:
 
 
 def independent_of_batch(trial: Trial[Loss]) -> None:
-    singles = [trial.of_rows([row]) for row in range(len(trial.labels))]
+    singles = {row: trial.of_rows([row]) for row in trial.rows_tried_alone}
     for sets in map(trial.sets, trial.lams[::2]):
         together = trial.losses(sets)
-        alone = np.concatenate([one.losses(sets[[row]]) for row, one in enumerate(singles)])
+        alone = together.copy()
+        for row, single in singles.items():
+            (alone[row],) = single.losses(sets[[row]])
         if (wrong := _differ(together, alone, trial.plugin)).any():
-            row = wrong.argmax()
+            first = wrong.argmax()
             raise Broken(
-                f"The loss of example {row} is {_said(alone[row])} alone, "
-                f"but {_said(together[row])} in its batch.",
+                f"The loss of example {first} is {_said(alone[first])} alone, "
+                f"but {_said(together[first])} in its batch.",
                 sets=sets,
             )
 

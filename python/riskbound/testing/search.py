@@ -1,106 +1,57 @@
-"""Looking for a counter-example. Batches are drawn once for all the laws, and shrunk on demand."""
+"""Looking for a counter-example. Batches are made once for all the laws, and shrunk on demand."""
 
-import math
-import random
-import tempfile
-import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
-import hypothesis
-import numpy as np
-from hypothesis import configuration
-from hypothesis import strategies as st
-
 from riskbound.contracts import Loss, Plugin, Task
-from riskbound.errors import InputError, PluginError
 from riskbound.plugins import tasks_named
-from riskbound.testing import strategies, wording
+from riskbound.testing import wording
 from riskbound.testing.laws import Law
-from riskbound.testing.subjects import is_function, widths_of
-from riskbound.testing.trials import Trial
+from riskbound.testing.subjects import is_function
+from riskbound.testing.trials import Origin, Trial
+from riskbound.testing.user_data import Sample
+from riskbound.testing.verdicts import judge, violation
 
-_LAMS = st.sampled_from([0.0, 0.125, 0.3, 0.75, 0.9, 1.5, 3.0, 7.0, 40.0, 1e300, math.inf])
-"""Values of λ on the scales of probabilities, logits and ranks, and then the extremes."""
-
-_OWN_DATA = "If it is not meant for such data, have it raise rb.InputError, or define strategy()."
-
-_MOST_REFUSED = 0.9
-"""If this share of the batches is refused, the rest are too few to count as a pass."""
+_MOST_DROPPED_IN_TURN = 8
+"""A counter-example that needs more examples than this will not become easy to read."""
 
 Failure: TypeAlias = Callable[[], AssertionError]
 """Makes the report of a broken law. It is put off, as shrinking takes a while."""
 
 
-class Verdict(NamedTuple):
-    """How a law fared on one batch. With neither field, it held."""
-
-    broken: Exception | None = None
-    refused: Exception | None = None
+class CounterExample(NamedTuple):
+    trial: Trial[Any]
+    error: Exception
 
 
-def judge(law: Law, trial: Trial[Any]) -> Verdict:
-    """Test a law, and tell a fault from a refusal or from the limits of floating point."""
-    assert law.on_data is not None
-    events: list[str] = []
-    try:
-        with (
-            np.errstate(all="call", call=lambda event, _: events.append(event)),
-            warnings.catch_warnings(action="ignore", category=RuntimeWarning),
-        ):
-            law.on_data(trial)
-            if isinstance(trial.plugin, Loss) and not len(trial.applicable):
-                raise InputError("applies() left out every example")
-    except Exception as error:
-        if isinstance(error, InputError) and not isinstance(error, PluginError):
-            return Verdict(refused=error)
-        # On unusual outputs an error is a refusal too: it stops a calibration, and misleads no one.
-        if (events or isinstance(error, ValueError | ArithmeticError)) and not trial.everyday:
-            return Verdict(refused=error)
-        return Verdict(broken=error)
-    return Verdict()
-
-
-@dataclass(frozen=True)
-class Search:
+class Search(ABC):
     """The batches for one instance on one task."""
 
-    plugin: Plugin
-    task: Task
-    count: int
-    seed: int
+    most_refused: float
+    """If this share of the batches is refused, the rest are too few to count as a pass."""
+    if_refused: str
+    """What to do then."""
 
-    @cached_property
-    def strategy(self) -> st.SearchStrategy[Trial[Any]]:
-        batches = self.plugin.strategy(self.task.name)
-        own_data = batches is not None
-        if not own_data:
-            # A loss sees only the intervals, and the plain family makes none of infinite outputs.
-            tame = isinstance(self.plugin, Loss) and self.task.makes_intervals
-            values = [kind for kind in strategies.VALUES if not (tame and kind == "extremes")]
-            widths = widths_of(self.plugin, self.task)
-            batches = strategies.examples(self.task.name, widths=widths, values=values)
-        contract = f"strategy() of {self.plugin} must return a strategy of (outputs, labels)"
-        if not isinstance(batches, st.SearchStrategy):
-            raise PluginError(f"{contract}, but returned a {type(batches).__name__}")
-
-        def trial(batch: Any, lam: float) -> Trial[Any]:
-            if not (isinstance(batch, tuple) and len(batch) == 2):
-                raise PluginError(f"{contract}, but it drew {batch!r:.200}")
-            return Trial(
-                self.plugin, self.task, *map(np.asarray, batch), lam=lam, own_data=own_data
-            )
-
-        return st.builds(trial, batches, _LAMS)
+    def __init__(self, plugin: Plugin, task: Task) -> None:
+        self.plugin, self.task = plugin, task
 
     @cached_property
     def trials(self) -> list[Trial[Any]]:
-        trials: list[Trial[Any]] = []
-        self._run(trials.append)
-        return trials
+        return self._make_trials()
+
+    @abstractmethod
+    def _make_trials(self) -> list[Trial[Any]]: ...
+
+    @abstractmethod
+    def _advice(self, found: CounterExample) -> list[str]:
+        """The last lines of a report."""
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a pass does not cover, although the user may think so."""
+        return []
 
     def failure(self, law: Law) -> Failure | None:
         """The first batch on which the law is broken; or that too few were accepted to tell."""
@@ -108,81 +59,65 @@ class Search:
         for trial in self.trials:
             broken, refused = judge(law, trial)
             if broken is not None:
-                return partial(self._shrunk, law, trial, broken)
+                return partial(self._report, law, CounterExample(trial, broken))
             if refused is not None:
                 refusals.append(refused)
-        if len(refusals) < _MOST_REFUSED * len(self.trials):
+        if len(refusals) < self.most_refused * len(self.trials):
             return None
         message = wording.report(
             f"the law {law.name!r} could not be checked for {self.plugin} on {self.task.name} data",
-            f"It refused {len(refusals)} of {len(self.trials)} batches. "
-            "Define strategy(task) to draw data that it takes.",
-            wording.explain(refusals[0]) if refusals else "",
+            f"It refused {len(refusals)} of {len(self.trials)} batches. {self.if_refused}",
+            wording.explain(self.plugin, refusals[0]) if refusals else "",
         )
         return partial(AssertionError, message)
 
-    def _shrunk(self, law: Law, trial: Trial[Any], error: Exception) -> AssertionError:
-        # Hypothesis is poor at making examples narrower, so it starts from the narrowest that fail.
-        failing = (each for each in self.trials if judge(law, each).broken is not None)
-        narrowest = min((each.drawn_outputs[0].size for each in failing), default=math.inf)
-
-        def breaks(smaller: Trial[Any]) -> bool:
-            nonlocal trial, error
-            if smaller.drawn_outputs[0].size > narrowest:
-                return False
+    def _shrunk(self, law: Law, found: CounterExample) -> CounterExample:
+        """Without the examples that play no part."""
+        rows = list(range(len(found.trial.batch)))
+        for kept in _smaller_selections(rows):
+            smaller = found.trial.of_rows(kept)
             if (broken := judge(law, smaller).broken) is not None:
-                trial, error = smaller, broken
-            return broken is not None
+                return Search._shrunk(self, law, CounterExample(smaller, broken))
+        return found
 
-        # The same seed leads to the same batches, from which hypothesis shrinks.
-        self._run(breaks)
-        # Hypothesis can leave examples that play no part, so each is taken out in turn.
-        for row in reversed(range(len(trial.drawn_outputs))):
-            if others := [other for other in range(len(trial.drawn_outputs)) if other != row]:
-                breaks(trial.of_rows(others))
+    def _report(self, law: Law, found: CounterExample) -> AssertionError:
+        found = self._shrunk(law, found)
+        outputs, labels = found.trial.batch.outputs, found.trial.batch.given_labels
         is_loss = isinstance(self.plugin, Loss)
-        data = ("labels", trial.drawn_labels) if is_loss else ("outputs", trial.drawn_outputs)
-        facts = [wording.fact(*data), f"task: {self.task.name}"]
+        facts = [wording.fact("labels", labels) if is_loss else wording.fact("outputs", outputs)]
+        if not isinstance(found.error, wording.Broken) or wording.is_abridged(outputs):
+            facts.append(f"shapes: outputs {outputs.shape}, labels {labels.shape}")
+        facts.append(f"task: {self.task.name}")
         if is_function(self.plugin) and len(tasks_named(self.plugin.tasks)) > 1:
             facts[-1] += " (if that is not its task, pass task=)"
-        if not is_loss and not trial.everyday:
-            facts.append(_OWN_DATA)
-        return violation(law, self.plugin, error, *facts)
-
-    def _run(self, condition: Callable[[Trial[Any]], Any]) -> None:
-        settings = hypothesis.settings(
-            max_examples=self.count,
-            database=None,
-            deadline=None,
-            phases=(hypothesis.Phase.generate, hypothesis.Phase.shrink),
-            verbosity=hypothesis.Verbosity.quiet,
-        )
-        errors = hypothesis.errors
-        # Even with no database, hypothesis keeps caches in the working directory.
-        home: Any = configuration.storage_directory(intent_to_write=False)
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            suppress(errors.NoSuchExample, errors.Unsatisfiable, errors.Flaky),
-        ):
-            configuration.set_hypothesis_home_dir(scratch)
-            try:
-                rng = random.Random(self.seed)
-                hypothesis.find(self.strategy, condition, settings=settings, random=rng)
-            finally:
-                configuration.set_hypothesis_home_dir(getattr(home, "path", home))
+        return violation(law, self.plugin, found.error, *facts, *self._advice(found))
 
 
-def violation(law: Law, plugin: Plugin, error: Exception, *facts: str) -> AssertionError:
-    """The report of a broken law. What the plugin itself raised is kept as the cause."""
-    fields = getattr(plugin, "__dataclass_fields__", None)
-    failure = AssertionError(
-        wording.report(
-            f"{plugin} breaks the law {law.name!r}: {law.statement}",
-            wording.explain(error),
-            *facts[:1],
-            f"instance: {plugin!r:.200}" if fields else "",
-            *facts[1:],
-        )
-    )
-    failure.__cause__ = None if isinstance(error, wording.Broken) else error
-    return failure
+def _smaller_selections(rows: list[int]) -> list[list[int]]:
+    """Each half of the rows and, if they are few, all but each one."""
+    if len(rows) == 1:
+        return []
+    middle = len(rows) // 2
+    selections = [rows[:middle], rows[middle:]]
+    if len(rows) <= _MOST_DROPPED_IN_TURN:
+        selections += [[row for row in rows if row != dropped] for dropped in reversed(rows)]
+    return selections
+
+
+class UserDataSearch(Search):
+    """A search among the user's own examples."""
+
+    # A loss may well apply to few real examples, and those are the ones that matter.
+    most_refused = 1.0
+    if_refused = "Give it data with examples that count."
+
+    def __init__(self, plugin: Plugin, sample: Sample) -> None:
+        super().__init__(plugin, sample.task)
+        self.sample = sample
+
+    def _make_trials(self) -> list[Trial[Any]]:
+        return [Trial(self.plugin, batch, origin=Origin.USER) for batch in self.sample.batches]
+
+    def _advice(self, found: CounterExample) -> list[str]:
+        numbers = ", ".join(map(str, found.trial.batch.rows))
+        return [f"examples in the data, counted from 0: {numbers}"]

@@ -12,6 +12,7 @@ from riskbound.errors import CertificateError
 from riskbound.plugins import check_declarations, make
 from riskbound.plugins.encoding import decode
 from riskbound.plugins.record import Record, constructor_fields, record_of, restored
+from riskbound.testing.crashes import is_refused_write
 from riskbound.testing.trials import Trial
 from riskbound.testing.wording import Broken
 
@@ -28,6 +29,17 @@ def declarations(plugin: Plugin) -> None:
     check_declarations(plugin)
     if isinstance(plugin, Family) and plugin.grid is not None:
         as_grid(plugin.grid)
+
+
+def runs(trial: Trial[Plugin]) -> None:
+    try:
+        for _, method, arguments in trial.calls():
+            method(*arguments)
+        trial.sets(trial.lams[0])  # The engine's own checks of a family's results raise.
+    except ValueError as error:
+        # A write to an input is left to the next law, which shows what was written.
+        if not is_refused_write(error):
+            raise
 
 
 def inputs_unchanged(trial: Trial[Plugin]) -> None:

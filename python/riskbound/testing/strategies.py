@@ -12,6 +12,7 @@ from riskbound.contracts import Task
 from riskbound.errors import InputError
 from riskbound.plugins import as_task, registry
 from riskbound.support.arrays import Array, Shape
+from riskbound.testing.shapes import IMAGE_AXES, VOLUME_AXES, example_shapes, has_volumes
 
 Values = Literal["ties", "probabilities", "logits", "extremes"]
 VALUES: tuple[Values, ...] = get_args(Values)
@@ -32,14 +33,13 @@ _LARGEST = 1e150
 """Compiled code overflows without a signal, so a product of two values must still fit float64."""
 
 
-class _Form(NamedTuple):
+class _Kind(NamedTuple):
     """What the examples of one batch have in common."""
 
     values: Values
     dtype: str
     width: int | None
-    height: int
-    breadth: int
+    sides: Shape
 
 
 def examples(
@@ -47,46 +47,51 @@ def examples(
     *,
     widths: Sequence[int | None] | None = None,
     values: Sequence[Values] = VALUES,
+    image_axes: int = IMAGE_AXES,
 ) -> st.SearchStrategy[tuple[Array, Array]]:
     """`(outputs, labels)` for one to five examples of a task, in float16, float32 or float64.
 
     `widths` are the numbers of classes (or of values in a regression's prediction) to draw from.
     Each batch holds one kind of `values`: "ties" and "probabilities" lie in [0, 1] and, where the
     task has one true class, sum to 1; "logits" have either sign; "extremes" include ±inf.
+    With `image_axes=3`, a task's images are volumes.
     """
     if task not in registry().task_names:
         raise InputError(f"task must be one of {', '.join(registry().task_names)}, got {task!r}")
     if not values or not set(values) <= set(VALUES):
         raise InputError(f"values must list one or more of {', '.join(VALUES)}, got {values!r}")
-    forms = st.builds(
-        _Form,
+    if image_axes != IMAGE_AXES and not (image_axes == VOLUME_AXES and has_volumes(as_task(task))):
+        raise InputError(
+            f"image_axes must be 2, or 3 on a task of images, got {image_axes!r} on {task!r}"
+        )
+    kinds = st.builds(
+        _Kind,
         values=st.sampled_from(values),
         dtype=st.sampled_from(_DTYPES),
         width=st.sampled_from(widths or as_task(task).test_widths),
-        height=_SIDES,
-        breadth=_SIDES,
+        sides=st.tuples(*(_SIDES for _ in range(image_axes))),
     )
-    return _batches(as_task(task), forms)
+    return _batches(as_task(task), kinds)
 
 
 @st.composite
-def _batches(draw: st.DrawFn, task: Task, forms: st.SearchStrategy[_Form]) -> tuple[Array, Array]:
-    form = draw(forms)
-    outputs_shape, labels_shape = task.example_shapes(form.width, form.height, form.breadth)
+def _batches(draw: st.DrawFn, task: Task, kinds: st.SearchStrategy[_Kind]) -> tuple[Array, Array]:
+    kind = draw(kinds)
+    outputs_shape, labels_shape = example_shapes(task, kind.width, kind.sides)
     example = st.tuples(
-        _outputs(outputs_shape, form.values, form.dtype),
-        _labels(task, labels_shape, form.width, form.values),
+        _outputs(outputs_shape, kind.values, kind.dtype),
+        _labels(task, labels_shape, kind.width, kind.values),
     )
     # The batch is drawn as a list of examples, so that shrinking can drop any of them.
     drawn = draw(st.lists(example, min_size=1, max_size=_MOST_EXAMPLES))
     outputs, labels = map(np.stack, zip(*drawn, strict=True))
-    if form.values in ("ties", "probabilities") and form.width is not None:
+    if kind.values in ("ties", "probabilities") and kind.width is not None:
         if task.makes_intervals:
             outputs = np.sort(outputs)
         elif task.sums_to_one or draw(st.booleans()):
-            in_sixteenths = form.values == "ties" and draw(st.booleans())
+            in_sixteenths = kind.values == "ties" and draw(st.booleans())
             outputs = _normalised(outputs, in_sixteenths=in_sixteenths)
-    return outputs.astype(form.dtype), labels
+    return outputs.astype(kind.dtype), labels
 
 
 def _numbers(values: Values, dtype: str) -> list[float]:

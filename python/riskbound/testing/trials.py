@@ -1,14 +1,15 @@
-"""One plugin on one drawn batch, called as the engine calls it."""
+"""One plugin on one batch, called as the engine calls it."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, Schema, Task, offers
+from riskbound.contracts import Family, Loss, Plugin, Task, offers
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ArrayColumn
 from riskbound.data.settling import SchemaOptions, settle_schema
@@ -44,41 +45,60 @@ _EXACT_STEP = 2.0**-4
 _SUM_TOLERANCE = 0.01
 """Probabilities in float16 sum to 1 within this."""
 
+_ROWS_TRIED_ALONE = 5
+"""So many of a batch's examples are also tried alone. That is all those of a small batch."""
+
+
+class Origin(Enum):
+    """Where a batch comes from."""
+
+    TASK = auto()
+    """It was drawn as for any plugin on its task."""
+    PLUGIN = auto()
+    """It was drawn by the plugin's own strategy."""
+    USER = auto()
+    """It is a part of the user's data."""
+
 
 @dataclass(frozen=True)
 class Trial(Generic[P]):
-    """A drawn batch, and the plugin's results on it."""
+    """A rectangular batch, and the plugin's results on it."""
 
     plugin: P
-    task: Task
-    drawn_outputs: Array
-    drawn_labels: Array
+    batch: Batch
     _: KW_ONLY
     lam: float = 0.0
-    """Drawn too, and tried along with the values of λ that the data suggest."""
-    own_data: bool = False
-    """The batch is from the plugin's own strategy."""
+    """It is tried along with the values of λ that the data suggest."""
+    origin: Origin = Origin.TASK
+
+    @staticmethod
+    def drawn(
+        plugin: Plugin,
+        task: Task,
+        outputs: Array,
+        labels: Array,
+        *,
+        lam: float = 0.0,
+        origin: Origin = Origin.TASK,
+    ) -> "Trial[Any]":
+        """From arrays in the form in which plugins see them."""
+        has_ignored_pixels = isinstance(task, ClassTask) and labels.ndim > 1
+        options = SchemaOptions(ignore=IGNORED_CLASS if has_ignored_pixels else None)
+        columns = ArrayColumn(outputs, "outputs"), ArrayColumn(labels, "labels")
+        schema = settle_schema(*columns, [task], options)
+        batch = Batch(schema, outputs, labels, range(len(outputs)), {})
+        return Trial(plugin, batch, lam=lam, origin=origin)
+
+    @property
+    def task(self) -> Task:
+        return self.batch.schema.task
 
     @cached_property
     def family(self) -> Family:
         """What makes the sets: the plugin itself or, for a loss, the task's plainest family."""
         if isinstance(self.plugin, Family):
             return self.plugin
-        return as_family(self.task.plain_family(self.schema.width))
-
-    @cached_property
-    def schema(self) -> Schema:
-        has_ignored_pixels = isinstance(self.task, ClassTask) and self.drawn_labels.ndim > 1
-        options = SchemaOptions(ignore=IGNORED_CLASS if has_ignored_pixels else None)
-        outputs = ArrayColumn(self.drawn_outputs, "outputs")
-        return settle_schema(
-            outputs, ArrayColumn(self.drawn_labels, "labels"), [self.task], options
-        )
-
-    @cached_property
-    def batch(self) -> Batch:
-        rows = range(len(self.drawn_outputs))
-        return Batch(self.schema, self.drawn_outputs, self.drawn_labels, rows, {})
+        return as_family(self.task.plain_family(self.batch.schema.width))
 
     @cached_property
     def outputs(self) -> Array:
@@ -93,22 +113,26 @@ class Trial(Generic[P]):
         return ApplicableRows(self.plugin, self.batch)
 
     def of_rows(self, rows: list[int]) -> "Trial[P]":
-        outputs, labels = self.drawn_outputs[rows], self.drawn_labels[rows]
-        return replace(self, drawn_outputs=outputs, drawn_labels=labels)
+        return replace(self, batch=self.batch.take(np.array(rows)))
+
+    @property
+    def rows_tried_alone(self) -> list[int]:
+        count = len(self.batch)
+        return [round(row) for row in np.linspace(0, count - 1, min(count, _ROWS_TRIED_ALONE))]
 
     @cached_property
     def extreme(self) -> bool:
         """Whether honest arithmetic could overflow or underflow here."""
-        sizes = np.abs(np.append(self.drawn_outputs, np.float64(self.lam)))
+        sizes = np.abs(np.append(self.batch.outputs, np.float64(self.lam)))
         is_tiny = (sizes > 0) & (sizes < _SMALLEST_EVERYDAY)
         return bool((is_tiny | (sizes > _LARGEST_EVERYDAY)).any())
 
     @property
     def everyday(self) -> bool:
         """Whether any plugin for this task should take these outputs."""
-        if self.extreme or self.own_data or isinstance(self.plugin, Loss):
+        if self.extreme or self.origin is not Origin.TASK or isinstance(self.plugin, Loss):
             return not self.extreme
-        outputs = self.drawn_outputs.astype(np.float64)
+        outputs = self.batch.outputs.astype(np.float64)
         if self.task.makes_intervals:
             return outputs.ndim == 1 or bool((np.diff(outputs) >= 0).all())
         summed = not self.task.sums_to_one or np.allclose(outputs.sum(-1), 1, atol=_SUM_TOLERANCE)
@@ -151,9 +175,14 @@ class Trial(Generic[P]):
 
     def rounding(self, lam: float) -> float:
         """The most that a few operations in the outputs' type could be out by."""
-        numbers = np.concatenate([self.outputs.ravel(), [1.0, lam]])
-        epsilon = max(np.finfo(self.outputs.dtype).eps, np.finfo(np.float32).eps)
-        return _ROUNDING_STEPS * float(epsilon) * float(np.abs(numbers[np.isfinite(numbers)]).max())
+        is_coarse = self.outputs.dtype == np.float16
+        epsilon = float(np.finfo(np.float16 if is_coarse else np.float32).eps)
+        largest = max(self._largest_output, 1.0, abs(lam) if math.isfinite(lam) else 0.0)
+        return _ROUNDING_STEPS * epsilon * largest
+
+    @cached_property
+    def _largest_output(self) -> float:
+        return float(np.abs(self.outputs).max(where=np.isfinite(self.outputs), initial=0))
 
     def is_exact(self, lam: float) -> bool:
         """Whether the numbers are so round that rounding is no excuse for a disagreement."""
