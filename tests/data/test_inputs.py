@@ -302,7 +302,7 @@ def changed(array, index, value):
         (SCORES, MASK, {"ignore": 0}, "own two values"),
         (SCORES, MASK, {"class_axis": 0}, "class_axis"),
         (SCORES, MASK, {"groups": [1, 2]}, "one value for each of 60"),
-        (SCORES, MASK, {"groups": [np.nan] * 60}, "groups must be"),
+        (SCORES, MASK, {"groups": [np.nan] * 60}, "groups holds a missing"),
         (SCORES, MASK, {"groups": "class", "loss": "fpr"}, "own membership"),
         (SCORES, MASK, {"loss": "fdr", "bound": "conformal"}, "conformal"),
     ],
@@ -336,7 +336,10 @@ def test_channels_first():
     first = np.moveaxis(scores, -1, 1)
     with pytest.raises(rb.InputError, match="class_axis=1"):
         fnr(first, labels)
-    cert, last = fnr(first, labels, family="aps", class_axis=1, background=None), fnr(scores, labels, family="aps", background=None)
+    cert, last = (
+        fnr(first, labels, family="aps", class_axis=1, background=None),
+        fnr(scores, labels, family="aps", background=None),
+    )
     assert cert.lam == last.lam
     assert np.array_equal(cert.predict(first), np.moveaxis(last.predict(scores), -1, 1))
     assert np.array_equal(cert.predict(first[3]), cert.predict(first)[3])

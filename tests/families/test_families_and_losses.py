@@ -322,6 +322,9 @@ def test_sets_as_names():
     arguments = {"loss": "miscoverage", "family": "top-k", "max_risk": 0.3}
     named = rb.calibrate(PROBABILITIES, LABELS, classes=[*"abcdef"], **arguments)
     assert named.lam == 2
-    assert named.predict_names([[0, 0.5, 0, 0, 0.9, 0.1], [1, 1, 1, 0, 0, 0]]) == [[*"be"], [*"abc"]]
+    assert named.predict_names([[0, 0.5, 0, 0, 0.9, 0.1], [1, 1, 1, 0, 0, 0]]) == [
+        [*"be"],
+        [*"abc"],
+    ]
     assert named.predict_names([]) == []
     assert rb.calibrate(PROBABILITIES, LABELS, **arguments).predict_names(range(6)) == [4, 5]

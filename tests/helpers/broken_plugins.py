@@ -289,15 +289,6 @@ class OneWithoutLabels(Misses):
 
 @breaks("round-trip")
 @dataclass
-class HalvesItsParameter(Misses):
-    scale: float = 1.0
-
-    def __post_init__(self):
-        self.scale /= 2
-
-
-@breaks("round-trip")
-@dataclass
 class HoldsAFunction(Above):
     link: object = np.tanh
 

@@ -24,6 +24,13 @@ def classes(shape, seed=0, sharpness=2.0):
     return probabilities, (logits + rng.gumbel(size=shape)).argmax(axis=-1)
 
 
+def lists(count=120, seed=0, longest=7, digits=2):
+    """Scores with ties, and masks. Some lists are empty, and some have one item."""
+    rng = np.random.default_rng(seed)
+    masks = [rng.random(length) < 0.4 for length in rng.integers(longest + 1, size=count)]
+    return [(rng.random(len(mask)) + 0.4 * mask).round(digits) for mask in masks], masks
+
+
 def lam_or_none(*arrays, **arguments):
     try:
         return rb.calibrate(*arrays, **arguments).lam

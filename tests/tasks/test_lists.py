@@ -9,17 +9,10 @@ from hypothesis import strategies as st
 
 import riskbound as rb
 from helpers import oracle
-from helpers.samples import lam_or_none, opaque
+from helpers.samples import lam_or_none, lists, opaque
 from riskbound.data import columns
 
 NONEMPTY = rb.families.Threshold(nonempty=True)
-
-
-def lists(count=120, seed=0, longest=7, digits=2):
-    """Scores with ties, and masks. Some lists are empty, and some have one item."""
-    rng = np.random.default_rng(seed)
-    masks = [rng.random(length) < 0.4 for length in rng.integers(longest + 1, size=count)]
-    return [(rng.random(len(mask)) + 0.4 * mask).round(digits) for mask in masks], masks
 
 
 def levels_of(family, scores):

@@ -10,7 +10,7 @@ from hypothesis import Phase, find, given, settings
 from hypothesis import strategies as st
 
 import riskbound as rb
-from riskbound.data.opening import open_new
+from riskbound.data.opening import open_new, open_pair
 from riskbound.data.settling import SchemaOptions
 from riskbound.plugins import as_task, builtin
 from riskbound.testing import check_family, check_loss, parametrize_with_checks, strategies
@@ -208,7 +208,12 @@ def test_what_cannot_be_checked_is_refused():
 @given(st.data())
 def test_strategies_pose_their_task(task, data):
     outputs, labels = data.draw(strategies.examples(task))
-    assert open_new(outputs, labels, [as_task(task)], SchemaOptions()).schema.task.name == task
+    assert (
+        open_new(
+            *open_pair(None, outputs, labels), [as_task(task)], SchemaOptions()
+        ).schema.task.name
+        == task
+    )
     assert not np.isnan(outputs).any()
 
 

@@ -11,20 +11,17 @@ from riskbound import bounds
 from riskbound.cli import params, values
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
-from riskbound.contracts import ANY_TASK
+from riskbound.cli.reading_options import ReadingOptions, table_labels
 from riskbound.errors import InputError
 from riskbound.io import FileData
-from riskbound.io.options import Label, LabelKind
-from riskbound.plugins import as_task, registry, tasks_named
-from riskbound.support.names import as_names
+from riskbound.plugins import registry
 
 _MOST_LAMBDAS = 10_000_000
 """A longer grid is more likely a slip than a wish, and would exhaust the memory."""
-_NO_BACKGROUND = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationOptions:
+class CalibrationOptions(ReadingOptions):
     """What `calibrate` and `audit` are told, as it was typed."""
 
     losses: Sequence[str]
@@ -32,10 +29,6 @@ class CalibrationOptions:
     bound: str
     params: Sequence[str] | None
     lambdas: str | None
-    classes: str | None
-    ignore: str | None
-    background: str | None
-    class_axis: int | None
 
     @property
     def paths(self) -> list[Path]:
@@ -49,54 +42,15 @@ class CalibrationOptions:
         plugins.append(registry().find("family", self.family).plugin)
         bound = bounds.BOUNDS.get(self.bound) or bounds.as_bound(self.bound)
         recipes = params.assign([*plugins, bound], self.params)
-        ignore = None if self.ignore is None else _number_or_text(self.ignore)
-        examples = files.for_calibration(
-            label_kind=_table_labels(plugins),
-            classes=self._classes(files),
-            ignore=ignore,
-        )
+        examples, described = self.read_examples(files, table_labels(plugins))
         *losses, family, bound = (recipe.make(examples.data) for recipe in recipes)
         arguments = {
             "loss": losses if len(losses) > 1 else losses[0],
             "family": family,
             "bound": bound,
             "lambdas": None if self.lambdas is None else _grid(self.lambdas, examples.data),
-            "classes": examples.classes,
-            "ignore": ignore,
-            "class_axis": self.class_axis,
         }
-        if self.background is not None:
-            is_none = self.background.lower() == _NO_BACKGROUND
-            arguments["background"] = None if is_none else _number_or_text(self.background)
-        return examples, arguments
-
-    def _classes(self, files: InputFiles) -> Sequence[Label] | None:
-        if self.classes is None:
-            return None
-        only_arrays = FileData(scores=(), arrays=files.arrays())
-        given = values.value(self.classes, only_arrays, as_text=True)
-        names = as_names([given] if isinstance(given, str) else given)
-        # Whole numbers become numbers, as labels stored as 1.0 match the class 1 but not "1".
-        parsed = [_number_or_text(str(name)) for name in names]
-        whole = [value for value in parsed if type(value) is int]
-        return whole if list(map(str, whole)) == list(names) else names
-
-
-def _table_labels(plugins: Sequence[Any]) -> LabelKind | None:
-    """What a table's labels must be to suit all these plugins; None if only its cells can tell.
-
-    The plugins may still be classes, as their parameters may be in the file that is to be read.
-    """
-    shared = set.intersection(*(set(tasks_named(each.task or ANY_TASK)) for each in plugins))
-    kinds = {as_task(name).table_labels for name in shared} - {None}
-    if kinds == {"one-class", "classes"}:
-        return "classes"
-    return kinds.pop() if len(kinds) == 1 else None
-
-
-def _number_or_text(text: str) -> Label:
-    number: Label = values.scalar(text)
-    return number if type(number) in (int, float) else text
+        return examples, arguments | described
 
 
 def _grid(text: str, data: FileData) -> Any:

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from riskbound.cli import console, options
-from riskbound.cli.calibration_options import CalibrationOptions, _number_or_text, _table_labels
 from riskbound.cli.failures import ExitCode
 from riskbound.cli.input_files import InputFiles
-from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.params import Params, assign, configured
+from riskbound.cli.reading_options import ReadingOptions, table_labels
 from riskbound.contracts import Loss, Plugin, offers
 from riskbound.data.settling import SchemaOptions
 from riskbound.engine.plan import plan
 from riskbound.errors import InputError
-from riskbound.io.options import LabelKind
 from riskbound.plugins import Entry, as_family, as_task, registry, tasks_named
 
 if TYPE_CHECKING:
@@ -95,8 +93,14 @@ def check(
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
+    unit_column: options.UnitColumn = None,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    mask_threshold: options.MaskThreshold = None,
+    mask_name: options.MaskName = None,
+    skip_unpaired: options.SkipUnpaired = False,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
+    background: options.Background = None,
     class_axis: options.ClassAxis = None,
 ) -> None:
     """Test whether a loss or a family keeps the laws that the guarantee needs."""
@@ -112,19 +116,29 @@ def check(
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
+        unit_column=unit_column,
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
+    )
+    reading = ReadingOptions(
+        classes=classes, ignore=ignore, background=background, class_axis=class_axis
     )
     has_data = data is not None or scores is not None
-    describes_data = any(given is not None for given in (classes, ignore, class_axis))
+    describes_data = reading != ReadingOptions()
     if not has_data and (describes_data or files != InputFiles(data=None, scores=None)):
         raise InputError("the input options say how to read a file, so give --data or --scores too")
     failures = []
     for plugin in find(name):
         if has_data:
             (recipe,) = assign([plugin], param)
-            label_kind = _table_labels([plugin]) if task is None else as_task(task).table_labels
-            examples, described = _read(files, label_kind, classes, ignore, class_axis)
+            label_kind = table_labels([plugin]) if task is None else as_task(task).table_labels
+            examples, described = reading.read_examples(files, label_kind)
             instances = [recipe.make(examples.data)]
-            own = UserData(examples.data.scores, examples.data.labels, described)
+            own = UserData(
+                examples.data.scores, examples.data.labels, SchemaOptions.of(**described)
+            )
             with examples.naming_examples():
                 checker = Checker(
                     instances, task=task, data=own, max_examples=max_examples, seed=seed
@@ -139,31 +153,6 @@ def check(
     # One fault often breaks later laws as well, so the first tells the most.
     console.say(f"\n{failures[0]()}")
     raise typer.Exit(ExitCode.FAILED_CHECK)
-
-
-def _read(
-    files: InputFiles,
-    label_kind: LabelKind | None,
-    classes: str | None,
-    ignore: str | None,
-    class_axis: int | None,
-) -> tuple[LoadedExamples, SchemaOptions]:
-    """The examples as `calibrate` would read them, and how to take them."""
-    ignored = None if ignore is None else _number_or_text(ignore)
-    typed = CalibrationOptions(
-        losses=(),
-        family="",
-        bound="",
-        params=None,
-        lambdas=None,
-        classes=classes,
-        ignore=ignore,
-        class_axis=class_axis,
-    )
-    examples = files.for_calibration(
-        label_kind=label_kind, classes=typed._classes(files), ignore=ignored
-    )
-    return examples, SchemaOptions.of(examples.classes, ignored, class_axis)
 
 
 def _run_laws(checker: "Checker") -> list["Failure"]:

@@ -1,7 +1,6 @@
 """Bringing the columns of outputs and labels into one order, by their names."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from riskbound.contracts import Family, Schema
 from riskbound.data import frames

@@ -11,7 +11,7 @@ from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_colu
 from riskbound.data.dataset import Dataset
 from riskbound.data.label_lists import as_label_mask
 from riskbound.data.mask_values import values_seen
-from riskbound.data.settling import Family, SchemaOptions, settle_schema
+from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
 from riskbound.errors import InputError
 from riskbound.tasks.lists import Lists
@@ -23,7 +23,7 @@ def is_empty(data: Any) -> bool:
 
 
 def open_pair(
-    family: Family, given_outputs: Any, given_labels: Any, **others: Any
+    family: Family | None, given_outputs: Any, given_labels: Any, **others: Any
 ) -> tuple[Column, Column]:
     """Outputs and their labels. `others` are further arguments that have a value for each row."""
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
@@ -36,7 +36,7 @@ def open_pair(
     # A list's shape is that of its first example, which may be a list of no items.
     if not outputs.shape[0] or not (math.prod(outputs.shape) or outputs.is_listed):
         raise InputError(f"there are no examples: the outputs' shape is {outputs.shape}")
-    return naming.in_order_for(family, outputs), labels
+    return outputs if family is None else naming.in_order_for(family, outputs), labels
 
 
 def open_new(

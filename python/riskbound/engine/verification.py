@@ -128,6 +128,8 @@ def _check(route: Route, lam: float, batch: Batch) -> float:
     actual = called(lam)
     tolerance = ROUNDING * scale_of(loss.upper) + _RELATIVE_TOLERANCE * claimed
     is_higher, is_lower = actual > claimed + tolerance, actual < claimed - tolerance
+    # At λ = ∞ a `predict` may take in what has the level ∞, which only lowers a falling loss.
+    is_lower &= lam < math.inf
     if not (is_higher.any() or is_lower.any()):
         return 0.0
     # λ̂ is exactly some example's level, where `predict` may round to the other side.

@@ -15,6 +15,7 @@ from riskbound.api.calibrate import calibrate
 from riskbound.bounds import Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
+from riskbound.data.frames import check_same_rows
 from riskbound.engine.problem import Problem
 from riskbound.errors import InputError, NotCertifiable, with_row_numbers
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
@@ -87,7 +88,7 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         shared_tasks(losses, family)
         check_can_score(self.estimator, self.response_method)
 
-        frames.check_same_rows({"X": X, "y": y})
+        check_same_rows({"X": X, "y": y})
         feature_names, label_names = frames.column_names(X), frames.column_names(y)
         X, y = indexable(X, targets.as_targets(y))
         all_labels, is_multilabel = y, y.ndim == 2
@@ -200,7 +201,7 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     def evaluate(self, X: Any, y: Any) -> Evaluation:
         """The risk and the mean set size on labelled rows."""
         outputs = self.outputs(X)
-        frames.check_same_rows({"X": X, "y": y})
+        check_same_rows({"X": X, "y": y})
         y = targets.as_targets(frames.in_order(y, self._label_names, "y"))
         targets.check_labels_known(y, self.classes_)
         return self.certificate_.evaluate(outputs, y)

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
-import numpy as np
 from sklearn.utils import _safe_indexing
 
 from riskbound.errors import InputError

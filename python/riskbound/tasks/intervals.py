@@ -8,9 +8,7 @@ import numpy as np
 from riskbound import kernels
 from riskbound.contracts import Match, Shapes
 from riskbound.contracts.task import MOST_AXES
-from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Mask, Shape
-from riskbound.support.headers import interval_order
 from riskbound.tasks.reals import RealTask, with_unknowns
 from riskbound.tasks.shapes import has_label_per_row, shared_shape
 

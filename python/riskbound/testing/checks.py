@@ -7,6 +7,7 @@ from typing import Any
 
 from riskbound import parameters
 from riskbound.contracts import Family, Loss, Plugin
+from riskbound.data.background import UNSTATED
 from riskbound.data.settling import SchemaOptions
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, check_declarations
@@ -150,15 +151,16 @@ def check_loss(
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
+    background: Any = UNSTATED,
 ) -> None:
     """Raise `AssertionError`, with a small counter-example, at the first law that is broken.
 
     A name or a class stands for its `instances()`. `max_examples` batches are shared among these
     and their tasks, or go to `task` alone. With `data=(outputs, labels)`, the batches are a seeded
-    sample of those examples, which `classes`, `ignore` and `class_axis` describe as in `calibrate`.
+    sample of those examples, which the last four arguments describe as in `calibrate`.
     """
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
     instances = instances_of(loss, Loss)
     checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
@@ -174,10 +176,11 @@ def check_family(
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
+    background: Any = UNSTATED,
 ) -> None:
     """Like `check_loss`, for a family."""
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
     instances = instances_of(family, Family)
     checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
@@ -192,6 +195,7 @@ def parametrize_with_checks(
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
+    background: Any = UNSTATED,
 ) -> Any:
     """A pytest decorator that makes one test of each law of each loss and family.
 
@@ -209,7 +213,7 @@ def parametrize_with_checks(
             pytest.skip(f"the law {RUNS.name!r} must hold first")
         checker.check(law)
 
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
     tests = []
     for given in plugins:
         instances = instances_of(given)

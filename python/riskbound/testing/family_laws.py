@@ -112,6 +112,9 @@ def _compare(
     wanted: Mask | bool = True,
 ) -> None:
     """An element must be `inside` the set exactly when its level is at most λ."""
+    if not trial.task.makes_intervals:
+        # The engine keeps these out of every set, whatever the family says.
+        wanted = wanted & inside(trial.outputs > -np.inf) & (levels < np.inf)
     edges = np.unique(levels[np.isfinite(levels)])[:_LEVELS_TRIED].tolist()
     # λ just below each level is tried too, or a level that is too high would pass.
     below = [edge - _CLEARLY_BELOW * trial.rounding(edge) for edge in edges]

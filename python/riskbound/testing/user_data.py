@@ -9,7 +9,7 @@ from riskbound.contracts import Task
 from riskbound.data.batch import Batch
 from riskbound.data.columns import RaggedColumn
 from riskbound.data.dataset import Dataset
-from riskbound.data.opening import open_new
+from riskbound.data.opening import open_new, open_pair
 from riskbound.data.settling import SchemaOptions
 from riskbound.errors import InputError
 
@@ -43,7 +43,7 @@ def as_user_data(data: Any, options: SchemaOptions) -> UserData | None:
     """From the arguments of the checks."""
     if data is None:
         if options != SchemaOptions():
-            raise InputError("classes, ignore and class_axis say how to read data=, so pass it too")
+            raise InputError("some arguments say how to read data=, so pass it too")
         return None
     if not (isinstance(data, tuple | list) and len(data) == 2) or data[1] is None:
         raise InputError(f"data must be a pair (outputs, labels), got {data!r:.60}")
@@ -52,7 +52,7 @@ def as_user_data(data: Any, options: SchemaOptions) -> UserData | None:
 
 def sample_of(data: UserData, tasks: Sequence[Task], most_batches: int, seed: int) -> Sample:
     """All the examples or, if they are too many, a random choice of them."""
-    dataset = open_new(data.outputs, data.labels, tasks, data.options)
+    dataset = open_new(*open_pair(None, data.outputs, data.labels), tasks, data.options)
     task, total, count = dataset.schema.task, dataset.count, _most_examples(dataset, most_batches)
     description = f"all {total:,} examples, as {task.name}"
     if count < total:

@@ -1,0 +1,76 @@
+"""The options that say what a file's labels and axes mean, turned into the library's arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from riskbound.cli import values
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.loaded_examples import LoadedExamples
+from riskbound.contracts import ANY_TASK
+from riskbound.data.background import UNSTATED
+from riskbound.io import FileData
+from riskbound.io.options import Label, LabelKind
+from riskbound.plugins import as_task, tasks_named
+from riskbound.support.names import as_names
+
+_NO_BACKGROUND = "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """What `calibrate`, `audit` and `check` are told about the data, as it was typed."""
+
+    classes: str | None = None
+    ignore: str | None = None
+    background: str | None = None
+    class_axis: int | None = None
+
+    def read_examples(
+        self, files: InputFiles, label_kind: LabelKind | None
+    ) -> tuple[LoadedExamples, dict[str, Any]]:
+        """The examples, and the keyword arguments that describe them."""
+        ignore = None if self.ignore is None else _number_or_text(self.ignore)
+        examples = files.for_calibration(
+            label_kind=label_kind, classes=self._classes(files), ignore=ignore
+        )
+        return examples, {
+            "classes": examples.classes,
+            "ignore": ignore,
+            "class_axis": self.class_axis,
+            "background": self._background(),
+        }
+
+    def _background(self) -> Any:
+        if self.background is None:
+            return UNSTATED
+        is_none = self.background.lower() == _NO_BACKGROUND
+        return None if is_none else _number_or_text(self.background)
+
+    def _classes(self, files: InputFiles) -> Sequence[Label] | None:
+        if self.classes is None:
+            return None
+        only_arrays = FileData(scores=(), arrays=files.arrays())
+        given = values.value(self.classes, only_arrays, as_text=True)
+        names = as_names([given] if isinstance(given, str) else given)
+        # Whole numbers become numbers, as labels stored as 1.0 match the class 1 but not "1".
+        parsed = [_number_or_text(str(name)) for name in names]
+        whole = [value for value in parsed if type(value) is int]
+        return whole if list(map(str, whole)) == list(names) else names
+
+
+def table_labels(plugins: Sequence[Any]) -> LabelKind | None:
+    """What a table's labels must be to suit all these plugins; None if only its cells can tell.
+
+    The plugins may still be classes, as their parameters may be in the file that is to be read.
+    """
+    shared = set.intersection(*(set(tasks_named(each.task or ANY_TASK)) for each in plugins))
+    kinds = {as_task(name).table_labels for name in shared} - {None}
+    if kinds == {"one-class", "classes"}:
+        return "classes"
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _number_or_text(text: str) -> Label:
+    number: Label = values.scalar(text)
+    return number if type(number) in (int, float) else text
