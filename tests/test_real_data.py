@@ -110,3 +110,27 @@ def test_recall_with_precision_on_coco(real, tmp_path):
     sets, true = cert.predict(scores), labels == 1
     assert_holds((true & ~sets).sum(1) / true.sum(1), 0.15)
     assert_holds((sets & ~true).sum(1) / np.maximum(sets.sum(1), 1), 0.2)
+
+
+@pytest.mark.parametrize(
+    ("unit", "family", "max_risk", "lam", "n"),
+    [
+        ("query", "threshold", 0.1, -0.40833723545074463, 1190),
+        ("query", "top-k", 0.1, 5, 1190),
+        ("article", "threshold", 0.15, -0.4154819846153259, 48),
+    ],
+)
+def test_retrieval(real, unit, family, max_risk, lam, n):
+    data = real("retrieval")
+    rows, arguments = (data["scores"], data["labels"]), {"units": data[unit], "family": family}
+    cert = rb.calibrate(*rows, loss="fnr", max_risk=max_risk, **arguments)
+    assert (cert.lam, cert.n) == (lam, n)
+    with pytest.raises(rb.NotCertifiable, match="finite floor"):
+        rb.calibrate(*rows, loss="fnr", max_risk=0.01, **arguments)
+
+
+def test_entities_per_document(real):
+    data = real("ner")
+    arguments = {"background": 0, "units": data["document"]}
+    cert = rb.calibrate(data["scores"], data["labels"], loss="fnr", max_risk=0.1, **arguments)
+    assert (cert.lam, cert.n) == (0.51171875, 351)

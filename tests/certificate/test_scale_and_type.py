@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import riskbound as rb
-from helpers.samples import masks
+from helpers.samples import flags, masks
 
 RAW, MASK = masks((300, 8, 8))
 FRACTIONS = RAW / RAW.max()
@@ -44,7 +44,7 @@ def test_rounding_never_raises_a_monotone_loss(tmp_path, loss):
 
 
 def test_rounding_that_merges_scores_is_refused_for_any_other_loss(tmp_path):
-    scores, mask = masks((4000,))
+    scores, mask = flags(4000)
     crowded = 0.5 + scores.astype(np.float64) / 1e4
     cert = saved(tmp_path, crowded, mask, loss="fdr", seed=0)
     with pytest.raises(rb.InputError, match="merges scores across the threshold"):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import riskbound as rb
-from helpers.samples import classes, lists, masks
+from helpers.samples import classes, flags, lists, masks
 
 SCORES, MASK = masks((400, 10))
 RECALL = {"loss": "fnr", "max_risk": 0.1}
@@ -100,7 +100,7 @@ def test_it_says_when_the_rule_is_useless_or_the_grid_ends():
 
 
 def test_a_split_and_a_selection_are_counted():
-    scores, mask = masks((4000,))
+    scores, mask = flags(4000)
     cert = rb.calibrate(scores, mask, loss="fdr", max_risk=0.2, seed=0)
     assert f"{cert.n:,} were used; {4000 - cert.n:,} were set aside" in str(cert)
     assert "does not apply" not in str(cert)
@@ -109,7 +109,7 @@ def test_a_split_and_a_selection_are_counted():
 
 
 def test_the_risk_over_groups_weighs_the_selected():
-    scores, mask = masks((6000,))
+    scores, mask = flags(6000)
     groups = np.arange(6000) % 2
     scores = np.where(groups, scores, scores / 1.3)
     grid = np.linspace(-1.4, 0, 15)
@@ -127,8 +127,8 @@ def test_the_normal_approximation_is_refused_on_five_selected():
 
 @pytest.mark.parametrize(("empty", "cost"), [(None, 0), ("zero", 0), ("skip", np.nan), ("one", 1)])
 def test_fdr_says_how_empty_sets_count_and_how_many_there_are(empty, cost):
-    scores, mask = masks((2000, 4))
-    loss, grid = rb.losses.Fdr(empty), [-1.1, -1.05]
+    scores, mask = flags((2000, 4))
+    loss, grid = rb.losses.Fdr(empty), [-0.8, -0.7]
     cert = rb.calibrate(scores, mask, loss=loss, max_risk=0.8, lambdas=grid)
     sets = cert.predict(scores)
     sizes = sets.sum(axis=1)

@@ -13,7 +13,7 @@ import zarr
 
 import riskbound as rb
 from helpers import oracle
-from helpers.samples import classes, masks
+from helpers.samples import classes, flags, masks
 
 SCORES, MASK = masks((200, 5))
 NAMES = [*"abcde"]
@@ -66,7 +66,7 @@ def test_sparse_scores_are_ambiguous():
 
 
 def test_labels_of_minus_one_and_one_give_the_true_precision():
-    scores, mask = masks((3000,))
+    scores, mask = flags(3000)
     signs, target = np.where(mask, 1, -1), {"loss": "fdr", "seed": 0}
     assert calibrate(scores, signs, **target).lam == calibrate(scores, mask, **target).lam
     with pytest.raises(rb.InputError, match="no label is false"):

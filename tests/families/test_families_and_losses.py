@@ -322,7 +322,7 @@ def test_sets_as_names():
     arguments = {"loss": "miscoverage", "family": "top-k", "max_risk": 0.3}
     named = rb.calibrate(PROBABILITIES, LABELS, classes=[*"abcdef"], **arguments)
     assert named.lam == 2
-    assert named.predict_names([[0, 0.5, 0, 0, 0.9, 0.1], [1, 1, 1, 0, 0, 0]]) == [
+    assert named.predict_names([[0, 5, 0, 0, 9, 1], [1, 1, 1, 0, 0, 0]]) == [
         [*"be"],
         [*"abc"],
     ]

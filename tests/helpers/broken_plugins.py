@@ -289,6 +289,12 @@ class OneWithoutLabels(Misses):
 
 @breaks("round-trip")
 @dataclass
+class CostsByAFunction(Misses):
+    cost: object = np.sqrt
+
+
+@breaks("round-trip")
+@dataclass
 class HoldsAFunction(Above):
     link: object = np.tanh
 

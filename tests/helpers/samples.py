@@ -16,6 +16,13 @@ def masks(shape, seed=0, share=0.3, dtype=np.float32):
     return scores.astype(dtype), mask
 
 
+def flags(shape, seed=0):
+    """Probabilities, and a mask drawn from them, so that high thresholds have a high precision."""
+    rng = np.random.default_rng(seed)
+    scores = rng.random(shape)
+    return scores, rng.random(shape) < scores
+
+
 def classes(shape, seed=0, sharpness=2.0):
     """Calibrated probabilities on the last axis, and labels drawn from them."""
     rng = np.random.default_rng(seed)

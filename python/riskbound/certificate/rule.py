@@ -55,6 +55,7 @@ class Rule:
         self._grouping, self._results = contents.grouping, contents.results
         self._direction, self._is_per_unit = contents.direction, contents.rows is not None
         self._too_narrow = () if contents.survey is None else contents.survey.too_narrow
+        self._ignores_scale = offers(self._family, "ignores_scale") and self._family.ignores_scale
         self._lams = np.array([result.lam for result in self._results])
         self._lams_by_type: dict[FloatType, Floats] = {}
         self._is_certified = np.array([result.certified for result in self._results])
@@ -134,7 +135,7 @@ class Rule:
         if self._schema.task.makes_intervals:
             return batch, self._lams
         # Later batches are not looked at, as one from amid sorted data is unlike the whole.
-        if batch.rows[0] == 0:
+        if batch.rows[0] == 0 and not self._ignores_scale:
             scale.check(arrays.to_numeric(glance(batch.given_outputs), "outputs"), len(batch))
         calibrated, given = FLOAT_TYPES.get(scale.dtype), batch.given_outputs.dtype
         if calibrated is None or given.kind != "f" or given.itemsize == calibrated.itemsize:

@@ -11,6 +11,7 @@ from riskbound.certificate.precision import FLOAT_TYPES, FloatType, rounded_to
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss, Schema, Task, is_monotone, offers
 from riskbound.contracts.scale import Scale
+from riskbound.data.batch import Batch
 from riskbound.data.sample import Piece, Sample, has_pixels
 from riskbound.errors import InputError
 from riskbound.scoring.sets import is_elementwise, set_sizes
@@ -36,7 +37,7 @@ def surveyed(
     values = [piece.outputs.ravel() for piece in pieces] or [np.zeros(0)]
     scale = Scale.of(values[0] if len(values) == 1 else np.concatenate(values), dtype)
     plain = Rule(contents, family)
-    sets = [plain.sets(piece.batch(plain.schema)) for piece in pieces]
+    sets = [_sets_of(plain, piece.batch(plain.schema)) for piece in pieces]
     contents = replace(contents, schema=replace(contents.schema, scale=scale))
     survey = _survey(plain, family, sample, pieces, sets, rows) if pieces else None
     if survey is not None and contents.direction == "neither" and dtype.name in FLOAT_TYPES:
@@ -48,6 +49,11 @@ def surveyed(
         )
         survey = survey._replace(too_narrow=too_narrow)
     return replace(contents, survey=survey)
+
+
+def _sets_of(rule: Rule, batch: Batch) -> Array:
+    """No family is ever asked about lists with no items."""
+    return rule.sets(batch) if batch.outputs.size else np.zeros(batch.outputs.shape, np.bool_)
 
 
 def _survey(
@@ -80,7 +86,7 @@ def _changes_sets(rule: Rule, narrow: FloatType, pieces: list[Piece], sets: list
         return False
     try:
         return not all(
-            np.array_equal(rule.sets(rounded_to(piece.batch(rule.schema), narrow)), its_sets)
+            np.array_equal(_sets_of(rule, rounded_to(piece.batch(rule.schema), narrow)), its_sets)
             for piece, its_sets in zip(pieces, sets, strict=True)
         )
     except InputError:

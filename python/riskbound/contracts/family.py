@@ -25,6 +25,9 @@ class Family(Plugin):
     """An element's level depends on its own score alone, so lists of any lengths can go through
     in one call. It may be a property."""
 
+    ignores_scale: bool = False
+    """Only the order of an example's outputs matters, so new ones may be on another scale."""
+
     def levels(self, outputs: Array) -> Array:
         """The λ at which each element enters the set; ∞ for one that never does."""
         return np.negative(arrays.to_floats(self.scores(outputs), f"the scores of {self}"))

@@ -66,6 +66,7 @@ _STANDS_FOR = {
     "levels": ("predict",),
     "label_levels": ("scores", "levels", "predict"),
     "elementwise": ("scores", "levels", "predict"),
+    "ignores_scale": ("scores", "levels", "predict"),
     "rate_on": ("__call__", "applies", "direction", "upper"),
     "rate_implies_applies": ("applies",),
     "promise": ("__call__", "applies", "selected"),

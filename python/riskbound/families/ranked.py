@@ -32,6 +32,7 @@ class TopK(Family):
     name = "top-k"
     task = (*CLASS_TASKS, "multilabel", "list")
     grid = _RANKS
+    ignores_scale = True
 
     def levels(self, outputs: Array) -> Array:
         return kernels.rank_levels(outputs)

@@ -59,8 +59,10 @@ def _from_items(items: Sequence[Any], name: str) -> Array:
     if any(issubclass(kind, str) for kind in kinds):
         # NumPy's own text would turn a NaN into "nan", and pad every name to the longest.
         return np.array(items, object)
-    if not kinds <= _PLAIN_ITEMS and not all(issubclass(kind, np.generic) for kind in kinds):
-        items = [to_array(item, name) for item in items]
+    special = {kind for kind in kinds - _PLAIN_ITEMS if not issubclass(kind, np.generic)}
+    if special:
+        # Indexing with () leaves an array as it is, and turns one of no axes into a scalar.
+        items = [to_array(item, name)[()] if type(item) in special else item for item in items]
     return np.asarray(items)
 
 
