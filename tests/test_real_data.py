@@ -134,3 +134,17 @@ def test_entities_per_document(real):
     arguments = {"background": 0, "units": data["document"]}
     cert = rb.calibrate(data["scores"], data["labels"], loss="fnr", max_risk=0.1, **arguments)
     assert (cert.lam, cert.n) == (0.51171875, 351)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "lam"),
+    [
+        ({"average": "pooled", "max_weight": 10}, -0.650886058807373),
+        ({"sample_weight": 1 + np.arange(4952) % 3, "max_weight": 3}, -0.7449991106987),
+        ({"loss": rb.losses.Exceeds("fnr", 0.5), "max_risk": 0.05}, -0.8960338234901428),
+    ],
+)
+def test_coco_pooled_weighted_and_its_tail(real, arguments, lam):
+    data = real("coco")
+    arguments = {"loss": "fnr", "max_risk": 0.1} | arguments
+    assert rb.calibrate(data["scores"], data["labels"], **arguments).lam == lam

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from riskbound import _core
 from riskbound.errors import InputError
+from riskbound.support.names import as_names
 
 Guarantee = Literal["finite-sample", "asymptotic", "on-average"]
 
@@ -117,6 +118,22 @@ class Conformal(Bound):
     guarantee = "on-average"
 
 
+@dataclass(frozen=True)
+class Anytime(Bound):
+    """Stays valid however often you add examples and calibrate again, with the same target.
+
+    With `groups=`, list all the `groups` here, so that δ is shared among the same ones each time.
+    """
+
+    name = "anytime"
+
+    groups: Any = None
+
+    def __post_init__(self) -> None:
+        if self.groups is not None:
+            object.__setattr__(self, "groups", as_names(self.groups, "groups"))
+
+
 BOUNDS: dict[str, type[Bound]] = {
     bound.name: bound
     for bound in (
@@ -130,6 +147,7 @@ BOUNDS: dict[str, type[Bound]] = {
         Wsr,
         PinelisUtev,
         Conformal,
+        Anytime,
     )
 }
 

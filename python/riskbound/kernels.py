@@ -18,6 +18,9 @@ from riskbound.support.arrays import Indices as Indices
 from riskbound.support.arrays import Mask as Mask
 from riskbound.tree import Tree
 
+_SUM_ROUNDING = 1e-9
+"""Less than one pixel's share of the largest object, and far more than float64 loses in a sum."""
+
 # Arrays
 
 
@@ -40,6 +43,11 @@ def per_example(array: Array) -> Array:
 def share(part: Array, whole: Array) -> Array:
     """`part / whole` for counts, and 0 where the whole is 0."""
     return np.asarray(part / np.maximum(whole, 1))
+
+
+def exceeds(losses: Array, level: float) -> Mask:
+    """Where losses are above a level by more than the rounding of a sum can explain."""
+    return np.asarray(losses > level + _SUM_ROUNDING * max(abs(level), 1))
 
 
 def check_probabilities(outputs: Array, *, user: object = "this") -> None:

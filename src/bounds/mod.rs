@@ -4,6 +4,7 @@
 //! limit is within it, or, which is the same, if its p-value for "the risk is higher" is at most δ.
 //! Most bounds define one of the two, and `by_limit` or `by_p_value` supplies the rest.
 
+mod anytime;
 mod bentkus;
 mod bernstein;
 mod binomial;
@@ -67,6 +68,9 @@ pub trait Bound: Send + Sync {
 /// The bound of this name. `cv`, a limit on the coefficient of variation, is for `pinelis-utev`.
 pub fn named(name: &str, cv: Option<f64>) -> Result<Arc<dyn Bound>> {
     Ok(match (name, cv) {
+        ("anytime", None) => Arc::new(ByPValue {
+            bound: anytime::Anytime,
+        }),
         ("bentkus", None) => Arc::new(ByPValue {
             bound: bentkus::Bentkus,
         }),

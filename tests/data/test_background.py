@@ -63,3 +63,44 @@ def test_a_background_that_is_no_class_is_refused():
         rb.calibrate(SOFTMAX, MASK, loss="fnr", max_risk=0.2, background=2)
     with pytest.raises(rb.InputError, match="take no classes"):
         rb.calibrate(TUMOR, MASK, loss="fpr", max_risk=0.2, background=0)
+
+
+class BlackBox(rb.Family):
+    task = "label-map"
+
+    def predict(self, outputs, lam):
+        return outputs >= -lam
+
+
+@pytest.mark.parametrize("family", ["threshold", BlackBox()])
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"units": np.arange(240) // 2}, {"average": "pooled", "max_weight": 4}],
+    ids=["plain", "units", "pooled"],
+)
+def test_each_organ_gets_the_threshold_of_its_own_channel(family, arguments, tmp_path):
+    scores, labels = classes((240, 2, 3, 4))
+    target = {"loss": "fnr", "max_risk": 0.3, **arguments}
+    cert = rb.calibrate(scores, labels, groups="class", background=1, family=family, **target)
+    cert.save(tmp_path / "c.json")
+    cert, columns = rb.load(tmp_path / "c.json", family=family), {"units": arguments.get("units")}
+    sets, evaluated = cert.predict(scores), cert.evaluate(scores, labels, **columns)
+    assert list(cert.lams) == [0, 2, 3]
+    assert not sets[..., 1].any()
+    for organ, lam in cert.lams.items():
+        alone = rb.calibrate(scores[..., organ], labels == organ, delta=0.1 / 3, **target)
+        assert lam == alone.lam
+        np.testing.assert_array_equal(sets[..., organ], alone.predict(scores[..., organ]))
+        assert evaluated.groups[organ].risk == pytest.approx(alone.empirical_risk)
+
+
+def test_each_organ_in_a_stream_of_channels_first():
+    scores, labels = classes((240, 2, 3, 4))
+    arguments = {"loss": "fnr", "groups": "class", "background": 0}
+    expected = rb.calibrate(scores, labels, max_risk=0.3, **arguments)
+    stream, first = rb.Calibrator(class_axis=1, **arguments), np.moveaxis(scores, -1, 1)
+    stream.update(first[:100], labels[:100]).update(list(first[100:]), list(labels[100:]))
+    cert = stream.calibrate(max_risk=0.3)
+    assert cert.lams == expected.lams
+    np.testing.assert_array_equal(np.moveaxis(cert.predict(first), 1, -1), expected.predict(scores))
+    assert rb.Monitor(cert).update(first, labels).examples == 240

@@ -70,6 +70,11 @@ def passes(bound, losses, max_risk, delta):
         case "pinelis-utev":
             u = below / max_risk
             return math.exp(-n * (1 - u + special.xlogy(u, u)) / (CV**2 + 1)) <= delta
+        case "anytime":
+            k = np.arange(16)
+            gains = np.outer(0.9 / 2.0**k, (max_risk - np.asarray(losses)) / (1 - max_risk))
+            wealth = np.average((1 + gains).prod(axis=1), weights=1 / ((k + 1) * (k + 2)))
+            return wealth >= 1 / delta
         case "conformal":
             return (total + 1) / (n + 1) <= max_risk
     raise ValueError(bound)

@@ -1,73 +1,159 @@
 """What `calibrate`, a `Calibrator` and `audit` all do with their arguments."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Schema, Task, is_monotone
+from riskbound.contracts import Family, Loss, Plugin, Schema, Task, is_monotone, offers
 from riskbound.data.background import UNSTATED, require_background
 from riskbound.data.batch import Batch
+from riskbound.data.class_split import certified_columns
 from riskbound.data.columns import Column
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping, find_groups, means_classes
 from riskbound.data.mask_values import ValuesSeen
 from riskbound.data.mistakes import check_not_batches
-from riskbound.data.opening import open_new
+from riskbound.data.opening import open_like, open_new, open_pair
+from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.units import is_flat
+from riskbound.data.weights import Weighting
+from riskbound.engine.plan import Plan, plan
 from riskbound.errors import InputError
-from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses
+from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
+from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.state import private_copy
+from riskbound.scoring.averaging import Measure
+from riskbound.tasks.lists import Lists
+
+P = TypeVar("P", bound=Plugin)
 
 
-def own_plugins(
-    loss: LossLike | Sequence[LossLike], family: FamilyLike
-) -> tuple[tuple[Loss, ...], Family]:
-    """Copies to calibrate with. A certificate predicts with copies, so these behave as it will."""
-    return tuple(map(private_copy, as_losses(loss))), private_copy(as_family(family))
+class Examples(NamedTuple):
+    """The data as they were given, and their groups."""
+
+    given: Dataset
+    grouping: Grouping | None
+
+    @property
+    def to_calibrate(self) -> Dataset:
+        """The same, but split by class if the classes are the groups."""
+        is_by_class = self.grouping is not None and self.grouping.kind == "class"
+        return self.given.split_by_class() if is_by_class else self.given
 
 
-def open_first(
-    outputs: Column,
-    labels: Column,
-    losses: Sequence[Loss],
-    tasks: Sequence[Task],
-    options: SchemaOptions,
-    units: Any = None,
-) -> Dataset:
-    """The first examples of a calibration, which settle its schema."""
-    # Among a stream's few lists of items, the last is often the only shorter one by chance.
-    if len(outputs.shape) > 2:
-        check_not_batches(outputs)
-    if units is not None and is_flat(outputs):
-        _check_unambiguous(losses)
-    dataset = open_new(outputs, labels, tasks, options, units)
-    if options.background is UNSTATED:
-        require_background(losses, dataset.schema, outputs, labels)
-    return dataset
+class Setup(NamedTuple):
+    """What stays the same from one batch of a calibration to the next."""
+
+    losses: tuple[Loss, ...]
+    family: Family
+    options: SchemaOptions
+    weighting: Weighting | None
+
+    @classmethod
+    def of(
+        cls,
+        loss: LossLike | Sequence[LossLike],
+        family: FamilyLike,
+        options: SchemaOptions,
+        weighting: Weighting | None,
+    ) -> "Setup":
+        """With copies of the plugins, which behave as the copies in the certificate will."""
+        return cls(tuple(map(_own, as_losses(loss))), _own(as_family(family)), options, weighting)
+
+    @property
+    def measured(self) -> list[Loss]:
+        """For each risk, the loss that is called on the rows."""
+        return [Measure.of(loss).loss for loss in self.losses]
+
+    def plan(self, task: Task) -> Plan:
+        return plan(self.losses, self.family, task, self.weighting)
+
+    def tasks(self, *, is_by_class: bool) -> list[Task]:
+        """The tasks that the data may pose."""
+        tasks = shared_tasks(self.losses, self.family)
+        return _tasks_by_class(self.measured, tasks) if is_by_class else tasks
+
+    def open_all(self, outputs: Any, labels: Any, rows: RowData) -> Examples:
+        """All the examples of a calibration, which allows checks that a first batch does not."""
+        columns = open_pair(self.family, outputs, labels, rows)
+        if len(columns[0].shape) == 2:
+            check_not_batches(columns[0])
+        if _are_lists_of_one(columns[0]):
+            self._check_unambiguous()
+        dataset = self._open_first(*columns, rows)
+        try:
+            self.check_ignore(dataset.schema, dataset.values_seen)
+        except InputError:
+            list(dataset.map(Batch.check_labels))  # Labels that are no mask are the real fault.
+            raise
+        return self._with_rows(dataset, rows)
+
+    def open_batch(self, outputs: Any, labels: Any, rows: RowData, like: Schema | None) -> Examples:
+        """One batch of a stream, read `like` the earlier ones if there are any."""
+        columns = open_pair(self.family, outputs, labels, rows)
+        if like is None:
+            dataset = self._open_first(*columns, rows)
+        else:
+            dataset = open_like(like, *columns, rows.units)
+        if rows.groups is not None and not means_classes(rows.groups) and np.ndim(rows.groups) == 0:
+            rows = rows._replace(groups=np.full(dataset.given_rows, rows.groups))
+        return self._with_rows(dataset, rows)
+
+    def _open_first(self, outputs: Column, labels: Column, rows: RowData) -> Dataset:
+        """The first examples, which settle the schema."""
+        # Among a stream's few lists of items, the last is often the only shorter one by chance.
+        if len(outputs.shape) > 2:
+            check_not_batches(outputs)
+        tasks = self.tasks(is_by_class=means_classes(rows.groups))
+        if rows.units is not None and is_flat(outputs):
+            self._check_unambiguous()
+            # A rate over a list is the mean over its rows that count, and rows can have weights.
+            if rows.sample_weight is not None and self.plan(Lists()).counts_items:
+                tasks = [task for task in tasks if task != Lists()]
+        dataset = open_new(outputs, labels, tasks, self.options, rows.units)
+        if self.options.background is UNSTATED:
+            require_background(self.measured, dataset.schema, outputs, labels)
+        is_map_by_class = means_classes(rows.groups) and dataset.schema.ndim > 2
+        if is_map_by_class:
+            self._check_miss_rates(dataset.schema.task, "groups='class' on a map of classes")
+        if self.weighting is not None and self.weighting.is_pooled:
+            self._check_miss_rates(dataset.schema.task, "average='pooled'")
+        return dataset
+
+    def _with_rows(self, dataset: Dataset, rows: RowData) -> Examples:
+        dataset = with_weights(dataset, rows.sample_weight, self.weighting)
+        dataset = with_extras(dataset, [self.family, *self.losses], rows.extras)
+        if rows.groups is None:
+            return Examples(dataset, None)
+        if means_classes(rows.groups):
+            return Examples(dataset, class_grouping(dataset.schema))
+        names, codes = find_groups(rows.groups, dataset.given_rows)
+        return Examples(dataset.with_groups(codes), Grouping("group", names))
+
+    def _check_unambiguous(self) -> None:
+        """These scores could be those of single examples, and also the items of lists."""
+        for loss in self.measured:
+            if loss.flat_lists_ambiguity:
+                raise InputError(loss.flat_lists_ambiguity)
+
+    def _check_miss_rates(self, task: Task, feature: str) -> None:
+        for loss in self.measured:
+            is_rate = task.name in loss.rate_on and offers(loss, "rate_on")
+            has_own_rule = offers(loss, "applies") and not offers(loss, "rate_implies_applies")
+            if not is_rate or has_own_rule or loss.direction != "falls":
+                raise InputError(f"{feature} is for a miss rate, such as 'fnr', and not for {loss}")
+
+    def check_ignore(self, schema: Schema, seen: ValuesSeen | None) -> None:
+        """Refuse a label to ignore that is really the masks' value for true or for false."""
+        if schema.ignore is not None and seen is not None and schema.task.labels_are_elements:
+            needs_false = any(loss.direction != "falls" for loss in self.losses)
+            seen.check_some_are_left(schema.ignore, needs_false=needs_false)
 
 
-def open_all(
-    outputs: Column,
-    labels: Column,
-    losses: Sequence[Loss],
-    tasks: Sequence[Task],
-    options: SchemaOptions,
-    units: Any,
-) -> Dataset:
-    """All the examples of a calibration, which allows checks that a first batch does not."""
-    if len(outputs.shape) == 2:
-        check_not_batches(outputs)
-    if _are_lists_of_one(outputs):
-        _check_unambiguous(losses)
-    dataset = open_first(outputs, labels, losses, tasks, options, units)
-    try:
-        check_ignore(dataset.schema, dataset.values_seen, losses)
-    except InputError:
-        list(dataset.map(Batch.check_labels))  # Labels that are no mask at all are the real fault.
-        raise
-    return dataset
+def _own(plugin: P) -> P:
+    return private_copy(plugin) if runs_foreign_code(plugin) else plugin
 
 
 def _are_lists_of_one(outputs: Column) -> bool:
@@ -75,31 +161,7 @@ def _are_lists_of_one(outputs: Column) -> bool:
     return may_be and all(np.shape(example) == (1,) for example in outputs.data)
 
 
-def _check_unambiguous(losses: Sequence[Loss]) -> None:
-    """These scores could be those of single examples, and also the items of lists."""
-    for loss in losses:
-        if loss.flat_lists_ambiguity:
-            raise InputError(loss.flat_lists_ambiguity)
-
-
-def check_ignore(schema: Schema, seen: ValuesSeen | None, losses: Sequence[Loss]) -> None:
-    """Refuse a label to ignore that is really the masks' value for true or for false."""
-    if schema.ignore is not None and seen is not None and schema.task.labels_are_elements:
-        needs_false = any(loss.direction != "falls" for loss in losses)
-        seen.check_some_are_left(schema.ignore, needs_false=needs_false)
-
-
-def with_groups(dataset: Dataset, groups: Any) -> tuple[Dataset, Grouping | None]:
-    """The examples with their groups' codes, and the groups. Classes are split off later."""
-    if groups is None:
-        return dataset, None
-    if means_classes(groups):
-        return dataset, class_grouping(dataset.schema)
-    names, codes = find_groups(groups, dataset.given_rows)
-    return dataset.with_groups(codes), Grouping("group", names)
-
-
-def tasks_by_class(losses: Sequence[Loss], tasks: Sequence[Task]) -> list[Task]:
+def _tasks_by_class(losses: Sequence[Loss], tasks: Sequence[Task]) -> list[Task]:
     """Those of the plugins' tasks on which each class can have a λ̂ of its own.
 
     A set then mixes columns from different λ. Each class's guarantee carries over to it only if
@@ -114,13 +176,14 @@ def tasks_by_class(losses: Sequence[Loss], tasks: Sequence[Task]) -> list[Task]:
     splitting = [task for task in tasks if task.splits_by_class]
     if not splitting:
         raise InputError(
-            "groups='class' needs scores of shape (n, K), one column for each class, and a loss "
-            "and a family that take the task 'multiclass'. That holds for masks too, as each "
-            "true label then counts as an example of its class"
+            "groups='class' needs scores with one column for each class, and a loss and a family "
+            "that take the task 'multiclass' or 'label-map'. For a mask (n, K) it is 'multiclass', "
+            "as each true label counts as an example of its class"
         )
     return splitting
 
 
 def class_grouping(schema: Schema) -> Grouping:
-    """The grouping in which each column's class is a group."""
-    return Grouping("class", schema.classes or range(schema.width or 0))
+    """The grouping in which each class but the background is a group."""
+    names = schema.classes or range(schema.width or 0)
+    return Grouping("class", [names[column] for column in certified_columns(schema)])

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 
 from riskbound import parameters, tails
-from riskbound.api.arguments import open_all, own_plugins
+from riskbound.api.arguments import Setup
 from riskbound.bounds import Bound
 from riskbound.certificate.evaluation import Evaluation, evaluate
 from riskbound.data.background import UNSTATED
-from riskbound.data.opening import open_pair
+from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
+from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.plan import plan
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import lazy_profiles
 from riskbound.engine.randomness import SEED_BITS, seed_for
 from riskbound.engine.solve import solve
 from riskbound.engine.verification import verified
 from riskbound.errors import InputError, NotCertifiable
-from riskbound.plugins import FamilyLike, LossLike, shared_tasks
+from riskbound.plugins import FamilyLike, LossLike
 from riskbound.support import threads
 from riskbound.support.arrays import Floats
 
@@ -102,6 +102,10 @@ def audit(
     class_axis: int | None = None,
     background: Any = UNSTATED,
     units: Any = None,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
+    average: str = "examples",
+    extras: Any = None,
 ) -> Audit:
     """Calibrate `trials` times on `n_calibration` random examples, and measure each result.
 
@@ -110,19 +114,19 @@ def audit(
     that would make a valid bound look broken. The other arguments are those of `calibrate`.
     """
     threads.configure()
-    losses, family = own_plugins(loss, family)
+    options = SchemaOptions.of(classes, ignore, class_axis, background)
+    setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
+    losses, family = setup.losses, setup.family
     if len(losses) > 1:
         raise InputError("an audit takes one loss at a time")
     trials = parameters.whole(trials, "trials", at_least=1)
     size = parameters.whole(n_calibration, "n_calibration", at_least=1)
-    options = SchemaOptions.of(classes, ignore, class_axis, background)
-    columns = open_pair(family, outputs, labels, units=units)
-    dataset = open_all(*columns, losses, shared_tasks(losses, family), options, units)
+    dataset = setup.open_all(outputs, labels, RowData(None, units, sample_weight, extras)).given
     if size >= dataset.examples:
         raise InputError(
             f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"
         )
-    chosen = plan(losses, family, dataset.schema.task)
+    chosen = setup.plan(dataset.schema.task)
     seed = seed_for(seed, needed=True) or 0
     rng = np.random.default_rng(seed)
     lams: list[float] = []
@@ -136,6 +140,8 @@ def audit(
             bound=bound,
             lambdas=lambdas,
             seed=rng.integers(1 << SEED_BITS),
+            weighting=setup.weighting,
+            has_units=units is not None,
         )
         drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
@@ -149,7 +155,7 @@ def audit(
         lams.append(result.lam)
         if result.lam not in measured:
             rule = certify(problem, Calibrated(dataset.schema, size), [result], None).rule
-            measured[result.lam] = evaluate(rule, losses, dataset)
+            measured[result.lam] = evaluate(rule, losses, dataset, setup.weighting)
     (target,) = problem.targets
     return Audit(
         lams=np.array(lams),

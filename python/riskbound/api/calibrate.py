@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from riskbound.api.arguments import open_all, own_plugins, tasks_by_class, with_groups
+from riskbound.api.arguments import Setup
 from riskbound.bounds import Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.survey import may_sample_pixels
 from riskbound.data.background import UNSTATED
-from riskbound.data.groups import means_classes
-from riskbound.data.opening import open_pair
+from riskbound.data.row_data import RowData
 from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
+from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, Outputs, certify
-from riskbound.engine.plan import plan
+from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import lazy_profiles
 from riskbound.engine.solve import solve
 from riskbound.engine.verification import verified
-from riskbound.plugins import FamilyLike, LossLike, shared_tasks
+from riskbound.plugins import FamilyLike, LossLike
 from riskbound.support import threads
 
 
@@ -39,6 +39,10 @@ def calibrate(
     class_axis: int | None = None,
     background: Any = UNSTATED,
     units: Any = None,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
+    average: str = "examples",
+    extras: Any = None,
 ) -> Certificate:
     """Find the smallest sets whose risk is at most `max_risk` with probability 1 − `delta`.
 
@@ -57,27 +61,36 @@ def calibrate(
     - `background`: the class whose pixels or tokens do not count, or None for no such class. `fnr`
       needs one or the other on a map of classes.
     - `units`: an id for each row. Rows that share one are one example, as a patient's are.
+    - `sample_weight`, `max_weight`: how much each row counts, and the most that an example can,
+      which must be known in advance.
+    - `average`: with "pooled", an example counts by its true elements, up to `max_weight`.
+    - `extras`: further columns by name, for plugins that declare `needs`.
 
     Raises `NotCertifiable` if no λ meets the target.
     """
     threads.configure()
-    losses, family = own_plugins(loss, family)
-    problem = Problem.of(
-        losses, family, max_risk=max_risk, delta=delta, bound=bound, lambdas=lambdas, seed=seed
-    )
-    tasks = shared_tasks(losses, family)
-    if means_classes(groups):
-        tasks = tasks_by_class(losses, tasks)
     options = SchemaOptions.of(classes, ignore, class_axis, background)
-    columns = open_pair(family, outputs, labels, groups=groups, units=units)
-    given, grouping = with_groups(open_all(*columns, losses, tasks, options, units), groups)
-    schema = given.schema
-    dataset = given.split_by_class() if means_classes(groups) else given
+    setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
+    problem = Problem.of(
+        setup.losses,
+        setup.family,
+        max_risk=max_risk,
+        delta=delta,
+        bound=bound,
+        lambdas=lambdas,
+        seed=seed,
+        weighting=setup.weighting,
+        has_units=units is not None,
+    )
+    examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
+    given, dataset, schema = examples.given, examples.to_calibrate, examples.given.schema
+    grouping = with_listed_groups(examples.grouping, problem.targets[0].bound)
 
-    chosen = plan(losses, family, schema.task)
+    chosen = setup.plan(schema.task)
     results = solve(problem, chosen, lazy_profiles(chosen, dataset), grouping)
     results = verified(chosen, dataset, results)
 
-    sample = draw(given, of_pixels=may_sample_pixels(family, losses, schema))
+    of_pixels = may_sample_pixels(setup.family, setup.losses, schema)
+    sample = draw(given, setup.family, of_pixels=of_pixels)
     data = Calibrated(schema, given.examples, grouping, None if units is None else given.given_rows)
     return certify(problem, data, results, Outputs(sample, given.output_type, given.count))

@@ -9,13 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from riskbound.api.arguments import (
-    check_ignore,
-    open_first,
-    own_plugins,
-    tasks_by_class,
-    with_groups,
-)
+from riskbound.api.arguments import Setup
 from riskbound.api.curve import Curve, trace
 from riskbound.api.stream import Digest, Seen
 from riskbound.api.stream_units import UnitList, UnitRegister
@@ -25,16 +19,18 @@ from riskbound.certificate.survey import may_sample_pixels
 from riskbound.contracts import Schema
 from riskbound.data.background import UNSTATED
 from riskbound.data.batch import UNIT
-from riskbound.data.columns import Column
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import means_classes
-from riskbound.data.opening import is_empty, open_like, open_pair
+from riskbound.data.opening import is_empty
+from riskbound.data.row_data import RowData
 from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
+from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, Outputs, certify
-from riskbound.engine.plan import Plan, plan
-from riskbound.engine.problem import Problem
+from riskbound.engine.listed_groups import with_listed_groups
+from riskbound.engine.plan import Plan
+from riskbound.engine.problem import Problem, check_bound
 from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.solve import solve
@@ -42,9 +38,10 @@ from riskbound.engine.store import Store
 from riskbound.engine.target import Target
 from riskbound.engine.verification import with_margin
 from riskbound.errors import InputError
-from riskbound.plugins import FamilyLike, LossLike, shared_tasks
+from riskbound.plugins import FamilyLike, LossLike
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.plugins.state import first_difference, identity_of
+from riskbound.scoring.ranges import Range
 from riskbound.support import threads
 from riskbound.support.names import NameIndex
 
@@ -73,19 +70,17 @@ class Calibrator:
         ignore: Any = None,
         class_axis: int | None = None,
         background: Any = UNSTATED,
+        max_weight: float | None = None,
+        average: str = "examples",
     ) -> None:
-        self._losses, self._family = own_plugins(loss, family)
-        self._identities = [identity_of(plugin) for plugin in (self._family, *self._losses)]
-        self._tasks = shared_tasks(self._losses, self._family)
-        if groups is not None:
-            if not means_classes(groups):
-                raise InputError(
-                    "groups must be 'class' here; pass each batch's groups to update()"
-                )
-            self._tasks = tasks_by_class(self._losses, self._tasks)
+        options = SchemaOptions.of(classes, ignore, class_axis, background)
+        self._setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
+        self._identities = list(map(identity_of, self._plugins))
+        if groups is not None and not means_classes(groups):
+            raise InputError("groups must be 'class' here; pass each batch's groups to update()")
         self._is_by_class = groups is not None
+        self._setup.tasks(is_by_class=self._is_by_class)  # It raises if the plugins do not fit.
         self._grid = None if lambdas is None else as_grid(lambdas)
-        self._options = SchemaOptions.of(classes, ignore, class_axis, background)
         self._seen: Seen | None = None
         self._snapshots: list[Snapshot[Any]] = []
         """The plugins as they behaved on the first batch."""
@@ -105,33 +100,42 @@ class Calibrator:
             return 0
         return self._seen.rows if self._seen.units is None else len(self._units)
 
+    @property
+    def _plugins(self) -> list[Any]:
+        return [self._setup.family, *self._setup.losses]
+
     def update(
-        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+        self,
+        outputs: Any,
+        labels: Any,
+        groups: Any = None,
+        *,
+        units: Any = None,
+        sample_weight: Any = None,
+        extras: Any = None,
     ) -> "Calibrator":
         """Add a batch. If it is refused or interrupted, the earlier ones are as they were.
 
-        `groups` is a value for each example, one value for the whole batch, or "class". `units`
-        is an id for each row, and one unit's rows may be spread over any batches and shards.
+        `groups` is a value for each example, one value for the whole batch, or "class". One unit's
+        rows may be spread over any batches and shards.
         """
         if is_empty(outputs) and is_empty(labels):
             return self
-        earlier = self._seen
+        earlier, setup = self._seen, self._setup
         is_by_class = self._is_by_class or means_classes(groups)
         if is_by_class and not (groups is None or means_classes(groups)):
             raise InputError("this Calibrator has groups='class', so leave out groups= here")
-        columns = open_pair(self._family, outputs, labels, groups=groups, units=units)
-        dataset = self._open(columns, units, earlier, is_by_class)
         self._check_unchanged()
-        if is_by_class:
-            groups = "class"
-        elif groups is not None and np.ndim(groups) == 0:
-            groups = np.full(dataset.given_rows, groups)
-        dataset, grouping = with_groups(dataset, groups)
+        rows = RowData("class" if is_by_class else groups, units, sample_weight, extras)
+        like = None
+        if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
+            like = earlier.schema
+        dataset, grouping = setup.open_batch(outputs, labels, rows, like)
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:
             dataset, unit_kind = dataset.with_extra(UNIT, np.arange(dataset.count)), "lists"
         digest = self._digest(dataset.split_by_class() if is_by_class else dataset)
-        of_pixels = may_sample_pixels(self._family, self._losses, dataset.schema)
+        of_pixels = may_sample_pixels(self._setup.family, self._setup.losses, dataset.schema)
         batch = Seen(
             schema=dataset.schema,
             rows=dataset.given_rows,
@@ -139,7 +143,9 @@ class Calibrator:
             values_seen=dataset.values_seen,
             grouping_kind=grouping and grouping.kind,
             groups=None if grouping is None or is_by_class else NameIndex(grouping.names),
-            sample=draw(dataset, of_pixels=of_pixels, earlier=earlier and earlier.sample),
+            sample=draw(
+                dataset, setup.family, of_pixels=of_pixels, earlier=earlier and earlier.sample
+            ),
             dtype=dataset.output_type,
             lag=digest.lag,
             units=unit_kind,
@@ -154,21 +160,13 @@ class Calibrator:
             self._add(batch, marks, unit_list)
         return self
 
-    def _open(
-        self, columns: tuple[Column, Column], units: Any, seen: Seen | None, is_by_class: bool
-    ) -> Dataset:
-        if seen is not None and is_by_class == (seen.grouping_kind == "class"):
-            return open_like(seen.schema, *columns, units)
-        tasks = tasks_by_class(self._losses, self._tasks) if is_by_class else self._tasks
-        return open_first(*columns, self._losses, tasks, self._options, units)
-
     def _digest(self, dataset: Dataset) -> Digest:
         chosen = self._plan(dataset.schema)
         if self._grid is None and not chosen.has_steps:
-            losses = " and ".join(map(str, self._losses))
+            losses = " and ".join(map(str, self._setup.losses))
             raise InputError(
-                f"{losses} with {self._family} cannot be kept as steps, so a Calibrator needs "
-                "lambdas= to stream it; rb.calibrate does not"
+                f"{losses} with {self._setup.family} cannot be kept as steps, so a Calibrator "
+                "needs lambdas= to stream it; rb.calibrate does not"
             )
         threads.configure()
         work, elements = partial(Digest.of, chosen, self._grid), chunk_size(chosen.routes, dataset)
@@ -180,7 +178,7 @@ class Calibrator:
             snapshot.check_unchanged()
 
     def _plan(self, schema: Schema) -> Plan:
-        return plan(self._losses, self._family, schema.task)
+        return self._setup.plan(schema.task)
 
     def _add(self, more: Seen, marks: set[Hashable], units: UnitList | None) -> None:
         if units is not None:
@@ -189,8 +187,7 @@ class Calibrator:
         seen = more if self._seen is None else self._seen.plus(more)
         if not self._snapshots:
             lams = () if self._grid is None else self._grid.tolist()
-            plugins = (self._family, *self._losses)
-            self._snapshots = [Snapshot.of(plugin, seen.schema, lams) for plugin in plugins]
+            self._snapshots = [Snapshot.of(plugin, seen.schema, lams) for plugin in self._plugins]
         # Nothing can be refused from here on.
         if units is not None:
             self._units.add(units)
@@ -225,10 +222,11 @@ class Calibrator:
         return self
 
     def _check_same_plugins(self, other: "Calibrator") -> None:
-        if len(self._losses) != len(other._losses):
+        if len(self._setup.losses) != len(other._setup.losses):
             raise InputError("cannot merge calibrators that differ in their number of losses")
-        plugins = (self._family, *self._losses)
-        for plugin, mine, theirs in zip(plugins, self._identities, other._identities, strict=True):
+        for plugin, mine, theirs in zip(
+            self._plugins, self._identities, other._identities, strict=True
+        ):
             difference = first_difference(mine, theirs)
             if difference is not None:
                 raise InputError(
@@ -241,9 +239,13 @@ class Calibrator:
                     "file. Keep only data in it, or give all the batches to one Calibrator"
                 )
 
+    def _arguments(self) -> dict[str, Any]:
+        setup = self._setup
+        return {**setup.options._asdict(), "lambdas": self._grid, "weights": setup.weighting}
+
     def _check_same_options(self, other: "Calibrator") -> None:
-        mine = {**self._options._asdict(), "lambdas": self._grid}
-        theirs = {**other._options._asdict(), "lambdas": other._grid}
+        mine = self._arguments()
+        theirs = other._arguments()
         for name in mine:
             if not np.array_equal(np.array(mine[name], object), np.array(theirs[name], object)):
                 raise InputError(f"cannot merge calibrators that differ in their {name}")
@@ -261,22 +263,23 @@ class Calibrator:
         """The certificate for the examples so far. Choose the target without looking at others'."""
         seen = self._all_seen()
         problem = Problem.of(
-            self._losses,
-            self._family,
+            self._setup.losses,
+            self._setup.family,
             max_risk=max_risk,
             delta=delta,
             bound=bound,
             lambdas=self._grid,
             seed=seed,
+            weighting=self._setup.weighting,
+            has_units=seen.units is not None,
         )
-        check_ignore(seen.schema, seen.values_seen, self._losses)
+        self._setup.check_ignore(seen.schema, seen.values_seen)
+        grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
         chosen = self._plan(seen.schema)
-        results = solve(problem, chosen, self._profiles(seen), seen.grouping)
+        results = solve(problem, chosen, self._profiles(seen), grouping)
         return certify(
             problem,
-            Calibrated(
-                seen.schema, self.examples, seen.grouping, seen.rows if seen.units else None
-            ),
+            Calibrated(seen.schema, self.examples, grouping, seen.rows if seen.units else None),
             with_margin(chosen, results, seen.lag),
             Outputs(seen.sample, seen.dtype, self.examples if seen.units == "lists" else seen.rows),
         )
@@ -286,11 +289,14 @@ class Calibrator:
     ) -> Curve:
         """The risk and its bound against λ: on `lambdas`, or at about 200 of the levels."""
         seen = self._all_seen()
-        if len(self._losses) > 1 or seen.grouping_kind is not None:
+        if len(self._setup.losses) > 1 or seen.grouping_kind is not None:
             raise InputError("a curve shows one risk, so it takes one loss and no groups")
-        (loss,), (profile,) = self._losses, self._profiles(seen)
-        seed = seed_for(seed, needed=as_bound(bound).ordered)
-        target = Target.for_upper_bounds(bound, delta, loss.upper, seed)
+        (loss,), (profile,) = self._setup.losses, self._profiles(seen)
+        bound, is_weighted = as_bound(bound), self._setup.weighting is not None
+        if is_weighted or seen.units:
+            check_bound(bound, [loss], is_weighted=is_weighted, has_units=bool(seen.units))
+        seed = seed_for(seed, needed=bound.ordered)
+        target = Target.for_upper_bounds(bound, delta, Range.of(loss), seed)
         return trace(profile, target, self._grid, loss.name)
 
     def _all_seen(self) -> Seen:

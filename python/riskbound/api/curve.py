@@ -54,8 +54,8 @@ def trace(profile: Profile, target: Target, grid: Floats | None, loss_name: str)
     risks, bounds = [], []
     for at_lam in profile.along(lams, [target]):
         (losses,) = at_lam.losses
-        risks.append(min(target.mean_loss(losses), target.upper))
-        bounds.append(min(target.upper_bound(losses), target.upper))
+        risks.append(min(target.mean_loss(losses), target.range.upper))
+        bounds.append(min(target.upper_bound(losses), target.range.upper))
     return Curve(
         lams, np.array(risks), np.array(bounds), loss_name, target.bound.name, target.delta
     )

@@ -8,11 +8,12 @@ import numpy as np
 
 from riskbound import parameters
 from riskbound.api.tables import scaled_losses
-from riskbound.bounds import Bound, as_bound
+from riskbound.bounds import Anytime, Bound, as_bound
 from riskbound.engine import procedures
 from riskbound.engine.randomness import seed_for, split
 from riskbound.engine.target import Target
 from riskbound.errors import InputError, NotCertifiable
+from riskbound.scoring.ranges import Range
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 
@@ -48,6 +49,7 @@ def learn_then_test(
     objective: Callable[[Any], float] | Any = None,
     maximize: bool = False,
     upper: float | Sequence[float] = 1.0,
+    lower: float | Sequence[float] = 0.0,
     starts: int = 1,
     learn_share: float = 0.25,
     seed: int | None = None,
@@ -73,7 +75,11 @@ def learn_then_test(
     starts = parameters.whole(starts, "starts", at_least=1)
     learns = method in _LEARNING_METHODS
     seed = seed_for(seed, needed=learns or as_bound(bound).ordered)
-    table = _CandidateLosses(losses, max_risk, delta, bound, upper, seed)
+    if learns and isinstance(as_bound(bound), Anytime):
+        raise InputError(
+            f"the anytime bound does not cover {method}, which splits the examples anew"
+        )
+    table = _CandidateLosses(losses, max_risk, delta, bound, (lower, upper), seed)
     candidates = _as_candidates(candidates, table.width)
     costs = _costs(objective, candidates, table.count)
     costs = -costs if maximize else costs
@@ -97,7 +103,13 @@ def learn_then_test(
         )
 
     safe = np.flatnonzero(is_safe)
-    budget_used = (risks / [target.max_risk for target in table.targets]).max(axis=1)
+    budget_used = np.max(
+        [
+            target.range.scaled(column) / target.scaled_max_risk
+            for target, column in zip(table.targets, risks.T, strict=True)
+        ],
+        axis=0,
+    )
     # The last key decides first: the lowest cost, then the most budget used, then the highest p.
     keys = -p_values[safe], -budget_used[safe], costs.mean(axis=0)[safe]
     best = int(safe[np.lexsort(keys)[0]])
@@ -125,16 +137,20 @@ class _CandidateLosses:
     """Scaled losses of shape (examples, candidates) for each risk, and which are not selected."""
 
     def __init__(
-        self, losses: Any, max_risk: Any, delta: float, bound: Any, upper: Any, seed: int | None
+        self, losses: Any, max_risk: Any, delta: float, bound: Any, ends: Any, seed: int | None
     ) -> None:
         masked = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
         values = arrays.to_array(losses if masked is None else losses.filled(0), "losses")
         self.has_risk_axis = values.ndim == 3
         layers = [*np.moveaxis(values, 2, 0)] if self.has_risk_axis and values.size else [values]
         max_risks = _per_risk(max_risk, "max_risk", len(layers))
-        uppers = _per_risk(upper, "upper", len(layers))
-        pairs = zip(max_risks, uppers, strict=True)
-        self.targets = [Target(bound, limit, delta, top, seed) for limit, top in pairs]
+        lower, upper = ends
+        lowers, uppers = (
+            _per_risk(lower, "lower", len(layers)),
+            _per_risk(upper, "upper", len(layers)),
+        )
+        pairs = zip(max_risks, map(Range.checked, lowers, uppers), strict=True)
+        self.targets = [Target(bound, limit, delta, within, seed) for limit, within in pairs]
         form = "(examples, candidates) or (examples, candidates, risks)"
         self._losses = [
             scaled_losses(layer, target, ndim=2, form=form)

@@ -15,7 +15,7 @@ from riskbound.engine.randomness import seed_for
 from riskbound.engine.sample_size import examples_needed
 from riskbound.engine.target import Target
 from riskbound.errors import InputError, NotCertifiable
-from riskbound.scoring.ranges import in_range
+from riskbound.scoring.ranges import Range
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats
 
@@ -24,12 +24,12 @@ _CLEAR_RISE = 1e-12
 
 
 def scaled_losses(losses: Any, target: Target, *, ndim: int, form: str) -> Floats:
-    """The user's losses, checked and divided by their range."""
+    """The user's losses, checked and scaled."""
     array = arrays.to_numeric(losses, "losses")
     if array.ndim != ndim or not array.size:
         raise InputError(f"losses must have the shape {form}, and not be empty; got {array.shape}")
-    checked = in_range(array, target.upper, "losses")
-    return checked if target.scale == 1 else checked / target.scale
+    checked = target.range.clipped(array, "losses")
+    return checked if target.range == Range() else target.range.scaled(checked)
 
 
 def calibrate_table(
@@ -40,20 +40,22 @@ def calibrate_table(
     delta: float = 0.1,
     bound: str | Bound = "gaffke",
     upper: float = 1.0,
+    lower: float = 0.0,
     seed: int | None = None,
 ) -> Certificate:
-    """Calibrate from losses of shape (examples, lambdas), each from 0 to `upper`.
+    """Calibrate from losses of shape (examples, lambdas), each from `lower` to `upper`.
 
     All rows must fall as λ grows, or all rise. The certificate has a `.lam` but cannot predict.
     """
     seed = _seed_for(bound, seed)
-    target, grid = Target(bound, max_risk, delta, upper, seed), as_grid(lambdas)
+    target = Target(bound, max_risk, delta, Range.checked(lower, upper), seed)
+    grid = as_grid(lambdas)
     table = scaled_losses(losses, target, ndim=2, form="(examples, lambdas)")
     if table.shape[1] != len(grid):
         raise InputError(f"losses has {table.shape[1]} columns, but there are {len(grid)} lambdas")
     axis = _checked_axis(table, grid)
     if target.is_conformal:
-        safest = table[:, grid.argmin() if axis.rises else grid.argmax()] * target.scale
+        safest = target.range.unscaled(table[:, grid.argmin() if axis.rises else grid.argmax()])
         if safest.max() > target.max_risk:
             why = "the conformal bound needs each loss at the safest λ to be at most max_risk"
             arrays.reject(safest > target.max_risk, safest, "losses", why)
@@ -73,7 +75,8 @@ def calibrate_table(
         examples=len(table),
         grouping=None,
         results=(Result(solution.lam, len(table), (target.evidence(solution.losses),)),),
-        upper=target.upper,
+        upper=target.range.upper,
+        lowers=(target.range.lower,),
     )
     return Certificate(contents)
 
@@ -101,14 +104,16 @@ def upper_bound(
     delta: float = 0.1,
     bound: str | Bound = "gaffke",
     upper: float | None = None,
+    lower: float = 0.0,
     seed: int | None = None,
 ) -> float:
     """A number that the mean of the losses' distribution is below with probability 1 − `delta`.
 
-    `upper` is the largest possible loss: by default 1, and for `pinelis-utev` unlimited.
+    `upper` is the largest possible loss: by default 1, and for `pinelis-utev` unlimited. `lower` is
+    the smallest.
     """
-    upper, seed = _default_upper(bound, upper), _seed_for(bound, seed)
-    target = Target.for_upper_bounds(bound, delta, upper, seed)
+    within, seed = _range(bound, lower, upper), _seed_for(bound, seed)
+    target = Target.for_upper_bounds(bound, delta, within, seed)
     column = scaled_losses(losses, target, ndim=1, form="(examples,)")
     return target.upper_bound(target.for_bound(column))
 
@@ -120,18 +125,19 @@ def p_value(
     bound: str | Bound = "gaffke",
     delta: float = 0.1,
     upper: float | None = None,
+    lower: float = 0.0,
     seed: int | None = None,
 ) -> float:
     """The p-value of "the risk exceeds `max_risk`". Only `wsr` uses `delta`, to size its bets."""
-    target = Target(bound, max_risk, delta, _default_upper(bound, upper), _seed_for(bound, seed))
+    target = Target(bound, max_risk, delta, _range(bound, lower, upper), _seed_for(bound, seed))
     column = scaled_losses(losses, target, ndim=1, form="(examples,)")
-    return target.test.p_value(target.for_bound(column))
+    return target.p_value(target.for_bound(column))
 
 
-def _default_upper(bound: str | Bound, upper: float | None) -> float:
+def _range(bound: str | Bound, lower: float, upper: float | None) -> Range:
     if upper is None:
-        return 1.0 if as_bound(bound).needs_range else math.inf
-    return upper
+        upper = 1.0 if as_bound(bound).needs_range else math.inf
+    return Range.checked(lower, upper)
 
 
 def required_samples(
@@ -141,14 +147,15 @@ def required_samples(
     empirical_risk: float = 0.0,
     bound: str | Bound = "gaffke",
     upper: float = 1.0,
+    lower: float = 0.0,
 ) -> int:
     """How many examples it takes to certify `max_risk` when their mean loss is `empirical_risk`.
 
-    It assumes losses that are 0 or `upper`, which vary the most. With the default of no loss at
-    all, it is the fewest examples with which this target can be certified.
+    It assumes losses that are `lower` or `upper`, which vary the most. With the default of no loss
+    at all, it is the fewest examples with which this target can be certified.
     """
-    target = Target(bound, max_risk, delta, upper)
-    risk = parameters.number(empirical_risk, "empirical_risk", at_least=0)
+    target = Target(bound, max_risk, delta, Range.checked(lower, upper))
+    risk = parameters.number(empirical_risk, "empirical_risk", at_least=lower)
     needed = examples_needed(target, risk) if risk < target.max_risk else None
     if needed is None:
         raise NotCertifiable(

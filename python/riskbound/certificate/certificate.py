@@ -16,6 +16,8 @@ from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss
+from riskbound.data.row_data import RowData
+from riskbound.data.weights import UNLIMITED
 from riskbound.errors import InputError
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
@@ -56,6 +58,12 @@ class Certificate:
         return sum(result.n for result in self.contents.results)
 
     @property
+    def effective_n(self) -> float:
+        """With weights, the number of examples of equal weight that would say as much; else `n`."""
+        counts = (result.effective_count for result in self.contents.results)
+        return self.n if self.contents.weighting is None else sum(count or 0 for count in counts)
+
+    @property
     def examples(self) -> int:
         """The examples given; with `units=`, the units."""
         return self.contents.examples
@@ -75,8 +83,9 @@ class Certificate:
         """The mean loss at λ̂ on the calibration examples."""
         results = self.contents.results
         risks = np.array([[each.risk for each in result.evidence] for result in results])
-        counts = np.array([result.counts for result in results])
-        return one_or_all((counts / np.maximum(counts.sum(axis=0), 1) * risks).sum(axis=0))
+        masses = np.array([result.masses for result in results])
+        totals = masses.sum(axis=0)
+        return one_or_all((masses / np.where(totals > 0, totals, 1) * risks).sum(axis=0))
 
     @property
     def mean_size(self) -> float | None:
@@ -141,23 +150,25 @@ class Certificate:
     def _rule(self) -> Rule:
         return Rule(self.contents)
 
-    def predict(self, outputs: Any, groups: Any = None, *, units: Any = None) -> Any:
+    def predict(
+        self, outputs: Any, groups: Any = None, *, units: Any = None, extras: Any = None
+    ) -> Any:
         """The sets: a boolean array of the outputs' shape, or intervals with a last axis of 2.
 
         It takes a batch or one example. A list of arrays gives a list, and a Dask array a lazy one.
         A data frame's columns are matched by name, and its sets are in its own order. `units`
-        says which flat scores make one list.
+        says which flat scores make one list, and `extras` holds whatever the family needs.
         """
-        return self.rule.predict(outputs, groups, units)
+        return self.rule.predict(outputs, groups, units, extras)
 
-    def predict_names(self, outputs: Any, groups: Any = None) -> list[Any]:
+    def predict_names(self, outputs: Any, groups: Any = None, *, extras: Any = None) -> list[Any]:
         """Each set as a list of class names or, if there are none, of positions."""
         schema = self._rule.schema
         if not schema.task.sets_are_classes:
             raise InputError(
                 f"sets of names need scores (n, K), but the task is {schema.task.name}"
             )
-        sets = self.predict(outputs, groups)
+        sets = self.predict(outputs, groups, extras=extras)
         sets = sets if isinstance(sets, list) else np.asarray(sets)
 
         names = self._rule.column_names(outputs)
@@ -170,13 +181,24 @@ class Certificate:
         return names_in(sets) if is_one_example else list(map(names_in, sets))
 
     def evaluate(
-        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+        self,
+        outputs: Any,
+        labels: Any,
+        groups: Any = None,
+        *,
+        units: Any = None,
+        sample_weight: Any = None,
+        extras: Any = None,
     ) -> Evaluation:
-        """The risk and the mean set size on labelled examples."""
-        dataset = self.rule.open_labelled(outputs, labels, groups, units)
+        """The risk and the mean set size on labelled examples, which come as at calibration."""
         for loss in self.contents.losses:
             loss.check_unchanged()
-        return evaluation.evaluate(self._rule, self._losses, dataset)
+        weighting = self.contents.weighting
+        if sample_weight is not None and not (weighting and weighting.is_pooled):
+            weighting = UNLIMITED
+        rows = RowData(groups, units, sample_weight, extras)
+        dataset = self.rule.open_labelled(outputs, labels, rows, self._losses, weighting)
+        return evaluation.evaluate(self._rule, self._losses, dataset, weighting)
 
     @cached_property
     def _losses(self) -> tuple[Loss, ...]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from riskbound import _core
 from riskbound.bounds import Bound
 from riskbound.contracts import Direction, Family, Loss, Schema
+from riskbound.data.weights import Weighting
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
 
@@ -20,9 +21,22 @@ class Evidence:
         upper_bound: float | Callable[[], float],
         count: int | None = None,
         is_selective: bool = False,
+        effective_count: float | None = None,
+        total_weight: float | None = None,
     ) -> None:
         self._risk, self._upper_bound = risk, upper_bound
         self._count, self._is_selective = count, is_selective
+        self._effective_count, self._total_weight = effective_count, total_weight
+
+    @property
+    def total_weight(self) -> float | None:
+        """With weights, their sum as shares of the largest, by which groups' risks are averaged."""
+        return self._total_weight
+
+    @property
+    def effective_count(self) -> float | None:
+        """With weights, the number of examples of equal weight that would say as much."""
+        return self._effective_count
 
     @property
     def count(self) -> int | None:
@@ -37,6 +51,10 @@ class Evidence:
     @property
     def risk(self) -> float:
         return self._risk
+
+    def at_safe_end(self) -> "Evidence":
+        """That of the same examples where the loss is 0 whatever the data."""
+        return Evidence(0.0, 0.0, self._count, False, self._effective_count, self._total_weight)
 
     @property
     def upper_bound(self) -> float:
@@ -58,9 +76,17 @@ class Result(NamedTuple):
     """The examples that chose what to test, and so could not be tested."""
 
     @property
-    def counts(self) -> list[int]:
-        """For each risk, the examples that its mean is over."""
-        return [self.n if each.count is None else each.count for each in self.evidence]
+    def effective_count(self) -> float | None:
+        """With weights, the effective sample size; of several risks, the smallest."""
+        counts = [each.effective_count for each in self.evidence]
+        return min((count for count in counts if count is not None), default=None)
+
+    @property
+    def masses(self) -> list[float]:
+        """For each risk, the weight or else the number of the examples that its mean is over."""
+        counts = (self.n if each.count is None else each.count for each in self.evidence)
+        weights = (each.total_weight for each in self.evidence)
+        return [n if weight is None else weight for n, weight in zip(counts, weights, strict=True)]
 
 
 class Survey(NamedTuple):
@@ -104,6 +130,9 @@ class Contents:
     """For each risk, its limit in everyday words, if its loss has any."""
     rows: int | None = None
     """If the examples are units, the rows that they were given as."""
+    weighting: Weighting | None = None
+    lowers: tuple[float, ...] = ()
+    """Each loss's smallest value."""
     grid_ends: tuple[float, float] | None = None
     survey: Survey | None = None
     version: str = _core.VERSION

@@ -4,13 +4,14 @@ import dataclasses
 import math
 from typing import Any
 
-from riskbound.bounds import BOUNDS
+from riskbound.bounds import BOUNDS, Bound
 from riskbound.certificate import migration, wording
 from riskbound.certificate.contents import Contents, Evidence, Result, Survey
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
 from riskbound.certificate.precision import FLOAT_TYPES
 from riskbound.contracts import Schema
 from riskbound.contracts.scale import Scale
+from riskbound.data.weights import Weighting
 from riskbound.plugins import as_task
 from riskbound.plugins.behaviour import MOST_LAMS, SUMMARY_LENGTH, Behaviour
 from riskbound.plugins.probe import MOST_ELEMENTS, SCALES
@@ -20,7 +21,7 @@ from riskbound.support.names import as_name, as_names
 
 FORMAT_VERSION = 2
 
-FEATURES = frozenset({"units"})
+FEATURES = frozenset({"units", "weights", "lower"})
 """The names that this version understands in a file's `requires`."""
 
 _NAME_TYPES = (str, int, float, bool)
@@ -35,7 +36,7 @@ def write(contents: Contents) -> dict[str, Any]:
     return {
         "format": "riskbound-certificate",
         "format_version": FORMAT_VERSION,
-        "requires": [] if contents.rows is None else ["units"],
+        "requires": _features_used(contents),
         "riskbound_version": contents.version,
         "rule": wording.rule(contents),
         "guarantee": wording.guarantee(contents),
@@ -44,7 +45,7 @@ def write(contents: Contents) -> dict[str, Any]:
         "risks": list(contents.risks),
         "max_risks": list(contents.max_risks),
         "delta": contents.delta,
-        "bound": {"name": contents.bound.name, "parameters": dataclasses.asdict(contents.bound)},
+        "bound": _write_bound(contents.bound),
         "method": contents.method,
         "seed": contents.seed,
         "examples": contents.examples,
@@ -56,10 +57,27 @@ def write(contents: Contents) -> dict[str, Any]:
         "direction": contents.direction,
         "promises": list(contents.promises),
         "rows": contents.rows,
+        "weighting": contents.weighting and contents.weighting._asdict(),
+        "lowers": list(contents.lowers),
         "grid_ends": contents.grid_ends and list(map(_write_real, contents.grid_ends)),
         "scale": schema and schema.scale and schema.scale._asdict(),
         "survey": None if contents.survey is None else _write_survey(contents.survey),
     }
+
+
+def _features_used(contents: Contents) -> list[str]:
+    is_used = {
+        "units": contents.rows is not None,
+        "weights": contents.weighting is not None,
+        "lower": any(contents.lowers),
+    }
+    return [feature for feature in is_used if is_used[feature]]
+
+
+def _write_bound(bound: Bound) -> dict[str, Any]:
+    fields = dataclasses.asdict(bound).items()
+    parameters = {name: list(value) if type(value) is tuple else value for name, value in fields}
+    return {"name": bound.name, "parameters": parameters}
 
 
 def _write_real(value: float) -> float | str:
@@ -95,7 +113,15 @@ def _write_survey(survey: Survey) -> dict[str, Any]:
 def _write_counts(evidence: tuple[Evidence, ...]) -> list[dict[str, Any]] | None:
     if evidence[0].count is None:
         return None
-    return [{"count": each.count, "is_selective": each.is_selective} for each in evidence]
+    return [
+        {
+            "count": each.count,
+            "is_selective": each.is_selective,
+            "effective_count": each.effective_count,
+            "total_weight": each.total_weight,
+        }
+        for each in evidence
+    ]
 
 
 def _write_result(result: Result) -> dict[str, Any]:
@@ -118,7 +144,9 @@ def read(document: Any) -> Contents:
     root = Node(document)
     check_requirements(root, FEATURES)
     is_from_table = root["family"].value is None
-    max_risks = [_read_positive(node) for node in root["max_risks"].items()]
+    lowers = [float(node.of(int, float)) for node in root["lowers"].items()]
+    limits = zip(root["max_risks"].items(len(lowers)), lowers, strict=True)
+    max_risks = [_read_above(node, lower) for node, lower in limits]
     root["max_risks"].require(bool(max_risks) and math.inf not in max_risks, "finite, not empty")
     bound = BOUNDS[root["bound"]["name"].one_of(*BOUNDS)]
     schema = None if is_from_table else _read_schema(root)
@@ -137,10 +165,12 @@ def read(document: Any) -> Contents:
         examples=root["examples"].count(),
         grouping=grouping,
         results=_read_results(root["results"], len(max_risks), grouping, schema),
-        upper=_read_positive(root["upper"]) if is_from_table else root["upper"].of(NULL),
+        upper=_read_above(root["upper"], lowers[0]) if is_from_table else root["upper"].of(NULL),
         direction=root["direction"].one_of("falls", "rises", "neither", None),
         promises=tuple(node.text(optional=True) for node in root["promises"].items()),
         rows=root["rows"].count(optional=True),
+        weighting=_read_weighting(root["weighting"]),
+        lowers=tuple(lowers),
         grid_ends=_read_grid_ends(root["grid_ends"]),
         survey=_read_survey(root["survey"]),
         version=root["riskbound_version"].text(),
@@ -185,8 +215,15 @@ def _read_scale(node: Node) -> Scale | None:
     )
 
 
-def _read_positive(node: Node) -> float:
-    node.require(node.real() > 0, "above 0")
+def _read_weighting(node: Node) -> Weighting | None:
+    if node.value is None:
+        return None
+    max_weight = node["max_weight"].require(node["max_weight"].of(int, float) > 0, "above 0")
+    return Weighting(float(max_weight), node["is_pooled"].of(bool))
+
+
+def _read_above(node: Node, limit: float) -> float:
+    node.require(node.real() > limit, f"above {limit:g}")
     return node.real()
 
 
@@ -266,7 +303,7 @@ def _read_results(
     node: Node, risks: int, grouping: str | None, schema: Schema | None
 ) -> tuple[Result, ...]:
     if grouping == "class" and schema is not None:
-        items = node.items(schema.width)
+        items = node.items((schema.width or 0) - (schema.background is not None))
     else:
         items = node.items(1 if grouping is None else None)
     results = tuple(_read_result(item, risks, is_group=grouping is not None) for item in items)
@@ -294,4 +331,9 @@ def _read_evidence(result: Node, risk: int, risks: int) -> Evidence:
     if result["counts"].value is None:
         return Evidence(mean, bound)
     counted = result["counts"].items(risks)[risk]
-    return Evidence(mean, bound, counted["count"].count(), counted["is_selective"].of(bool))
+    of_weights = counted["effective_count"], counted["total_weight"]
+    effective, total = (
+        None if node.value is None else float(node.of(int, float)) for node in of_weights
+    )
+    count, is_selective = counted["count"].count(), counted["is_selective"].of(bool)
+    return Evidence(mean, bound, count, is_selective, effective, total)

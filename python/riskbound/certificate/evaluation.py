@@ -13,6 +13,8 @@ from riskbound.contracts import Loss
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
 from riskbound.data.units import Units
+from riskbound.data.weights import Weighting
+from riskbound.scoring.averaging import Measure, Weighed, of_examples, row_weights
 from riskbound.scoring.losses import applicable
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
@@ -47,37 +49,54 @@ class ExampleLosses(NamedTuple):
     groups: Array
     rows: Array
     """Each entry's example. With a guarantee for each label, an example has an entry for each."""
+    weights: Floats | None = None
+    """In the losses' shape."""
 
 
-def example_losses(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> ExampleLosses:
-    """The loss of each example's set."""
-    found: ExampleLosses = dataset.fold(partial(_example_losses, rule, losses), _joined)
-    return found if dataset.units is None else _of_units(found, dataset.units)
+def example_losses(
+    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None
+) -> ExampleLosses:
+    """The loss of each example's set. Units come in the order in which they first appear."""
+    measures = list(map(Measure.of, losses))
+    work = partial(_row_losses, rule, [measure.loss for measure in measures], weighting)
+    values, groups, rows, weights = dataset.fold(work, _joined)
+    codes = None
+    if dataset.units is not None:
+        codes, groups, rows = _unit_entries(dataset.units, groups, rows)
+    by_risk = [
+        of_examples(Weighed(column, weights), codes, measure.level, weighting)
+        for column, measure in zip(values.T, measures, strict=True)
+    ]
+    weights = None if weights is None else np.transpose([each.weights for each in by_risk])
+    return ExampleLosses(np.stack([each.losses for each in by_risk], axis=1), groups, rows, weights)
 
 
-def _of_units(entries: ExampleLosses, units: Units) -> ExampleLosses:
-    """An entry for each unit in each of its groups, in the order in which they first appear."""
+def _unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """An entry for each unit in each of its groups: each row's, and their groups and positions."""
     first_rows = np.unique(units.codes, return_index=True)[1]
-    arrivals = np.argsort(np.argsort(first_rows))[units.codes[entries.rows]]
-    group_count = int(entries.groups.max(initial=0)) + 1
-    keys, positions = np.unique(arrivals * group_count + entries.groups, return_inverse=True)
-    of_keys = Units([*keys.tolist()], positions, np.arange(len(keys)))
-    means = [of_keys.means(np.arange(len(positions)), column) for column in entries.losses.T]
-    return ExampleLosses(np.array(means).T, keys % group_count, keys // group_count)
+    arrivals = np.argsort(np.argsort(first_rows))[units.codes[rows]]
+    group_count = int(groups.max(initial=0)) + 1
+    keys, entries = np.unique(arrivals * group_count + groups, return_inverse=True)
+    return entries, keys % group_count, keys // group_count
 
 
 def _loss_columns(losses: Sequence[Loss], batch: Batch, sets: Array) -> Floats:
     return np.array([applicable(loss, batch).column(sets) for loss in losses])
 
 
-def _example_losses(rule: Rule, losses: Sequence[Loss], batch: Batch) -> ExampleLosses:
+def _row_losses(
+    rule: Rule, losses: Sequence[Loss], weighting: Weighting | None, batch: Batch
+) -> ExampleLosses:
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
-    rows = batch.row_numbers(np.arange(len(batch)))
-    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups, rows)
+    rows, weights = batch.row_numbers(np.arange(len(batch))), row_weights(weighting, batch)
+    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups, rows, weights)
 
 
 def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
-    return ExampleLosses(*map(np.concatenate, zip(*parts, strict=True)))
+    fields = zip(*parts, strict=True)
+    return ExampleLosses._make(
+        None if field[0] is None else np.concatenate(field) for field in fields
+    )
 
 
 class _Totals(NamedTuple):
@@ -91,7 +110,8 @@ class _Totals(NamedTuple):
     counted: Floats
     """For each risk, the examples that count toward it."""
     losses: Floats
-    """For each risk, the sum of their losses."""
+    """For each risk, the sum of their losses times their weights."""
+    weights: Floats
 
     def by_code(self) -> "_Totals":
         """The sums of the entries that have the same code."""
@@ -105,7 +125,8 @@ class _Totals(NamedTuple):
 
     def evaluation(self, index: int, groups: Mapping[Any, Evaluation] | None = None) -> Evaluation:
         counted, losses = self.counted[:, index], self.losses[:, index]
-        risks = [total / n if n else math.nan for total, n in zip(losses, counted, strict=True)]
+        pairs = zip(losses, self.weights[:, index], strict=True)
+        risks = [total / weight if weight else math.nan for total, weight in pairs]
         examples = int(self.examples[index])
         mean_size = float(self.sizes[index] / self.measured[index]) if self.measured[index] else 0.0
         return Evaluation(one_or_all(risks), mean_size, int(counted.max()), examples, groups)
@@ -120,7 +141,7 @@ def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
         # With a guarantee for each label, an example has an entry for each, but only one set.
         whole_sets = rule.sets(origin.batch)
         sizes = rule.sizes(origin.batch, whole_sets)
-        sets, entry_sizes = origin.as_rows(whole_sets), sizes[origin.positions]
+        sets, entry_sizes = origin.spread(whole_sets), sizes[origin.positions]
     columns = _loss_columns(losses, batch, sets)
     overall = _sums(None, sizes, columns)
     if batch.groups is None:
@@ -128,23 +149,29 @@ def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
     return _merged([overall, _sums(batch.groups, entry_sizes, columns)])
 
 
-def _sums(groups: Array | None, sizes: Array, columns: Floats) -> _Totals:
+def _sums(
+    groups: Array | None, sizes: Array, columns: Floats, weights: Floats | None = None
+) -> _Totals:
     """The totals of each of these groups; with None, the overall ones."""
     has_size, counts = ~np.isnan(sizes), ~np.isnan(columns)
     fields = [np.ones(len(sizes)), has_size, np.where(has_size, sizes, 0)]
-    fields += [counts, np.where(counts, columns, 0)]
+    if weights is None:
+        fields += [counts, np.where(counts, columns, 0), counts]
+    else:
+        fields += [counts, np.where(counts, columns * weights, 0), counts * weights]
     if groups is not None:
         return _Totals(groups, *fields).by_code()
     sums = (field.sum(axis=-1, keepdims=True).astype(np.float64) for field in fields)
     return _Totals(np.array([_ALL]), *sums)
 
 
-def _with_unit_losses(totals: _Totals, entries: ExampleLosses, units: int) -> _Totals:
-    """The rows' totals, with the units in place of the rows for all but the sets' sizes."""
+def _with_example_losses(totals: _Totals, entries: ExampleLosses, examples: int) -> _Totals:
+    """The rows' totals, with the examples in place of the rows for all but the sets' sizes."""
     columns, no_sizes = entries.losses.T, np.zeros(len(entries.rows))
-    parts = [_sums(None, no_sizes, columns)._replace(examples=np.array([units]))]
+    weights = None if entries.weights is None else entries.weights.T
+    parts = [_sums(None, no_sizes, columns, weights)._replace(examples=np.array([examples]))]
     if len(totals.codes) > 1:
-        parts.append(_sums(entries.groups, no_sizes, columns))
+        parts.append(_sums(entries.groups, no_sizes, columns, weights))
     return _merged(parts)._replace(measured=totals.measured, sizes=totals.sizes)
 
 
@@ -153,11 +180,16 @@ def _merged(parts: list[_Totals]) -> _Totals:
     return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
 
 
-def evaluate(rule: Rule, losses: Sequence[Loss], dataset: Dataset) -> Evaluation:
+def evaluate(
+    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None = None
+) -> Evaluation:
     """The mean loss and set size, overall and in each group that is present."""
-    totals: _Totals = dataset.fold(partial(_totals, rule, losses), _merged)
-    if dataset.units is not None:
-        totals = _with_unit_losses(totals, example_losses(rule, losses, dataset), dataset.examples)
+    measures = list(map(Measure.of, losses))
+    work = partial(_totals, rule, [measure.loss for measure in measures])
+    totals: _Totals = dataset.fold(work, _merged)
+    if dataset.units or weighting or any(measure.level is not None for measure in measures):
+        entries = example_losses(rule, losses, dataset, weighting)
+        totals = _with_example_losses(totals, entries, dataset.examples)
     # The codes ascend, so the overall totals come first.
     present = enumerate(totals.codes[1:].tolist(), start=1)
     groups = {rule.groups.known[code]: totals.evaluation(index) for index, code in present}

@@ -24,6 +24,8 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
         "direction": None,
         "promises": [],
         "rows": None,
+        "weighting": None,
+        "lowers": [0.0 for _ in root["max_risks"].items()],
         "grid_ends": None,
         "scale": None,
         "survey": None,

@@ -9,16 +9,19 @@ import numpy as np
 
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.precision import FLOAT_TYPES, FloatType, lams_for_narrower, rounded_to
-from riskbound.contracts import Family, Schema, offers
+from riskbound.contracts import Family, Loss, Schema, offers
 from riskbound.contracts.family import gives_scores
 from riskbound.data import frames
 from riskbound.data.batch import GROUP, Batch
+from riskbound.data.class_split import certified_columns
 from riskbound.data.columns import ListedColumn, RaggedColumn, is_dask, open_column
 from riskbound.data.dataset import CHUNK, Dataset
 from riskbound.data.groups import codes_among, means_classes
 from riskbound.data.naming import calibrated_order
 from riskbound.data.opening import open_like, open_pair, open_unlabelled
+from riskbound.data.row_data import RowData, needed, with_extras, with_weights
 from riskbound.data.sample import glance
+from riskbound.data.weights import Weighting
 from riskbound.errors import InputError, with_row_numbers
 from riskbound.plugins import check_declarations, tasks_named
 from riskbound.plugins.state import private_copy
@@ -33,6 +36,7 @@ from riskbound.scoring.sets import (
 from riskbound.support import arrays, ragged, threads
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import Name, NameIndex
+from riskbound.tasks.classes import background_index
 
 _LONGEST_COMPARISON = 1 << 31
 """The elements that the core may compare in one call and still answer Ctrl-C in time."""
@@ -86,13 +90,22 @@ class Rule:
 
     # New examples
 
-    def open_labelled(self, outputs: Any, labels: Any, groups: Any, units: Any = None) -> Dataset:
+    def open_labelled(
+        self,
+        outputs: Any,
+        labels: Any,
+        rows: RowData,
+        losses: Sequence[Loss],
+        weighting: Weighting | None,
+    ) -> Dataset:
         """New examples with their labels, read as the calibration examples were."""
         threads.configure()
-        columns = open_pair(self._family, outputs, labels, groups=groups, units=units)
-        if self._is_per_unit and units is None and not self._schema.is_ragged:
+        schema, columns = self._schema, open_pair(self._family, outputs, labels, rows)
+        if self._is_per_unit and rows.units is None and not schema.is_ragged:
             raise InputError("this certificate's risk is per unit; pass units= as well")
-        dataset = self._with_groups(open_like(self._schema, *columns, units), groups)
+        dataset = self._with_groups(open_like(schema, *columns, rows.units), rows.groups)
+        dataset = with_weights(dataset, rows.sample_weight, weighting)
+        dataset = with_extras(dataset, [self._family, *losses], rows.extras)
         return dataset.split_by_class() if self._grouping == "class" else dataset
 
     def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
@@ -113,7 +126,7 @@ class Rule:
     def sets(self, batch: Batch) -> Array:
         """A batch's sets, as plugins see them."""
         if batch.origin is not None:
-            return batch.origin.as_rows(self.sets(batch.origin.batch))
+            return batch.origin.spread(self.sets(batch.origin.batch))
         batch, lams = self._held_to_scale(batch)
         if self._grouping is None or not len(batch):
             return sets_along(self._family, batch)(float(lams[0]))
@@ -183,10 +196,18 @@ class Rule:
 
     def _sets_by_class(self, lams: Floats, batch: Batch) -> Array:
         """Each column enters at its own class's λ̂."""
-        classes = range(len(lams))
+        columns = certified_columns(self._schema)
         if self._compares_levels:
-            return self._sets_by_levels(lams, batch, np.array(classes))
-        return np.stack([self._sets_in_group(lams, batch, k)[:, k] for k in classes], axis=1)
+            codes = np.zeros(self._schema.width or 0, np.int64)
+            codes[columns] = np.arange(len(columns))
+            sets = self._sets_by_levels(lams, batch, codes)
+        else:
+            sets = np.empty(batch.outputs.shape, np.bool_)
+            for code, column in enumerate(columns):
+                sets[..., column] = self._sets_in_group(lams, batch, code)[..., column]
+        if self._schema.background is not None:
+            sets[..., background_index(self._schema)] = False  # It has no λ̂ of its own.
+        return sets
 
     def _sets_by_levels(self, lams: Floats, batch: Batch, codes: Array) -> Array:
         """Compare each level with its own group's λ̂. `codes` broadcasts to the outputs' shape."""
@@ -217,36 +238,44 @@ class Rule:
             return None
         return calibrated_order(self._schema, headers) or self._family.order_columns(headers)
 
-    def predict(self, outputs: Any, groups: Any = None, units: Any = None) -> Any:
+    def predict(
+        self, outputs: Any, groups: Any = None, units: Any = None, extras: Any = None
+    ) -> Any:
         """The sets, in the form that the outputs came in."""
-        if groups is not None or units is not None:
-            frames.check_same_rows({"outputs": outputs, "groups": groups, "units": units})
+        rows = RowData(groups, units, None, extras)
+        if hasattr(outputs, "index"):
+            frames.check_same_rows({"outputs": outputs, **rows.by_name()})
         order = self._order_of(outputs)
         if order is None:
-            return self._predict_by_position(outputs, groups, units)
-        sets = self._predict_by_position(arrays.to_array(outputs, "outputs")[..., order], groups)
+            return self._predict_by_position(outputs, rows)
+        sets = self._predict_by_position(arrays.to_array(outputs, "outputs")[..., order], rows)
         return sets if self._schema.task.makes_intervals else sets[..., np.argsort(order)]
 
-    def _predict_by_position(self, outputs: Any, groups: Any, units: Any = None) -> Any:
+    def _predict_one(self, example: Any, rows: RowData) -> Any:
+        family = self._family
+        extras = {name: [needed(family, name, rows.extras)] for name in family.needs}
+        batch = (example if is_dask(example) else arrays.to_array(example, "outputs"))[None]
+        return self._predict_by_position(batch, RowData(rows.groups, extras=extras))[0]
+
+    def _predict_by_position(self, outputs: Any, rows: RowData) -> Any:
         if np.isscalar(outputs) or getattr(outputs, "shape", None) == ():
             if self._schema.ndim > 1:
                 raise InputError(f"outputs must be an array of examples, got {outputs!r}")
-            return self._predict_by_position(arrays.to_array(outputs, "outputs")[None], groups)[0]
+            return self._predict_one(outputs, rows)
         column = open_column(outputs, "outputs")
         if column.shape == (0,):
             if self._schema.is_ragged and hasattr(outputs, "shape"):
                 return np.zeros(0, np.bool_)  # This is one list, with no items.
             # An empty Python list has no other axes to show.
             column = open_column(self._schema.no_examples(), "outputs")
-        dataset = open_unlabelled(self._schema, column, units)
+        dataset = open_unlabelled(self._schema, column, rows.units)
         is_one_example = len(dataset.outputs.shape) == self._schema.ndim - 1
         if is_one_example and not dataset.one_at_a_time:
-            example = dataset.outputs.data
-            batch = (example if is_dask(example) else arrays.to_array(example, "outputs"))[None]
-            return self._predict_by_position(batch, groups)[0]
-        if dataset.is_on_dask:
-            return self._predict_lazily(outputs, groups)
-        chunks = self._chunks(self._with_groups(dataset, groups))
+            return self._predict_one(dataset.outputs.data, rows)
+        if dataset.is_on_dask and not self._family.needs:
+            return self._predict_lazily(outputs, rows.groups)
+        dataset = with_extras(self._with_groups(dataset, rows.groups), [self._family], rows.extras)
+        chunks = self._chunks(dataset)
         if dataset.one_at_a_time:
             return [chunk[0] for chunk in chunks]
         if dataset.flat_lists is not None:
@@ -256,12 +285,14 @@ class Rule:
             return _as_lists(np.concatenate(list(chunks)), dataset.outputs, column)
         return _joined(chunks, dataset.count)
 
-    def predict_in_chunks(self, outputs: Any, groups: Any = None) -> Iterator[Array]:
+    def predict_in_chunks(
+        self, outputs: Any, groups: Any = None, extras: Any = None
+    ) -> Iterator[Array]:
         """The sets of a few examples at a time, and of one at a time if their sizes may differ."""
         column = open_column(outputs, "outputs")
         # Stacking the examples of a list would read all of them at once.
         dataset = self._with_groups(Dataset(self._schema, column, None), groups)
-        return dataset.map(self._restored_sets, CHUNK)
+        return with_extras(dataset, [self._family], extras).map(self._restored_sets, CHUNK)
 
     def _chunks(self, dataset: Dataset) -> Iterator[Array]:
         first, elements = dataset.probe(), CHUNK

@@ -3,8 +3,10 @@
 import math
 import sys
 
+from riskbound.bounds import Anytime
 from riskbound.certificate.contents import Contents, Evidence, Result, Survey
 from riskbound.contracts import Schema, Task
+from riskbound.data.weights import Weighting
 from riskbound.support.names import listed
 from riskbound.support.words import percent, plural
 
@@ -44,9 +46,20 @@ def guarantee(contents: Contents) -> str:
     elif contents.grouping:
         claim += f" in every {contents.grouping} at once"
     promise = f"{chance}, {claim}, on new examples drawn independently from the same distribution"
+    if contents.weighting is not None:
+        promise += f". {_weighting(contents.weighting)}"
+    if isinstance(contents.bound, Anytime):
+        promise += ". This holds for all calibrations on these and further examples together"
     if contents.bound.guarantee == "asymptotic":
         return f"{promise}. This is asymptotic only: at any given n it can fail more often"
     return promise
+
+
+def _weighting(weighting: Weighting) -> str:
+    limit = f"{weighting.max_weight:.12g}"
+    if weighting.is_pooled:
+        return f"The mean is pooled: an example counts by its true elements, up to {limit}"
+    return f"This is for the weighted distribution, with weights of at most {limit}"
 
 
 def summary(contents: Contents) -> str:
@@ -98,7 +111,7 @@ def _examples(contents: Contents) -> str:
     used = sum(result.n for result in contents.results)
     set_aside = sum(result.set_aside for result in contents.results)
     if contents.grouping == "class":
-        return f"{facts[0]}; {used:,} true labels were used"
+        return f"{facts[0]}; each counts once for each class that it has, which makes {used:,}"
     if used < contents.examples:
         facts.append(f"{used:,} were used")
     left_out = contents.examples - used - set_aside
@@ -180,7 +193,10 @@ def _evidence(result: Result) -> str:
         return f"n = {result.n:,}, too small to certify"
     risks = " and ".join(_risk(evidence, result.n) for evidence in result.evidence)
     bounds = " and ".join(f"{evidence.upper_bound:.6g}" for evidence in result.evidence)
-    return f"λ = {result.lam!r}, n = {result.n:,}, risk {risks}, upper bound {bounds}"
+    n, effective = f"{result.n:,}", result.effective_count
+    if effective is not None:
+        n += f" (effective sample size {effective:,.0f})"
+    return f"λ = {result.lam!r}, n = {n}, risk {risks}, upper bound {bounds}"
 
 
 def _risk(evidence: Evidence, n: int) -> str:

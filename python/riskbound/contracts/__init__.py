@@ -1,8 +1,8 @@
 """What a loss, a family and a task are. The built-in ones use no door that others lack."""
 
 from riskbound.contracts.family import Family
-from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, is_monotone
-from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers
+from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, Tail, is_monotone
+from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers, with_needs
 from riskbound.contracts.schema import Schema
 from riskbound.contracts.task import Labels, MaskValues, Match, Shapes, Task
 
@@ -20,7 +20,9 @@ __all__ = [
     "Schema",
     "Shapes",
     "Steps",
+    "Tail",
     "Task",
     "is_monotone",
     "offers",
+    "with_needs",
 ]

@@ -1,12 +1,13 @@
 """What a family of sets is."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts.plugin import Plugin, generations_up
+from riskbound.contracts.plugin import Plugin, generations_up, with_needs
 from riskbound.errors import InputError, PluginError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
@@ -28,9 +29,11 @@ class Family(Plugin):
     ignores_scale: bool = False
     """Only the order of an example's outputs matters, so new ones may be on another scale."""
 
-    def levels(self, outputs: Array) -> Array:
+    def levels(self, outputs: Array, *_: Any, **extras: Any) -> Array:
         """The λ at which each element enters the set; ∞ for one that never does."""
-        return np.negative(arrays.to_floats(self.scores(outputs), f"the scores of {self}"))
+        return np.negative(
+            arrays.to_floats(with_needs(self, "scores", extras)(outputs), f"the scores of {self}")
+        )
 
     def scores(self, outputs: Array) -> Array:
         """Minus the levels, for rules of the form `score ≥ −λ`. It saves negating them."""
@@ -40,9 +43,9 @@ class Family(Plugin):
         """The λ at which each label enters the set, in the labels' shape."""
         raise NotImplementedError
 
-    def predict(self, outputs: Array, lam: float) -> Array:
+    def predict(self, outputs: Array, lam: float, *_: Any, **extras: Any) -> Array:
         """The sets at `lam`: a mask of the outputs' shape, or intervals with a last axis of 2."""
-        values = levels_or_scores(self, arrays.to_native(outputs, "outputs"))
+        values = levels_or_scores(self, arrays.to_native(outputs, "outputs"), extras)
         sets = kernels.members(values, min(lam, HIGHEST_LEVEL), negate=gives_scores(self))
         return sets if values is outputs else sets & kernels.returnable(outputs)
 
@@ -68,20 +71,23 @@ def gives_scores(family: Family) -> bool:
     return generations_up(cls, "scores") <= generations_up(cls, "levels")
 
 
-def levels_or_scores(family: Family, outputs: Array) -> Array:
+def levels_or_scores(
+    family: Family, outputs: Array, extras: Mapping[str, Array], *, has_no_nan: bool = False
+) -> Array:
     """Whichever of the two the family defines, checked and as the core reads them.
 
     Outputs that the family passes on unchanged are not searched for NaN here, as the core does
     that while it reads them. In any other case they are, because the family could hide a NaN.
     """
+    result: object = None
     if gives_scores(family):
-        result = family.scores(outputs)
-        if result is outputs:
-            return outputs
+        result = with_needs(family, "scores", extras)(outputs)
+    if result is outputs:
+        return outputs
+    if not has_no_nan:
         arrays.check_no_nan(outputs, "outputs")
-    else:
-        arrays.check_no_nan(outputs, "outputs")
-        result = family.levels(outputs)
+    if not gives_scores(family):
+        result = with_needs(family, "levels", extras)(outputs)
     try:
         values = arrays.to_native(result, "levels")
     except InputError as error:

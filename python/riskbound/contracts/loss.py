@@ -25,12 +25,21 @@ class Steps(NamedTuple):
     offsets: Array | None = None
 
 
+class Tail(NamedTuple):
+    """Whether another loss is above a level."""
+
+    loss: "Loss"
+    level: float
+
+
 class Loss(Plugin):
     """Scores each example's set against its labels. Only `__call__` is required."""
 
     kind = "loss"
     upper: float = 1.0
     """The largest value that it can take. It may be a property."""
+    lower: float = 0.0
+    """The smallest, which may be negative."""
     direction: Direction | None = "falls"
     """How it moves as the set grows. With "neither", λ is chosen by Learn-then-Test."""
     reaches_zero: bool = False
@@ -53,8 +62,14 @@ class Loss(Plugin):
     error for scores that could be either, and says how to choose. It may be a property."""
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        """One loss for each example, from 0 to `upper`."""
+        """One loss for each example, from `lower` to `upper`."""
         raise PluginError(f"{self} must define __call__(self, labels, sets)")
+
+    @property
+    def tail(self) -> Tail | None:
+        """Set if it is just that. The other loss's shortcuts are then used, and with units, it is
+        the unit's mean that is held to the level."""
+        return None
 
     def applies(self, labels: Array) -> Mask | None:
         """Which examples count, or None for all. The others are left out, not counted as 0."""
@@ -91,6 +106,8 @@ class Loss(Plugin):
         upper: float = 1.0,
         direction: Direction | None = "falls",
         reaches_zero: bool = False,
+        lower: float = 0.0,
+        needs: tuple[str, ...] = (),
     ) -> "Loss":
         """Make a loss of a function `(labels, sets) -> losses`."""
         return FunctionLoss(
@@ -100,6 +117,8 @@ class Loss(Plugin):
             upper=upper,
             direction=direction,
             reaches_zero=reaches_zero,
+            lower=lower,
+            needs=needs,
         )
 
 
@@ -110,8 +129,8 @@ class FunctionLoss(Loss):
         self.function = function
         vars(self).update(declarations)
 
-    def __call__(self, labels: Array, sets: Array) -> Array:
-        return self.function(labels, sets)
+    def __call__(self, labels: Array, sets: Array, **extras: Array) -> Array:
+        return self.function(labels, sets, **extras)
 
 
 def is_monotone(loss: Loss) -> bool:

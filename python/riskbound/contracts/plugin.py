@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from riskbound.support.arrays import Array
@@ -32,6 +33,8 @@ class Plugin(Named):
 
     task: ClassVar[str | tuple[str, ...]] = ()
     """The kinds of data that it takes: the names of one or more tasks."""
+    needs: tuple[str, ...] = ()
+    """The user's `extras=` that its methods get as keyword arguments. It may be a property."""
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -51,9 +54,25 @@ class Plugin(Named):
         return [cls()]
 
 
-def is_built_in(plugin: Plugin) -> bool:
-    """Whether its class is one of riskbound's own, whose shortcuts the test suite has proved."""
-    return type(plugin).__module__.startswith(("riskbound.losses.", "riskbound.families."))
+def with_needs(plugin: Plugin, method: str, extras: Mapping[str, Array]) -> Callable[..., Any]:
+    """One of the plugin's methods, with those of the extras that it needs and has a name for."""
+    function: Callable[..., Any] = getattr(plugin, method)
+    if not plugin.needs:
+        return function
+    return functools.partial(function, **accepted(function, plugin.needs, extras))
+
+
+def accepted(
+    function: Callable[..., Any], needs: Sequence[str], extras: Mapping[str, Array]
+) -> dict[str, Array]:
+    """Those of the needed extras that a function can take as keyword arguments."""
+    import inspect
+
+    parameters = inspect.signature(function).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {
+        name: extras[name] for name in needs if name in extras and (takes_any or name in parameters)
+    }
 
 
 def is_contract(cls: type) -> bool:
@@ -70,6 +89,7 @@ _STANDS_FOR = {
     "rate_on": ("__call__", "applies", "direction", "upper"),
     "rate_implies_applies": ("applies",),
     "promise": ("__call__", "applies", "selected"),
+    "tail": ("__call__", "applies"),
     "weights": ("__call__",),
     "steps": ("__call__",),
 }

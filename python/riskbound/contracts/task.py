@@ -76,7 +76,7 @@ class Task(Named):
     sets_are_classes: ClassVar[bool] = False
     """An example's set is one row of columns, which `predict_names` can list."""
     splits_by_class: ClassVar[bool] = False
-    """Each example has one true column, so `groups="class"` can give each column its own λ̂."""
+    """Each example or pixel has one true column, so `groups="class"` can give each its own λ̂."""
     takes_background: ClassVar[bool] = False
     """Its labels are classes, of which `background=` may name one."""
     table_labels: ClassVar[Literal["one-class", "classes", "number"] | None] = None

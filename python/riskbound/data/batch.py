@@ -7,21 +7,20 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Labels, MaskValues, Schema
+from riskbound.contracts import Labels, MaskValues, Plugin, Schema
 from riskbound.data.columns import Rows
 from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices, Mask
-from riskbound.tasks.classes import background_index
-from riskbound.tasks.labels import IGNORED_CLASS, as_mask
 
 R = TypeVar("R")
 
-GROUP = "group"
-"""The extra column that holds each example's group, as its position among the groups' names."""
-
-UNIT = "unit"
-"""The one that holds each row's unit, as a code."""
+# These name extra columns. No plugin's argument can have such a name.
+GROUP = "<group>"
+"""Each row's group, as its position among the groups' names."""
+UNIT = "<unit>"
+"""Each row's unit, as a code."""
+WEIGHT = "<weight>"
 
 _USUAL_MASK_VALUES = MaskValues()
 
@@ -45,15 +44,19 @@ class Origin(NamedTuple):
 
     batch: "Batch"
     positions: Indices
-    classes: Indices
+    """For each new example, the one of that batch which it is from."""
+    places: Indices
+    """For each label, the flat position of its own output."""
 
     def at_labels(self, values: Array) -> Array:
         """Each label's own value, of an array in the shape of the examples' outputs."""
-        return np.asarray(values[self.positions, self.classes])
+        return np.asarray(values.take(self.places))
 
-    def as_rows(self, values: Array) -> Array:
-        """A row for each label, with its own value in every column. It takes no more memory."""
+    def spread(self, values: Array) -> Array:
+        """Those values in the shape of the new examples' outputs. It takes no more memory."""
         own = self.at_labels(values)
+        if values.ndim > 2:
+            return own
         return np.broadcast_to(own[:, None], (len(own), values.shape[1]))
 
 
@@ -76,10 +79,13 @@ class Batch:
     mask_values: MaskValues = _USUAL_MASK_VALUES
     offsets: Indices | None = None
     """For lists of any lengths: the arrays are flat, and list i runs from `offsets[i]` on."""
+    item_extras: Mapping[str, Array] = field(default_factory=dict)
+    """More about each item of the lists, in the outputs' shape."""
     origin: "Origin | None" = None
     """After `split_by_class`, the examples that its labels belong to, if they are other rows."""
 
     _outputs: Array | None = field(default=None, init=False)
+    _has_ordinary_outputs: bool | None = field(default=None, init=False)
     _labels: Labels | None = field(default=None, init=False)
     _rectangles: list[Rectangle] | None = field(default=None, init=False)
 
@@ -98,7 +104,9 @@ class Batch:
     def outputs(self) -> Array:
         """The outputs as plugins see them. They may still hold a NaN."""
         if self._outputs is None:
-            if self.offsets is None:
+            if self.origin is not None:
+                outputs = self.given_outputs  # Only their shape means anything.
+            elif self.offsets is None:
                 outputs = self.schema.arrange(self.given_outputs)
             else:
                 outputs = arrays.to_native(self.given_outputs, "outputs")
@@ -121,7 +129,8 @@ class Batch:
             return None
         if schema.task.splits_by_class and self.given_labels.shape == self.given_outputs.shape:
             # With a guarantee for each label, any number of them may be true, or none.
-            return np.asarray(self.given_labels == schema.ignore)
+            labels = schema.label_for_each_output(self.given_labels, self.outputs.shape)
+            return np.asarray(labels == schema.ignore)
         if schema.background is not None:
             return replace(self, schema=replace(schema, background=None)).ignored()
         values, elements, examples = self.labels
@@ -145,6 +154,7 @@ class Batch:
             self.row_numbers(positions),
             {name: column[positions] for name, column in self.extras.items()},
             self.mask_values,
+            item_extras={name: column[index] for name, column in self.item_extras.items()},
         )
 
     def with_groups(self, codes: Array) -> "Batch":
@@ -155,20 +165,41 @@ class Batch:
 
     def select(self, positions: Indices) -> "Batch":
         """Some of the examples, as a batch of the same kind."""
-        if self.origin is not None:
-            rows = self.origin.batch.outputs[self.origin.positions[positions]]
-            extras = {name: column[positions] for name, column in self.extras.items()}
-            labels = self.given_labels[positions]
-            return Batch(self.schema, rows, labels, self.row_numbers(positions), extras)
-        if self.offsets is None:
-            return self.take(positions)
-        items, offsets = ragged.take(self.offsets, positions)
-        return replace(self.take(positions, items), offsets=offsets)
+        items, offsets = positions, None
+        if self.offsets is not None:
+            items, offsets = ragged.take(self.offsets, positions)
+        origin = self.origin
+        if origin is None:
+            return replace(self.take(positions, items), offsets=offsets)
+        return replace(
+            self,
+            given_outputs=self.given_outputs[: len(items)],
+            given_labels=self.given_labels[items],
+            rows=self.row_numbers(positions),
+            extras={name: column[positions] for name, column in self.extras.items()},
+            offsets=offsets,
+            origin=Origin(origin.batch, origin.positions[positions], origin.places[items]),
+        )
+
+    def needed_by(self, plugin: Plugin) -> dict[str, Array]:
+        """The user's extras that this plugin needs, for a batch with no offsets."""
+        extras = {**self.extras, **self.item_extras} if plugin.needs else {}
+        return {name: arrays.read_only(extras[name]) for name in plugin.needs}
+
+    @property
+    def has_ordinary_outputs(self) -> bool:
+        """Whether a quick look shows that none is NaN or −∞, which is nearly always so."""
+        if self._has_ordinary_outputs is None:
+            outputs = self.outputs
+            # NumPy would take longer over float16 than the checks that this is to save.
+            is_quick = outputs.dtype != np.float16 and outputs.size > 0
+            self._has_ordinary_outputs = is_quick and bool(outputs.min() > -np.inf)
+        return self._has_ordinary_outputs
 
     def check_no_nan(self) -> None:
         """Refuse outputs that hold a NaN."""
-        if self.origin is not None:
-            return  # That was done when the batch was split.
+        if self.origin is not None or self._has_ordinary_outputs:
+            return  # That has been done already.
         if self.offsets is None:
             arrays.check_no_nan(self.outputs, "outputs")
         elif np.isnan(self.outputs).any():
@@ -231,41 +262,3 @@ class Batch:
         """A ragged batch's items as a single example. Nothing is copied."""
         labels = None if self.given_labels is None else self.given_labels[None]
         return Batch(self.schema, self.outputs[None], labels, range(1), {}, self.mask_values)
-
-    # A guarantee for each class
-
-    def split_by_class(self, only: int | None) -> "Batch":
-        """One example for each true label, in the group of its class; or for `only` that class."""
-        schema = self.schema
-        mask = schema.label_for_each_output(self.given_labels, self.outputs.shape)
-        if mask is None:
-            positions, classes = np.arange(len(self)), self.labels.values
-        else:
-            positions, classes = as_mask(mask, self.mask_values, schema.ignore).values.nonzero()
-            self.check_no_nan()  # An example with no true label would never be looked at again.
-        outputs = self.outputs
-        if only is not None:
-            positions, classes = positions[classes == only], classes[classes == only]
-            outputs = outputs[positions]
-        extras = {name: column[positions] for name, column in self.extras.items()}
-        # The outputs are arranged by now, and the labels are plain indices.
-        leaves_some_out = schema.ignore is not None or (mask is None and (classes < 0).any())
-        split = Batch(
-            replace(
-                schema,
-                classes=None,
-                ignore=IGNORED_CLASS if leaves_some_out else None,
-                class_axis=None,
-                background=None if mask is None else background_index(schema),
-            ),
-            outputs,
-            classes,
-            self.row_numbers(positions),
-            # An ignored example counts toward no group's risk, so any group will do for it.
-            extras | {GROUP: np.maximum(classes, 0).astype(np.uint32)},
-        )
-        if mask is not None and only is None:
-            split.origin = Origin(self, positions, classes)
-            shape_only = np.broadcast_to(np.float32(0), (len(classes), self.outputs.shape[1]))
-            split.given_outputs = split._outputs = shape_only
-        return split

@@ -11,6 +11,7 @@ import numpy as np
 
 from riskbound.contracts import MaskValues, Schema
 from riskbound.data.batch import GROUP, UNIT, Batch
+from riskbound.data.class_split import split_by_class
 from riskbound.data.columns import (
     ArrayColumn,
     Column,
@@ -92,6 +93,8 @@ class Dataset:
         self.flat_lists = flat_lists
         """How the user's rows became lists, if they did."""
         self.units: Units | None = None
+        self.needed: Mapping[str, Column] = {}
+        """The user's extras that the plugins need."""
         self.class_split: ClassSplit | None = None
         self.selection: Indices | None = None
         self.count = outputs.shape[0]
@@ -154,6 +157,12 @@ class Dataset:
         """The same examples, with a further value for each, which their batches carry."""
         changed = copy.copy(self)
         changed.extras = {**self.extras, name: values}
+        return changed
+
+    def with_needed(self, columns: Mapping[str, Column]) -> "Dataset":
+        """The same examples, with the user's extras that the plugins need."""
+        changed = copy.copy(self)
+        changed.needed = columns
         return changed
 
     def with_units(self, units: Units) -> "Dataset":
@@ -281,7 +290,12 @@ class Dataset:
         offsets = None
         if isinstance(self.outputs, RaggedColumn):
             offsets = self.outputs.offsets_within(rows)
-        return Batch(self.schema, outputs, labels, rows, extras, self._mask_values, offsets)
+        item_extras: dict[str, Array] = {}
+        for name, column in self.needed.items():
+            (item_extras if isinstance(column, RaggedColumn) else extras)[name] = column.take(rows)
+        return Batch(
+            self.schema, outputs, labels, rows, extras, self._mask_values, offsets, item_extras
+        )
 
     # Chunks
 
@@ -336,7 +350,7 @@ def _run(work: Callable[[Batch], R], class_split: ClassSplit | None, batch: Batc
     """Work on one batch. Errors name examples by their numbers in the whole data set."""
     if class_split is not None:
         with with_row_numbers(batch.rows):
-            batch = batch.split_by_class(class_split.only)
+            batch = split_by_class(batch, class_split.only)
     with with_row_numbers(batch.rows):
         return work(batch)
 

@@ -78,7 +78,7 @@ def check_same_rows(arguments: Mapping[str, Any]) -> None:
     """Refuse pandas objects whose indexes show that their rows do not go together."""
     indexes = {}
     for name, data in arguments.items():
-        index = _index_of(data)
+        index = None if data is None else _index_of(data)
         if index is not None and not _is_plain_range(index):
             indexes[name] = index
     if len(indexes) < 2:

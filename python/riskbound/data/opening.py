@@ -11,6 +11,7 @@ from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_colu
 from riskbound.data.dataset import Dataset
 from riskbound.data.label_lists import as_label_mask
 from riskbound.data.mask_values import values_seen
+from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
 from riskbound.errors import InputError
@@ -23,9 +24,10 @@ def is_empty(data: Any) -> bool:
 
 
 def open_pair(
-    family: Family | None, given_outputs: Any, given_labels: Any, **others: Any
+    family: Family | None, given_outputs: Any, given_labels: Any, rows: RowData | None = None
 ) -> tuple[Column, Column]:
-    """Outputs and their labels. `others` are further arguments that have a value for each row."""
+    """Outputs and their labels. Whatever else there is for the `rows` must be in their order."""
+    others = {} if rows is None else rows.by_name()
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
     outputs, labels = open_column(given_outputs, "outputs"), open_column(given_labels, "labels")
     if labels.shape[0] != outputs.shape[0]:

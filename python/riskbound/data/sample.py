@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Schema
+from riskbound.contracts import Family, Schema
 from riskbound.data.batch import GROUP, Batch
 from riskbound.data.dataset import ANY_SIZE, Dataset
 from riskbound.support import arrays
@@ -27,19 +27,24 @@ _ALL_UP_TO = 1 << 18
 _ELEMENTS = 1 << 16
 """Of larger data, a sample has about so many elements, or one in `_ONE_IN` if that is more."""
 
-_ONE_IN = 256
+_ONE_IN = 512
 
-_MOST_ROWS = 1 << 14
+_MOST_ROWS = 1 << 13
 """So many rows place a share to about 1%, and each costs a read from a far part of memory."""
 
 _FEW_LARGE = 16
-"""Of examples too large for those limits, up to so many are taken, and one in so many at most."""
+"""Of examples too large for those limits, up to so many are taken."""
+
+_LARGE_ONE_IN = 32
+"""But only one in so many, so that the sample adds little to the time of a calibration."""
 
 _MOST_LISTS = 128
 """Lists of different lengths each cost a call of the family, so fewer are taken."""
 
 _LOOSE_PIECES = 64
 """So many pieces are added before those of one shape are joined."""
+
+_IGNORED = "<ignored>"
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SILVER = math.sqrt(2) - 1
@@ -50,18 +55,20 @@ class Piece(NamedTuple):
     """Some rows of one shape."""
 
     outputs: Array
-    groups: Array | None
-    ignored: Mask | None
-    """Which of their labels the user said to ignore."""
+    extras: dict[str, Array]
+    """Their groups, whatever the family needs, and which of their labels are to be ignored."""
+
+    @property
+    def ignored(self) -> Mask | None:
+        return self.extras.get(_IGNORED)
 
     def batch(self, schema: Schema) -> Batch:
-        extras = {} if self.groups is None else {GROUP: self.groups}
         # The outputs are arranged already.
         schema = schema if schema.class_axis is None else replace(schema, class_axis=None)
-        return Batch(schema, self.outputs, None, range(len(self.outputs)), extras)
+        return Batch(schema, self.outputs, None, range(len(self.outputs)), self.extras)
 
     def where(self, keep: Mask) -> "Piece":
-        return Piece._make(None if field is None else field[keep] for field in self)
+        return Piece(self.outputs[keep], {name: each[keep] for name, each in self.extras.items()})
 
 
 class Sample(NamedTuple):
@@ -112,20 +119,28 @@ class Sample(NamedTuple):
 
     def recoded(self, codes: Array) -> "Sample":
         """The sample with each group's code replaced by the one at that position."""
-        pieces = (piece._replace(groups=codes[piece.groups]) for piece in self.pieces)
+        pieces = (
+            Piece(outputs, extras | {GROUP: codes[extras[GROUP]]})
+            for outputs, extras in self.pieces
+        )
         return self._replace(pieces=tuple(pieces))
 
 
 def _joined(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
     alike = defaultdict(list)
     for piece in pieces:
-        alike[piece.outputs.shape[1:], piece.outputs.dtype, piece.ignored is None].append(piece)
-
-    def join(fields: Sequence[Array | None]) -> Array | None:
-        present = [field for field in fields if field is not None]
-        return np.concatenate(present) if present else None
-
-    return tuple(Piece._make(map(join, zip(*each, strict=True))) for each in alike.values())
+        shapes = tuple(each.shape[1:] for each in (piece.outputs, *piece.extras.values()))
+        alike[shapes, piece.outputs.dtype].append(piece)
+    return tuple(
+        Piece(
+            np.concatenate([piece.outputs for piece in same]),
+            {
+                name: np.concatenate([piece.extras[name] for piece in same])
+                for name in same[0].extras
+            },
+        )
+        for same in alike.values()
+    )
 
 
 def has_pixels(schema: Schema) -> bool:
@@ -133,7 +148,9 @@ def has_pixels(schema: Schema) -> bool:
     return schema.ndim > (1 if schema.width is None else 2)
 
 
-def draw(dataset: Dataset, *, of_pixels: bool, earlier: Sample | None = None) -> Sample:
+def draw(
+    dataset: Dataset, family: Family, *, of_pixels: bool, earlier: Sample | None = None
+) -> Sample:
     """A sample of the data. One that will be added to an `earlier` one needs no higher rate."""
     pixels_each = dataset.elements_each // (dataset.schema.width or 1) if of_pixels else 1
     rows = dataset.pixel_count() if of_pixels else dataset.count
@@ -152,7 +169,7 @@ def draw(dataset: Dataset, *, of_pixels: bool, earlier: Sample | None = None) ->
         if not len(positions):
             return Sample((), rate, of_pixels, rows)
         pool = pool if len(positions) == pool.count else pool.subset(positions)
-        work = _examples
+        work = partial(_examples, family)
     pieces: list[Piece] = pool.fold(work, _chained, elements=ANY_SIZE)
     return Sample(_joined(pieces) if len(pieces) > 1 else tuple(pieces), rate, of_pixels, rows)
 
@@ -166,7 +183,7 @@ def _rate(dataset: Dataset, rows: int, *, of_pixels: bool) -> float:
         return 1.0
     wanted = min(rows * max(_ELEMENTS / dataset.size, 1 / _ONE_IN), _MOST_ROWS)
     if not of_pixels:
-        wanted = max(wanted, min(_FEW_LARGE, rows / _FEW_LARGE), 1)
+        wanted = max(wanted, min(_FEW_LARGE, rows / _LARGE_ONE_IN), 1)
         wanted = min(wanted, _MOST_LISTS) if dataset.schema.is_ragged else wanted
     return min(math.ceil(wanted) / rows, 1.0)
 
@@ -186,9 +203,14 @@ def _fractions(numbers: Array, factor: float) -> Floats:
     return np.asarray(multiples - np.floor(multiples))
 
 
-def _examples(batch: Batch) -> list[Piece]:
+def _examples(family: Family, batch: Batch) -> list[Piece]:
     parts = [batch] if batch.offsets is None else [each.batch for each in batch.rectangles]
-    return [Piece(part.outputs.copy(), part.groups, part.ignored()) for part in parts]
+    pieces = []
+    for part in parts:
+        extras = {**part.needed_by(family), GROUP: part.groups, _IGNORED: part.ignored()}
+        copies = {name: each.copy() for name, each in extras.items() if each is not None}
+        pieces.append(Piece(part.outputs.copy(), copies))
+    return pieces
 
 
 def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Piece]:
@@ -212,7 +234,7 @@ def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Pie
         groups = groups[batch.offsets.searchsorted(positions, side="right") - 1]
     one_pixel = (1,) * (schema.ndim - 1 - len(columns))
     pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
-    return [Piece(pixels, groups, None)]
+    return [Piece(pixels, {} if groups is None else {GROUP: groups})]
 
 
 _GLANCE = np.sort(_fractions(np.arange(256.0), _GOLDEN))
@@ -223,4 +245,6 @@ def glance(outputs: Array) -> Array:
     if outputs.size <= len(_GLANCE):
         return outputs.ravel()
     positions = (_GLANCE * outputs.size).astype(np.int64)
-    return np.asarray(outputs.flat[positions])
+    return np.asarray(
+        outputs.take(positions) if outputs.flags.c_contiguous else outputs.flat[positions]
+    )

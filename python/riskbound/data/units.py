@@ -7,7 +7,7 @@ import numpy as np
 from riskbound.data.columns import Column, RaggedColumn
 from riskbound.errors import InputError
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Floats, Indices
+from riskbound.support.arrays import Array, Indices
 from riskbound.support.names import Name, coded
 
 
@@ -36,14 +36,6 @@ class Units(NamedTuple):
     def times_chosen(self) -> Indices:
         """For each unit of the whole data set, how often it is among the chosen."""
         return np.bincount(self.chosen, minlength=len(self.names))
-
-    def means(self, rows: Indices, values: Floats) -> Floats:
-        """Each chosen unit's mean of the values of these rows, or NaN if it has none but NaN."""
-        counts = ~np.isnan(values)
-        codes, total = self.codes[rows[counts]], len(self.names)
-        sums = np.bincount(codes, values[counts], total)[self.chosen]
-        sizes = np.bincount(codes, minlength=total)[self.chosen]
-        return np.where(sizes > 0, sums / np.maximum(sizes, 1), np.nan)
 
     def group_of_each(self, groups: Array) -> Array:
         """Each unit's group, given each row's."""

@@ -56,7 +56,7 @@ def p_value(problem: Problem, candidate: LossesAt) -> float:
 
 
 def _p_value(target: Target, losses: Losses) -> float:
-    return 1.0 if is_too_few(target, losses) else target.test.p_value(losses)
+    return 1.0 if is_too_few(target, losses) else target.p_value(losses)
 
 
 def is_too_few(target: Target, losses: Losses) -> bool:

@@ -13,6 +13,7 @@ from riskbound.certificate.survey import surveyed
 from riskbound.contracts import Loss, Schema, offers
 from riskbound.data.groups import Grouping, certificate_order
 from riskbound.data.sample import Sample
+from riskbound.data.weights import Weighting
 from riskbound.engine.plan import share_a_direction
 from riskbound.engine.problem import Problem
 from riskbound.plugins.snapshot import Snapshot
@@ -58,8 +59,12 @@ def certify(
         grouping=None if grouping is None else grouping.kind,
         results=tuple(results[code] for code in order),
         direction=(losses[0].direction if share_a_direction(losses) else None) or "neither",
-        promises=tuple(_promise(*pair, data) for pair in zip(losses, limits, strict=True)),
+        promises=tuple(
+            _promise(*pair, data, problem.weighting) for pair in zip(losses, limits, strict=True)
+        ),
         rows=data.unit_rows,
+        weighting=problem.weighting,
+        lowers=tuple(target.range.lower for target in problem.targets),
         grid_ends=None if grid is None or len(grid) < 2 else (float(grid.min()), float(grid.max())),
     )
     if outputs is None:
@@ -70,12 +75,18 @@ def certify(
     return Certificate(surveyed(contents, problem.family, sample, outputs.dtype, outputs.sets))
 
 
-def _promise(loss: Loss, max_risk: float, data: Calibrated) -> str | None:
+def _promise(
+    loss: Loss, max_risk: float, data: Calibrated, weighting: Weighting | None
+) -> str | None:
     """The limit in the loss's own words, if it has any, and the loss's parameters."""
     promise = loss.promise(max_risk, data.schema.task) if offers(loss, "promise") else None
-    if promise is not None and data.unit_rows is not None and not data.schema.is_ragged:
+    if promise is not None and weighting is not None:
+        weight = f"its true {data.schema.task.elements}" if weighting.is_pooled else "its weight"
+        noun = data.schema.task.example_noun if data.unit_rows is None else "unit"
+        promise += f", where each {noun} counts by {weight}, up to {weighting.max_weight:g}"
+    elif promise is not None and data.unit_rows is not None and not data.schema.is_ragged:
         promise += ", where each unit counts once, however many rows it has"
-    parameters = _parameters(loss)
+    parameters = "" if promise and offers(loss, "tail") else _parameters(loss)
     if parameters:
         return f"{promise or f'the mean loss is at most {max_risk:g}'} ({parameters})"
     return promise

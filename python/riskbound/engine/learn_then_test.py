@@ -78,7 +78,7 @@ def _last_in_sequence(problem: Problem, profile: Profile, lams: Floats) -> Resul
 
 def _result(problem: Problem, chosen: LossesAt) -> Result:
     evidence = []
-    for loss, target, losses in zip(problem.losses, problem.targets, chosen.losses, strict=True):
+    for loss, target, losses in zip(problem.measured, problem.targets, chosen.losses, strict=True):
         is_selective = offers(loss, "selected") and count_of(losses) < chosen.applicable
         evidence.append(target.evidence(losses, is_selective=is_selective))
     return Result(chosen.lam, chosen.applicable, tuple(evidence))
@@ -93,7 +93,7 @@ def _nearest_miss(problem: Problem, candidate: LossesAt, *, tested: int) -> str:
                 f"{FEWEST_FOR_A_LIMIT} examples that count toward {loss.name}, and no λ that "
                 "has so many meets the target. Use the default bound, which holds for any number"
             )
-        bound = min(target.shared_by(tested).upper_bound(losses), target.upper)
+        bound = min(target.shared_by(tested).upper_bound(losses), target.range.upper)
         findings.append(
             f"{loss.name} {target.mean_loss(losses):.4g} on {count_of(losses):,} examples, "
             f"which could certify {bound:.4g}"

@@ -6,13 +6,17 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from riskbound.contracts import Family, Loss, Task, is_monotone, offers
+from riskbound.data.weights import Weighting
+from riskbound.scoring.averaging import Measure
+from riskbound.scoring.sets import is_elementwise
 
 
 class Shortcut(StrEnum):
     """The member of a loss from which the scan gets its steps."""
 
     RATE = "rate_on"
-    RATE_WHERE_IT_APPLIES = "rate_on with applies"
+    RATE_AS_WEIGHTS = "rate_on, as weights"
+    """For a rate with its own `applies` or range, which the core's counting knows nothing of."""
     WEIGHTS = "weights"
     STEPS = "steps"
 
@@ -25,6 +29,14 @@ class Route(NamedTuple):
     """One loss; or, for Learn-then-Test, all of them, so that each set is made only once."""
     shortcut: Shortcut | None
     """None if the plugins must be called at each λ."""
+    tail_levels: Sequence[float | None] = (None,)
+    """For each loss, the level that it is held to, if the risk is the chance of exceeding one."""
+    weighting: Weighting | None = None
+
+    def takes_rows_as_they_are(self, *, has_units: bool) -> bool:
+        """Whether each row's loss goes to the bound unchanged."""
+        has_tail = any(level is not None for level in self.tail_levels)
+        return not (has_units or has_tail or self.weighting)
 
 
 class Plan(NamedTuple):
@@ -43,7 +55,7 @@ class Plan(NamedTuple):
         """Whether a list's loss can be put together from parts of the list, as a rate can."""
         family = self.routes[0].family
         are_rates = all(route.shortcut == Shortcut.RATE for route in self.routes)
-        return are_rates and offers(family, "elementwise") and family.elementwise
+        return are_rates and is_elementwise(family)
 
 
 def share_a_direction(losses: Sequence[Loss]) -> bool:
@@ -51,11 +63,18 @@ def share_a_direction(losses: Sequence[Loss]) -> bool:
     return is_monotone(losses[0]) and len({loss.direction for loss in losses}) == 1
 
 
-def plan(losses: Sequence[Loss], family: Family, task: Task) -> Plan:
+def plan(
+    losses: Sequence[Loss], family: Family, task: Task, weighting: Weighting | None = None
+) -> Plan:
     """The quickest way to λ̂ that these plugins allow on this task."""
+    measures = list(map(Measure.of, losses))
     if not share_a_direction(losses):
-        return Plan([Route(family, losses, None)], is_learn_then_test=True)
-    routes = [Route(family, [loss], _best_shortcut(loss, family, task)) for loss in losses]
+        measured, levels = zip(*measures, strict=True)
+        return Plan([Route(family, measured, None, levels, weighting)], is_learn_then_test=True)
+    routes = [
+        Route(family, [loss], _best_shortcut(loss, family, task), [level], weighting)
+        for loss, level in measures
+    ]
     return Plan(routes, is_learn_then_test=False)
 
 
@@ -70,7 +89,8 @@ def _best_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
     if has_label_levels and is_rate and has_labels_to_count and offers(loss, Shortcut.RATE):
         is_implied = offers(loss, "rate_implies_applies") and loss.rate_implies_applies
         has_own_rule = offers(loss, "applies") and not is_implied
-        return Shortcut.RATE_WHERE_IT_APPLIES if has_own_rule else Shortcut.RATE
+        is_plain = not has_own_rule and (loss.lower, loss.upper) == (0, 1)
+        return Shortcut.RATE if is_plain else Shortcut.RATE_AS_WEIGHTS
     if has_label_levels and offers(loss, Shortcut.WEIGHTS):
         return Shortcut.WEIGHTS
     # A loss that is a rate on some tasks has written its steps for the others.

@@ -5,24 +5,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.bounds import Bound, as_bound
+from riskbound.bounds import Anytime, Bound, as_bound
 from riskbound.contracts import Family, Loss, is_monotone
+from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.plan import share_a_direction
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.target import Target
 from riskbound.errors import InputError
+from riskbound.scoring.averaging import Measure
+from riskbound.scoring.ranges import Range
 from riskbound.support.arrays import Floats
 
 
 class Problem(NamedTuple):
-    """The plugins, a target for each loss, and any grid that λ must come from."""
+    """The plugins, a target for each loss, any grid that λ must come from, and any weighting."""
 
     losses: Sequence[Loss]
     family: Family
     targets: Sequence[Target]
     grid: Floats | None
     seed: int | None
+    weighting: Weighting | None = None
 
     @classmethod
     def of(
@@ -35,6 +39,8 @@ class Problem(NamedTuple):
         bound: str | Bound,
         lambdas: Any,
         seed: Any,
+        weighting: Weighting | None = None,
+        has_units: bool = False,
     ) -> "Problem":
         """From the arguments of these names, checked."""
         is_several = isinstance(max_risk, list | tuple) or getattr(max_risk, "shape", ()) != ()
@@ -42,23 +48,32 @@ class Problem(NamedTuple):
         if len(max_risks) != len(losses):
             raise InputError(f"there are {len(losses)} losses, but max_risk has {len(max_risks)}")
         bound, is_searched = as_bound(bound), share_a_direction(losses)
+        check_bound(bound, losses, is_weighted=weighting is not None, has_units=has_units)
         splits = not is_searched and lambdas is None
         seed = seed_for(seed, needed=bound.ordered or splits)
-        pairs = zip(losses, max_risks, strict=True)
-        targets = [Target(bound, limit, delta, loss.upper, seed) for loss, limit in pairs]
-        if targets[0].is_conformal:
-            _check_conformal(losses)
+        targets = [
+            Target(bound, limit, delta, Range.checked(loss.lower, loss.upper), seed)
+            for loss, limit in zip(losses, max_risks, strict=True)
+        ]
+        if targets[0].is_conformal and any(target.max_risk < 0 for target in targets):
+            raise InputError("the conformal bound needs a max_risk of 0 or more")
         if lambdas is None and bound.ordered and is_searched:
             lambdas = family.grid
             if lambdas is None:
                 raise InputError(
                     f"the {bound.name} bound needs a grid, and {family} has none; pass lambdas="
                 )
-        return cls(losses, family, targets, None if lambdas is None else as_grid(lambdas), seed)
+        grid = None if lambdas is None else as_grid(lambdas)
+        return cls(losses, family, targets, grid, seed, weighting)
 
     def shared_by(self, count: int) -> "Problem":
         """The problem that each of so many groups poses."""
         return self._replace(targets=[target.shared_by(count) for target in self.targets])
+
+    @property
+    def measured(self) -> list[Loss]:
+        """For each risk, the loss that is called on the rows."""
+        return [Measure.of(loss).loss for loss in self.losses]
 
     @property
     def method(self) -> str:
@@ -70,6 +85,26 @@ class Problem(NamedTuple):
 
 def search_of(grid: Floats) -> str:
     return f"search of {np.size(grid):,} values of λ"
+
+
+def check_bound(
+    bound: Bound, losses: Sequence[Loss], *, is_weighted: bool, has_units: bool
+) -> None:
+    """Refuse a bound whose proof does not cover these losses or examples."""
+    if not bound.needs_range and (is_weighted or has_units):
+        raise InputError(
+            f"the {bound.name} bound takes neither weights nor units, as its limit on the "
+            "variation is that of a single row's loss"
+        )
+    if bound.guarantee == "on-average":
+        if is_weighted:
+            raise InputError("the conformal bound takes no weights; use the default bound")
+        _check_conformal(losses)
+    if isinstance(bound, Anytime) and not share_a_direction(losses):
+        raise InputError(
+            "the anytime bound needs losses that are monotone, all in one direction. "
+            "Learn-then-Test would choose what to test anew each time, which it does not cover"
+        )
 
 
 def _check_conformal(losses: Sequence[Loss]) -> None:

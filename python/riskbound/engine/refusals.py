@@ -20,7 +20,7 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
     if not count_of(losses):
         return f"{opening}: the loss applies to none of the examples"
     risk, best = target.mean_loss(losses), target.upper_bound(losses)
-    if best < target.upper:
+    if best < target.range.upper:
         offer = f"the lowest risk that can be certified is {_rounded_up(best)}"
     else:
         offer = "no risk can be certified"

@@ -19,8 +19,8 @@ _JUST_UNDER_ONE = 1 - 2**-50
 
 
 def is_reachable(target: Target, count: int, risk: float = 0.0) -> bool:
-    """Whether so many examples pass if their losses are 0 or the largest, averaging `risk`."""
-    share = risk / target.scale
+    """Whether so many examples pass, with losses at the ends of the range that average `risk`."""
+    share = max(float(target.range.scaled(risk)), 0.0)
     if target.bound.ordered:
         evenly_spread = np.diff(np.ceil(np.arange(count + 1) * share))
         return target.test.passes(evenly_spread)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
-from riskbound.certificate.contents import Evidence, Result
-from riskbound.contracts.plugin import is_built_in
+from riskbound.certificate.contents import Result
 from riskbound.data.groups import Grouping
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis
@@ -15,6 +14,7 @@ from riskbound.engine.profiles import Profile, Solution
 from riskbound.engine.sample_size import is_reachable
 from riskbound.engine.target import count_of
 from riskbound.errors import InputError, NotCertifiable
+from riskbound.plugins.behaviour import runs_foreign_code
 
 
 def solve(
@@ -51,6 +51,8 @@ def _reaches_zero(problem: Problem, profiles: Sequence[Profile]) -> bool:
     """Whether the losses declare that, and no example in any group shows otherwise."""
     if not all(loss.reaches_zero for loss in problem.losses):
         return False
+    if any(target.max_risk < 0 for target in problem.targets):
+        return False  # A loss of 0 is then too high.
     if Axis.of(problem.losses[0]).rises:
         return True  # The safe end is the empty set, which any model can give.
     pairs = zip(profiles, problem.targets, strict=True)
@@ -97,7 +99,7 @@ def _at_safest(
     at_safest = []
     for profile, target, solution in zip(profiles, problem.targets, solutions, strict=True):
         losses = solution.losses if solution.lam == safest else profile.losses_at(safest, target)
-        at_safest.append(Solution(safest if target.test.passes(losses) else None, losses))
+        at_safest.append(Solution(safest if target.passes(losses) else None, losses))
     return at_safest
 
 
@@ -121,15 +123,17 @@ def _conclude(
     # that without a test. If the group is large enough to pass, it is the grid that falls short.
     is_too_small = problem.grid is None or not is_reachable(target, count_of(losses))
     if is_group and is_too_small and reaches_zero():
-        no_loss = tuple(Evidence(0.0, 0.0) for _ in solutions)
+        pairs = zip(problem.targets, solutions, strict=True)
+        no_loss = tuple(target.evidence(found.losses).at_safe_end() for target, found in pairs)
         return Result(Axis.of(loss).safe_lam, n, no_loss, certified=False)
     hints = []
     has_loss = target.mean_loss(losses) > 0
     if has_loss and problem.grid is not None:
         hints.append(refusals.range_tried(problem.family, problem.grid))
-    if has_loss and not is_built_in(loss):
+    if has_loss and runs_foreign_code(loss):
         hints.append(refusals.other_directions(loss))
-    if all(each.reaches_zero for each in problem.losses) and not reaches_zero():
+    should_reach_zero = all(each.reaches_zero for each in problem.losses) and target.max_risk >= 0
+    if should_reach_zero and not reaches_zero():
         hints.append(refusals.OUT_OF_REACH)
     if is_group and not has_loss:
         hints.append(refusals.IDS_ARE_UNITS)

@@ -13,16 +13,15 @@ import numpy as np
 
 from riskbound.certificate.contents import Result
 from riskbound.contracts import offers
-from riskbound.contracts.plugin import is_built_in
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Plan, Route
-from riskbound.engine.profiles.blocks import Block
 from riskbound.engine.profiles.making_steps import placed_steps
 from riskbound.errors import PluginError, with_row_numbers
+from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.scoring.losses import applicable
-from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.scoring.sets import sets_along
 from riskbound.support import ragged
 from riskbound.support.arrays import Floats, Indices
@@ -45,7 +44,7 @@ def _routes_to_check(plan: Plan) -> list[Route]:
     return [
         route
         for route in plan.routes
-        if route.shortcut is not None and not all(map(is_built_in, (route.family, *route.losses)))
+        if route.shortcut is not None and any(map(runs_foreign_code, (route.family, *route.losses)))
     ]
 
 
@@ -64,6 +63,8 @@ def verify_part(plan: Plan, batch: Batch) -> float:
     Returns how far `predict` lags behind the levels through rounding, for `with_margin`.
     """
     lag = 0.0
+    if batch.origin is not None and batch.offsets is not None:
+        batch = batch.origin.batch
     for route in _routes_to_check(plan) if len(batch) else ():
         positions = _positions_to_check(route, batch)
         with with_row_numbers(positions):
@@ -107,6 +108,9 @@ def _largest(lags: list[float]) -> float:
 
 
 def _check_at(route: Route, lams: Floats, batch: Batch) -> float:
+    if batch.origin is not None and batch.offsets is not None:
+        # The plugins never see a map split by class, so they are checked on the whole one.
+        return _check(route, float(np.sort(lams)[len(lams) // 2]), batch.origin.batch)
     if batch.groups is None:
         return _check(route, float(lams[0]), batch)
     lag = 0.0
@@ -119,14 +123,15 @@ def _check_at(route: Route, lams: Floats, batch: Batch) -> float:
 
 def _check(route: Route, lam: float, batch: Batch) -> float:
     (loss,), axis = route.losses, Axis.of(route.losses[0])
-    claimed = _claimed_losses(*placed_steps(route, batch), axis, lam, len(batch))
+    (block, positions), claimed = placed_steps(route, batch), np.zeros(len(batch))
+    claimed[positions] = block.losses_at(axis, lam) + loss.lower
     examples, sets_at = applicable(loss, batch), sets_along(route.family, batch)
 
     def called(lam: float) -> Floats:
         return np.nan_to_num(examples.column(sets_at(lam)))
 
     actual = called(lam)
-    tolerance = ROUNDING * scale_of(loss.upper) + _RELATIVE_TOLERANCE * claimed
+    tolerance = ROUNDING * Range.of(loss).scale + _RELATIVE_TOLERANCE * abs(claimed)
     is_higher, is_lower = actual > claimed + tolerance, actual < claimed - tolerance
     # At λ = ∞ a `predict` may take in what has the level ∞, which only lowers a falling loss.
     is_lower &= lam < math.inf
@@ -143,22 +148,16 @@ def _check(route: Route, lam: float, batch: Batch) -> float:
     return lag if is_higher.any() else 0.0
 
 
-def _claimed_losses(block: Block, positions: Indices, axis: Axis, lam: float, count: int) -> Floats:
-    losses = np.zeros(count)
-    losses[positions] = block.losses_at(axis, lam)
-    return losses
-
-
 def _reject(route: Route, lam: float, claimed: float, actual: float, example: int) -> NoReturn:
     (loss,), family = route.losses, route.family
     suspects = []
-    if not is_built_in(loss):
+    if runs_foreign_code(loss):
         suspects.append(
             f"`{route.shortcut}` and `direction` of {loss} must agree with its __call__ (it is "
             f"declared as one that {loss.direction} as the set grows; the other directions are "
             f"{'falls' if loss.direction == 'rises' else 'rises'!r} and 'neither')"
         )
-    if not is_built_in(family):
+    if runs_foreign_code(family):
         members = [name for name in ("levels", "label_levels", "predict") if offers(family, name)]
         suspects.append(
             f"{' and '.join(members)} of {family} must describe the same sets, on every call"

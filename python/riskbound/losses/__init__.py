@@ -3,6 +3,7 @@
 from riskbound.losses.components import ComponentFnr
 from riskbound.losses.costs import ClassCost
 from riskbound.losses.distances import BinDistance, TreeDistance
+from riskbound.losses.exceeds import Exceeds
 from riskbound.losses.rates import Fnr, Fpr, Miscoverage
 from riskbound.losses.selective import Fdr, SelectiveError
 
@@ -10,6 +11,7 @@ __all__ = [
     "BinDistance",
     "ClassCost",
     "ComponentFnr",
+    "Exceeds",
     "Fdr",
     "Fnr",
     "Fpr",

@@ -67,6 +67,8 @@ class _Response(NamedTuple):
 
 def runs_foreign_code(plugin: Plugin) -> bool:
     """Whether the plugin may depend on something besides its state, as built-in ones do not."""
+    if isinstance(plugin, Loss) and plugin.tail is not None and runs_foreign_code(plugin.tail.loss):
+        return True
     return not is_built_in(type(plugin)) or isinstance(plugin, FunctionLoss)
 
 

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from riskbound.contracts import Loss
 from riskbound.tree import Tree
 
 _PLAIN_KINDS = "biufU"
 """NumPy's booleans, integers, floats and text: the types whose items JSON can hold."""
+
+_LOSS_FIELDS = ("name", "parameters", "state", "distribution", "version")
 
 
 def encode(value: Any) -> Any:
@@ -30,6 +33,8 @@ def encode(value: Any) -> Any:
         return {"dict": [encode(list(pair)) for pair in value.items()]}
     if kind is Tree:
         return {"tree": [list(value.parents), list(value.names)]}
+    if isinstance(value, Loss):
+        return {"loss": _encode_loss(value)}
     # The type matters: NumPy works out `float32_array * 0.1` and `* np.float64(0.1)` differently.
     if isinstance(value, np.generic) and _is_plain(value.dtype):
         return {"scalar": [_name_of(value.dtype), encode(value.item())]}
@@ -51,6 +56,8 @@ def decode(value: Any) -> Any:
             return dict(decode(pairs))
         case {"tree": [list(parents), list(names)]}:
             return Tree.from_parents(parents, names)
+        case {"loss": dict(fields)}:
+            return _decode_loss(fields)
         case {"scalar": [str(dtype), item]} if _names_plain_type(dtype):
             return np.array(decode(item), dtype).reshape(())[()]
         case {"array": [str(dtype), list(shape), list(items)]} if _names_plain_type(dtype):
@@ -58,6 +65,25 @@ def decode(value: Any) -> Any:
         case dict():
             raise ValueError(f"an object with the keys {list(value)} is not a parameter")
     return value
+
+
+def _encode_loss(loss: Loss) -> dict[str, Any]:
+    """A loss that another holds. Its record is made of encoded values in turn."""
+    from riskbound.plugins.record import record_of
+
+    record = record_of(loss)
+    is_installed = record.distribution is not None
+    if record.parameters is None or record.digests or not is_installed:
+        raise TypeError(f"is {loss}, which cannot be saved by name")
+    return {name: getattr(record, name) for name in _LOSS_FIELDS}
+
+
+def _decode_loss(fields: dict[str, Any]) -> Any:
+    from riskbound.plugins.record import Record, from_registry
+
+    if fields.keys() != set(_LOSS_FIELDS):
+        raise ValueError(f"a loss must have the keys {_LOSS_FIELDS}")
+    return from_registry(Loss.kind, Record(digests={}, **fields))
 
 
 def without_scalar_types(value: Any) -> Any:

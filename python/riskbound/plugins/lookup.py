@@ -85,6 +85,9 @@ def check_declarations(plugin: Plugin) -> None:
         raise PluginError(
             f"{plugin} must set `task` to one or more of {', '.join(known)}; got {plugin.task!r}"
         )
+    needs = plugin.needs
+    if isinstance(needs, str) or not all(isinstance(n, str) and n.isidentifier() for n in needs):
+        raise PluginError(f"`needs` of {plugin} must be a tuple of arguments' names, got {needs!r}")
     if not isinstance(plugin, Loss):
         return
     if plugin.direction not in ("falls", "rises", "neither", None):
@@ -92,9 +95,12 @@ def check_declarations(plugin: Plugin) -> None:
             f"the direction of {plugin} must be 'falls', 'rises' or 'neither', "
             f"got {plugin.direction!r}"
         )
-    upper = plugin.upper
-    if not (isinstance(upper, int | float | np.number) and upper > 0):
-        raise PluginError(f"`upper` of {plugin} must be a positive number, got {upper!r}")
+    lower, upper = plugin.lower, plugin.upper
+    if not (isinstance(lower, int | float | np.number) and np.isfinite(lower)):
+        raise PluginError(f"`lower` of {plugin} must be a finite number, got {lower!r}")
+    if not (isinstance(upper, int | float | np.number) and upper > lower):
+        what = f"a number above {lower:g}" if lower else "a positive number"
+        raise PluginError(f"`upper` of {plugin} must be {what}, got {upper!r}")
     if is_monotone(plugin) and offers(plugin, "selected"):
         raise PluginError(
             f"{plugin} defines selected(), and a risk conditional on selection is not monotone; "
@@ -131,6 +137,6 @@ def _names_taking(kind: str, tasks: Sequence[str]) -> str:
 
     def takes_one(name: str) -> bool:
         declared = registry().entries[kind, name][0].plugin.task
-        return not set(tasks).isdisjoint(tasks_named(declared))
+        return declared != ANY_TASK and not set(tasks).isdisjoint(tasks_named(declared))
 
     return ", ".join(filter(takes_one, registry().names(kind))) or "none"

@@ -1,14 +1,15 @@
 """A loss at work on a batch. This is the only place that calls a loss on sets."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskbound import _core
-from riskbound.contracts import Loss, is_monotone
+from riskbound.contracts import Loss, is_monotone, with_needs
 from riskbound.data.batch import Batch
 from riskbound.errors import PluginError, with_row_numbers
-from riskbound.scoring.ranges import in_range, scale_of
+from riskbound.scoring.ranges import Range
 from riskbound.scoring.sets import fullest_sets
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
@@ -20,12 +21,13 @@ class SetLosses(NamedTuple):
     values: Array
     selected: Mask | None
     """For a risk conditional on selection, the examples that count."""
-    upper: float
+    range: Range
 
     def scaled(self) -> Floats:
         """The losses that count, in their order, as a bound takes them."""
         values = self.values if self.selected is None else self.values[self.selected]
-        return np.divide(values, scale_of(self.upper), dtype=np.float64)
+        scaled: Floats = self.range.scaled(values)
+        return scaled
 
     def tally(self) -> _core.Tally:
         """The losses that count, as a bound that ignores their order takes them."""
@@ -36,7 +38,7 @@ class SetLosses(NamedTuple):
         else:
             count = int(np.count_nonzero(self.selected))
             ones = int(np.count_nonzero(self.values & self.selected))
-        return _core.Tally.of_counts([0.0, 1 / scale_of(self.upper)], [count - ones, ones])
+        return _core.Tally.of_counts(self.range.scaled([0, 1]).tolist(), [count - ones, ones])
 
     def or_nan(self) -> Array:
         """The losses, with NaN for the examples that were not selected."""
@@ -49,7 +51,7 @@ class Applicable:
     """The examples of a batch to which a loss applies."""
 
     def __init__(self, loss: Loss, batch: Batch, positions: Indices | None) -> None:
-        self.loss, self.batch = loss, batch
+        self.loss, self.batch, self.range = loss, batch, Range.of(loss)
         self.positions = positions
         """Where they are in the batch, or None if they are all of it."""
 
@@ -78,42 +80,46 @@ class ApplicableRows(Applicable):
     def __init__(self, loss: Loss, batch: Batch) -> None:
         loss.check(batch.outputs)
         labels, ignored_elements, ignored_examples = batch.labels
-        positions = None
+        positions, extras = None, batch.needed_by(loss)
         self._taken_out_of_sets: Mask | None = None
         if ignored_examples is not None:
             positions = np.flatnonzero(~ignored_examples)
-            labels = labels[positions]
+            labels, extras = labels[positions], _rows_of(extras, positions)
         # An ignored element must cost nothing, in the set or not. It reads as false, which suits a
         # falling loss. A rising loss needs it true, and any other needs it out of the set.
         if ignored_elements is not None and loss.direction == "rises":
             labels = labels | ignored_elements
         elif ignored_elements is not None and not is_monotone(loss):
             self._taken_out_of_sets = ignored_elements
-        applies = loss.applies(labels) if len(labels) else None
+        applies = with_needs(loss, "applies", extras)(labels) if len(labels) else None
         if applies is not None and not _one_each(applies, len(labels), loss, "applies").all():
             applying = np.flatnonzero(applies)
-            labels = labels[applying]
+            labels, extras = labels[applying], _rows_of(extras, applying)
             positions = applying if positions is None else positions[applying]
         super().__init__(loss, batch, positions)
-        self.labels = arrays.read_only(labels)
+        self.labels, self._extras = arrays.read_only(labels), extras
+
+    def method(self, name: str) -> Callable[..., Any]:
+        """One of the loss's methods, with whatever it needs of these examples' extras."""
+        return with_needs(self.loss, name, self._extras)
 
     def losses(self, sets: Array) -> SetLosses:
         loss, count = self.loss, len(self)
         if not count:
-            return SetLosses(np.zeros(0), None, loss.upper)
+            return SetLosses(np.zeros(0), None, self.range)
         if self._taken_out_of_sets is not None:
             sets = sets & ~self._taken_out_of_sets
         sets = arrays.read_only(self.take(sets))
-        selected = loss.selected(sets)
+        selected = self.method("selected")(sets)
         if selected is not None:
             selected = _one_each(selected, count, loss, "selected").astype(bool, copy=False)
-        values = _one_each(loss(self.labels, sets), count, loss, "__call__")
-        if values.dtype != np.bool_ or loss.upper < 1:
+        values = _one_each(self.method("__call__")(self.labels, sets), count, loss, "__call__")
+        if values.dtype != np.bool_ or loss.upper < 1 or loss.lower > 0:
             # The loss of an example that was not selected may be anything, such as 0 / 0.
-            values = values if selected is None else np.where(selected, values, 0)
+            values = values if selected is None else np.where(selected, values, loss.lower)
             with with_row_numbers(self.positions):
-                values = in_range(values, loss.upper, f"the result of {loss}", PluginError)
-        return SetLosses(values, selected, loss.upper)
+                values = self.range.clipped(values, f"the result of {loss}", PluginError)
+        return SetLosses(values, selected, self.range)
 
 
 class ApplicableLists(Applicable):
@@ -133,12 +139,32 @@ class ApplicableLists(Applicable):
                 column[rectangle.positions] = part.column(sets[rectangle.items])
         values = self.take(column)
         is_selected = ~np.isnan(values)
-        return SetLosses(values, None if is_selected.all() else is_selected, self.loss.upper)
+        return SetLosses(values, None if is_selected.all() else is_selected, self.range)
+
+
+class ApplicablePixels(Applicable):
+    """The pixels of one class in one map, for each such pair. The loss is a miss rate."""
+
+    def losses(self, sets: Array) -> SetLosses:
+        offsets = self.batch.offsets
+        assert offsets is not None
+        missed = np.diff(np.append(0, np.cumsum(~sets))[offsets])
+        return SetLosses(missed / np.diff(offsets), None, self.range)
+
+
+def _rows_of(extras: dict[str, Array], positions: Indices) -> dict[str, Array]:
+    return {name: arrays.read_only(column[positions]) for name, column in extras.items()}
 
 
 def applicable(loss: Loss, batch: Batch) -> Applicable:
     """Find the examples that count toward this loss's risk. That depends on the labels alone."""
-    return ApplicableRows(loss, batch) if batch.offsets is None else ApplicableLists(loss, batch)
+    if batch.offsets is None:
+        return ApplicableRows(loss, batch)
+    return (
+        ApplicableLists(loss, batch)
+        if batch.origin is None
+        else ApplicablePixels(loss, batch, None)
+    )
 
 
 def misses_in_fullest_sets(examples: Applicable, like: Array) -> bool:

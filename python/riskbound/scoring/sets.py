@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Family, Schema, offers
+from riskbound.contracts import Family, Schema, offers, with_needs
 from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_scores
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError, PluginError
@@ -25,11 +25,13 @@ def outputs_for(family: Family, batch: Batch) -> Array:
 
 
 def is_elementwise(family: Family) -> bool:
-    return offers(family, "elementwise") and family.elementwise
+    return offers(family, "elementwise") and family.elementwise and not family.needs
 
 
 def returnable(batch: Batch) -> Mask | None:
     """Where the outputs are above −∞, or None if that is everywhere or does not matter."""
+    if batch.has_ordinary_outputs:
+        return None
     if not batch.schema.withholds_minus_infinity:
         batch.check_no_nan()
         return None
@@ -62,14 +64,17 @@ def signed_levels(family: Family, batch: Batch) -> Array:
 
 
 def _own_levels(family: Family, batch: Batch) -> Array:
-    return levels_or_scores(family, outputs_for(family, batch))
+    outputs, extras = outputs_for(family, batch), batch.needed_by(family)
+    # Scores may be the outputs themselves, which the core checks while it reads them.
+    has_no_nan = not gives_scores(family) and batch.has_ordinary_outputs
+    return levels_or_scores(family, outputs, extras, has_no_nan=has_no_nan)
 
 
 def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
     """A function from λ to the batch's checked sets. Any levels are worked out only once."""
     if (origin := batch.origin) is not None:
         of_examples = sets_along(family, origin.batch)
-        return lambda lam: origin.as_rows(of_examples(lam))
+        return lambda lam: origin.spread(of_examples(lam))
     if offers(family, "predict"):
         mask = returnable(batch)
 
@@ -100,7 +105,7 @@ def fullest_sets(batch: Batch, like: Array) -> Array:
     """Sets of all that the model can return, in the form of those given."""
     if batch.origin is not None:
         examples = batch.origin.batch
-        return batch.origin.as_rows(fullest_sets(examples, np.empty(examples.outputs.shape, bool)))
+        return batch.origin.spread(fullest_sets(examples, np.empty(examples.outputs.shape, bool)))
     mask = returnable(batch)
     return batch.schema.task.extreme_sets(like, full=True) if mask is None else mask
 
@@ -108,7 +113,9 @@ def fullest_sets(batch: Batch, like: Array) -> Array:
 def _predicted(family: Family, lam: float, batch: Batch) -> Array:
     outputs = outputs_for(family, batch)
     # NumPy would round a Python float to the outputs' type before comparing.
-    sets = np.asarray(family.predict(outputs, np.float64(lam)))
+    sets = np.asarray(
+        with_needs(family, "predict", batch.needed_by(family))(outputs, np.float64(lam))
+    )
     expected = batch.schema.task.fault_in_sets(sets, outputs.shape)
     if expected is not None:
         raise PluginError(

@@ -35,14 +35,14 @@ def as_name(value: Any, argument: str) -> Name:
     raise InputError(f"{argument} must be text or finite numbers, got {value!r}")
 
 
-def as_names(classes: Any) -> tuple[Name, ...]:
-    """The distinct names of the score columns."""
+def as_names(classes: Any, argument: str = "classes") -> tuple[Name, ...]:
+    """Distinct names, in their order."""
     if isinstance(classes, str | set | frozenset) or not hasattr(classes, "__iter__"):
-        raise InputError(f"classes must list the score columns' names in order, got {classes!r}")
-    names = tuple(as_name(name, "classes") for name in classes)
+        raise InputError(f"{argument} must list the names in order, got {classes!r}")
+    names = tuple(as_name(name, argument) for name in classes)
     for name, count in Counter(names).items():
         if count > 1:
-            raise InputError(f"classes names {name!r} {count} times")
+            raise InputError(f"{argument} names {name!r} {count} times")
     return names
 
 

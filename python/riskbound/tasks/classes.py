@@ -117,6 +117,7 @@ class LabelMap(ClassTask):
     name = "label-map"
     form = "scores (n, H, W, K) with class labels (n, H, W)"
     axes = range(3, MOST_AXES + 1)
+    splits_by_class = True
     example_noun = "map"
     element_noun = "label"
 

@@ -113,7 +113,9 @@ LAWS = (
         _LOSS,
         "only whether the true class is in the set matters",
         loss_laws.per_class,
-        lambda loss, task: loss.per_class and as_task(task).splits_by_class,
+        lambda loss, task: (
+            loss.per_class and as_task(task).splits_by_class and as_task(task).sets_are_classes
+        ),
     ),
     Law(
         "reaches-zero",

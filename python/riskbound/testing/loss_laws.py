@@ -10,7 +10,7 @@ from riskbound.contracts import Loss
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route, Shortcut
 from riskbound.engine.profiles.making_steps import gather_steps
-from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.support.arrays import Floats, Mask
 from riskbound.testing.trials import Trial
 from riskbound.testing.wording import Broken
@@ -18,7 +18,7 @@ from riskbound.testing.wording import Broken
 
 def _differ(first: Floats, second: Floats, loss: Loss) -> Mask:
     """Where two losses differ by more than rounding. NaN, for not counted, equals only NaN."""
-    gap = np.abs(first - second) > 2 * ROUNDING * np.fmax(scale_of(loss.upper), first)
+    gap = np.abs(first - second) > 2 * ROUNDING * np.fmax(Range.of(loss).scale, first)
     return np.asarray(gap | (np.isnan(first) != np.isnan(second)))
 
 
@@ -37,7 +37,7 @@ def monotone(trial: Trial[Loss]) -> None:
     sign = -1 if loss.direction == "rises" else 1
     for (small, before), (large, after) in pairwise(chain):
         # This is the engine's own allowance, as what passes here must not stop a calibration.
-        wrong = sign * (after - before) > ROUNDING * scale_of(loss.upper)
+        wrong = sign * (after - before) > ROUNDING * Range.of(loss).scale
         if wrong.any():
             row = wrong.argmax()
             crossed = ""
@@ -72,7 +72,7 @@ def reaches_zero(trial: Trial[Loss]) -> None:
     sets = trial.sets(-math.inf if rises else math.inf)
     sets = np.full_like(sets, not rises) if sets.dtype == np.bool_ else sets
     losses = trial.losses(sets)
-    if (wrong := losses > ROUNDING * scale_of(trial.plugin.upper)).any():
+    if (wrong := losses > ROUNDING * Range.of(trial.plugin).scale).any():
         row = wrong.argmax()
         raise Broken(
             f"With the {'empty' if rises else 'full'} set, the loss of example {row} is "

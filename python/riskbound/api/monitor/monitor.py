@@ -16,9 +16,11 @@ from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.contracts import Loss
 from riskbound.data.groups import codes_among
 from riskbound.data.opening import is_empty
+from riskbound.data.row_data import RowData
 from riskbound.engine.target import check_delta
 from riskbound.errors import CertificateError, InputError
-from riskbound.scoring.ranges import in_range
+from riskbound.scoring.averaging import WeightedLosses
+from riskbound.scoring.ranges import Range
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
 
@@ -57,15 +59,23 @@ class Monitor:
         self._certificate, self._delta = cert, check_delta(delta)
         self._losses = cert.losses
         self._uppers = _uppers(cert, self._losses)
+        self._ranges = list(map(Range, cert.contents.lowers, self._uppers))
         self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
         self._lock = threading.Lock()
 
     def update(
-        self, outputs: Any, labels: Any, groups: Any = None, *, units: Any = None
+        self,
+        outputs: Any,
+        labels: Any,
+        groups: Any = None,
+        *,
+        units: Any = None,
+        sample_weight: Any = None,
+        extras: Any = None,
     ) -> "Monitor":
         """Add labelled examples in their order of arrival. A bad batch changes nothing.
 
-        With `units`, each unit must be whole within one batch.
+        They come as at calibration, but each unit must be whole within one batch.
         """
         if self._certificate.contents.family is None:
             raise InputError(
@@ -74,11 +84,13 @@ class Monitor:
             )
         if is_empty(outputs) and is_empty(labels):
             return self
-        rule = self._certificate.rule
-        dataset = rule.open_labelled(outputs, labels, groups, units)
+        rule, weighting = self._certificate.rule, self._certificate.contents.weighting
+        rows = RowData(groups, units, sample_weight, extras)
+        dataset = rule.open_labelled(outputs, labels, rows, self._losses, weighting)
         for loss in self._certificate.contents.losses:
             loss.check_unchanged()
-        return self._add(evaluation.example_losses(rule, self._losses, dataset), dataset.examples)
+        entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
+        return self._add(entries, dataset.examples)
 
     def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
         """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
@@ -93,8 +105,8 @@ class Monitor:
         if values.shape[1:] != (risks,) and (values.ndim, risks) != (1, 1):
             form = "(examples,)" if risks == 1 else f"(examples, {risks}), a column for each risk"
             raise InputError(f"losses must have the shape {form}; got {values.shape}")
-        columns = zip(values.reshape(-1, risks).T, self._uppers, strict=True)
-        table = np.stack([in_range(column, upper, "losses") for column, upper in columns], axis=1)
+        columns = zip(values.reshape(-1, risks).T, self._ranges, strict=True)
+        table = np.stack([within.clipped(column, "losses") for column, within in columns], axis=1)
         if skipped is not None:
             table[skipped.reshape(table.shape)] = np.nan
         count = len(table)
@@ -111,8 +123,16 @@ class Monitor:
         return np.zeros(count, np.int64)
 
     def _add(self, entries: ExampleLosses, examples: int) -> "Monitor":
-        max_risks = np.divide(self._certificate.contents.max_risks, self._uppers).tolist()
-        scaled = entries._replace(losses=entries.losses / self._uppers)
+        contents, losses, max_risks = self._certificate.contents, entries.losses.copy(), []
+        for risk, within in enumerate(self._ranges):
+            max_risks.append(float(within.scaled(contents.max_risks[risk])))
+            losses[:, risk] = within.scaled(losses[:, risk]).clip(0, 1)
+            if contents.weighting is not None and entries.weights is not None:
+                shares = entries.weights[:, risk] / contents.weighting.max_weight
+                losses[:, risk] = WeightedLosses(losses[:, risk], shares).pulled_toward(
+                    max_risks[-1]
+                )
+        scaled = entries._replace(losses=losses)
         with self._lock:
             self._ledger = self._ledger.after(scaled, examples, max_risks, self.threshold)
         return self
@@ -163,7 +183,7 @@ class Monitor:
         def watch(risk: int, group: int) -> Watch:
             account = ledger.accounts[risk, group].tolist()
             count = int(account[COUNT])
-            mean = account[TOTAL] / count * self._uppers[risk] if count else math.nan
+            mean = self._ranges[risk].unscaled(account[TOTAL] / count) if count else math.nan
             return Watch(
                 loss=names[risk],
                 group=groups[group],

@@ -11,8 +11,8 @@ from riskbound.engine.plan import Plan, Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
 from riskbound.engine.profiles.blocks import Block
 from riskbound.engine.profiles.calls import CallProfile
+from riskbound.engine.profiles.example_steps import example_profile, row_steps
 from riskbound.engine.profiles.making_steps import compact_steps
-from riskbound.engine.profiles.per_unit import row_steps, unit_steps, unit_table
 from riskbound.engine.profiles.steps import LazySteps, StoredSteps, chunk_size
 from riskbound.engine.profiles.table import LossTable, TableProfile, tabulate
 from riskbound.support.arrays import Floats
@@ -38,26 +38,26 @@ def lazy_profiles(plan: Plan, dataset: Dataset) -> list[Profile]:
 
 
 def _lazy_profile(route: Route, dataset: Dataset) -> Profile:
+    units = dataset.units
     if route.shortcut is None:
         return CallProfile(route, dataset)
-    if dataset.units is None:
+    if route.takes_rows_as_they_are(has_units=units is not None):
         return LazySteps(route, dataset)
     rows = dataset.fold(partial(row_steps, route), Block.joined)
-    units = unit_steps(rows, repeats=dataset.units.times_chosen())
-    return StoredSteps(Axis.of(route.losses[0]), [units])
+    return example_profile(route, rows, repeats=None if units is None else units.times_chosen())
 
 
 def summarise(plan: Plan, grid: Floats | None, batch: Batch) -> list[list[Summary]]:
     """For each loss, what `stored_profiles` needs of a batch. One without steps needs the grid."""
     summaries: list[list[Summary]] = []
     for route in plan.routes:
-        if route.shortcut is not None and batch.units is not None:
-            summaries.append([row_steps(route, batch)])
-        elif route.shortcut is not None:
-            summaries.append([*compact_steps(route, batch)])
-        else:
+        if route.shortcut is None:
             assert grid is not None
             summaries.extend([table] for table in tabulate(route, grid, batch))
+        elif route.takes_rows_as_they_are(has_units=batch.units is not None):
+            summaries.append([*compact_steps(route, batch)])
+        else:
+            summaries.append([row_steps(route, batch)])
     return summaries
 
 
@@ -71,18 +71,19 @@ def stored_profiles(
     of_each_loss = iter(summaries)
     profiles: list[Profile] = []
     for route in plan.routes:
-        axis = Axis.of(route.losses[0])
-        if route.shortcut is not None:
-            blocks = [each for each in next(of_each_loss) if isinstance(each, Block)]
-            if blocks[0].units is not None:
-                blocks = [unit_steps(Block.joined(blocks), are_lists=are_lists)]
-            profiles.append(StoredSteps(axis, blocks))
+        if route.shortcut is None:
+            assert grid is not None
+            tables = [
+                LossTable.joined(
+                    [each for each in next(of_each_loss) if isinstance(each, LossTable)]
+                )
+                for _ in route.losses
+            ]
+            profiles.append(TableProfile(Axis.of(route.losses[0]), grid, tables, route))
             continue
-        assert grid is not None
-        tables = []
-        for _ in route.losses:
-            pieces = [each for each in next(of_each_loss) if isinstance(each, LossTable)]
-            table = LossTable.joined(pieces)
-            tables.append(table if table.units is None else unit_table(table))
-        profiles.append(TableProfile(axis, grid, tables))
+        blocks = [each for each in next(of_each_loss) if isinstance(each, Block)]
+        if route.takes_rows_as_they_are(has_units=blocks[0].units is not None):
+            profiles.append(StoredSteps(Axis.of(route.losses[0]), blocks))
+        else:
+            profiles.append(example_profile(route, Block.joined(blocks), are_lists=are_lists))
     return profiles

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riskbound.data.dataset import Dataset
+from riskbound.engine.plan import Route
 from riskbound.engine.target import Losses, Target
-from riskbound.support.arrays import Floats
+from riskbound.scoring.averaging import Weighed, of_examples
+from riskbound.support.arrays import Floats, Indices
 
 
 class LossesAt(NamedTuple):
@@ -60,3 +63,15 @@ class Profile(ABC):
     ) -> Iterable[Solution]:
         """The solution of each of `parts`."""
         return (part.search(target, grid) for part in self.parts(groups))
+
+
+def example_losses(
+    route: Route, risk: int, dataset: Dataset, rows: Indices, losses: Weighed, target: Target
+) -> Losses:
+    """The losses of a data set's examples, given those of these of its rows."""
+    units = dataset.units
+    codes = None if units is None else units.codes[rows]
+    examples = of_examples(losses, codes, route.tail_levels[risk], route.weighting)
+    if units is not None:
+        examples = examples.take(units.chosen[units.chosen < len(examples.losses)])
+    return target.counted(examples, route.weighting)

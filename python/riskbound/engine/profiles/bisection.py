@@ -17,11 +17,12 @@ from riskbound.data.dataset import Dataset
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
-from riskbound.engine.profiles.base import Solution
+from riskbound.engine.profiles.base import Solution, example_losses
 from riskbound.engine.target import Losses, Target
 from riskbound.errors import InputError, PluginError
+from riskbound.scoring.averaging import Weighed, row_weights
 from riskbound.scoring.losses import applicable
-from riskbound.scoring.ranges import ROUNDING
+from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.scoring.sets import sets_along, signed_levels
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Floats, Indices, Mask
@@ -46,6 +47,8 @@ class _Probe(NamedTuple):
 
     rows: Indices
     losses: Floats
+    weights: Floats
+    """Empty if there are none."""
     extents: Array
     """The witnesses' sets, flat, and such that a larger set is at least as large in each place."""
     lengths: Indices
@@ -58,7 +61,12 @@ class _Probe(NamedTuple):
     def where(self, keep: Mask) -> "_Probe":
         witnesses = keep[: len(self.lengths)]
         extents = self.extents[np.repeat(witnesses, self.lengths)]
-        return _Probe(self.rows[keep], self.losses[keep], extents, self.lengths[witnesses])
+        return self._replace(
+            rows=self.rows[keep],
+            losses=self.losses[keep],
+            extents=extents,
+            lengths=self.lengths[witnesses],
+        )
 
 
 def _probe(route: Route, lam: float, witnesses: int, batch: Batch) -> _Probe:
@@ -73,7 +81,9 @@ def _probe(route: Route, lam: float, witnesses: int, batch: Batch) -> _Probe:
     else:
         items, offsets = ragged.take(batch.offsets, witnessed)
         extents, lengths = sets[items], np.diff(offsets)
-    return _Probe(rows, examples.losses(sets).scaled(), extents.ravel(), lengths)
+    weights = row_weights(route.weighting, batch)
+    weights = np.zeros(0) if weights is None else examples.take(weights)
+    return _Probe(rows, examples.losses(sets).scaled(), weights, extents.ravel(), lengths)
 
 
 class _End(NamedTuple):
@@ -100,7 +110,8 @@ class _Bracket:
     def __init__(self, route: Route, dataset: Dataset, target: Target) -> None:
         self.route, self.dataset, self.target = route, dataset, target
         (self.loss,), self.family = route.losses, route.family
-        self.axis = Axis.of(self.loss)
+        self.axis, self._range = Axis.of(self.loss), Range.of(self.loss)
+        self._takes_rows = route.takes_rows_as_they_are(has_units=dataset.units is not None)
         if dataset.is_on_dask:
             elements = min(_WITNESSED_ELEMENTS, dataset.size // _WITNESSED_ONE_IN)
             self.witnesses = elements // dataset.elements_each
@@ -122,7 +133,7 @@ class _Bracket:
         `with_all_above` asks for more: that any lower losses would pass too, as those above are.
         """
         probe = self._probe_unsettled(cut)
-        losses = self.target.for_bound(self._of_examples(probe))
+        losses = self._of_examples(probe)
         if isinstance(losses, _core.Tally):
             losses = losses.merged(self.settled_losses)
         tried = _End(cut, probe, losses)
@@ -130,10 +141,11 @@ class _Bracket:
             self._check_order(tried, self.passing)
         if self.failing is not None:
             self._check_order(self.failing, tried)
-        if with_all_above and isinstance(losses, _core.Tally):
-            has_passed = self.target.test.passes_all_lower(losses)
+        tested = self.target.tested(losses)
+        if with_all_above and isinstance(tested, _core.Tally):
+            has_passed = self.target.test.passes_all_lower(tested)
         else:
-            has_passed = self.target.test.passes(losses)
+            has_passed = self.target.test.passes(tested)
         if has_passed:
             self.passing = tried
         else:
@@ -141,11 +153,12 @@ class _Bracket:
         self._drop_settled()
         return has_passed
 
-    def _of_examples(self, probe: _Probe) -> Floats:
-        if self.dataset.units is None:
-            return probe.losses
-        means = self.dataset.units.means(probe.rows, probe.losses)
-        return means[~np.isnan(means)]
+    def _of_examples(self, probe: _Probe) -> Losses:
+        if self._takes_rows:
+            return self.target.for_bound(probe.losses)
+        weights = None if self.route.weighting is None else probe.weights
+        rows = Weighed(self._range.unscaled(probe.losses), weights)
+        return example_losses(self.route, 0, self.dataset, probe.rows, rows, self.target)
 
     def _probe_unsettled(self, cut: int) -> _Probe:
         if not self.settled or self.passing is None:
@@ -158,7 +171,7 @@ class _Bracket:
     def _drop_settled(self) -> None:
         passing, failing = self.passing, self.failing
         # A bound that depends on order needs every example in its place, and a unit all its rows.
-        needs_all = self.target.bound.ordered or self.dataset.units is not None
+        needs_all = self.target.bound.ordered or not self._takes_rows
         if passing is None or failing is None or needs_all:
             return
         may_change = passing.probe.losses != failing.probe.losses
@@ -187,7 +200,7 @@ class _Bracket:
         has_grown = safer.probe.losses > riskier.probe.losses + ROUNDING
         if has_grown.any():
             first = has_grown.argmax()
-            before, after = (probe.losses[first] * self.target.scale for probe in (small, large))
+            before, after = (self._range.unscaled(each.losses[first]) for each in (small, large))
             raise PluginError(
                 f"{self.loss} is not monotone with {self.family}: it goes from {before:g} to "
                 f"{after:g} {span}. {refusals.other_directions(self.loss)}",
@@ -233,7 +246,7 @@ def bisect_lam(route: Route, dataset: Dataset, target: Target, grid: Floats | No
             passing = cut
         else:
             failing = cut
-    if bracket.failing is not None and target.test.passes(bracket.failing.losses):
+    if bracket.failing is not None and target.passes(bracket.failing.losses):
         raise InputError(
             f"the {target.bound.name} bound is not monotone where losses vary as little as these, "
             "and a black-box plugin's steps cannot be swept; pass lambdas=, or use another bound"

@@ -1,6 +1,6 @@
 """Examples' staircases in the form that the core scans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class StepSizes(NamedTuple):
     floors: Array | None
     """Each example's loss with no step taken, if that is not always 0."""
     upper: float
+    """The largest loss. Like the floors, it is counted from the loss's `lower`."""
 
 
 class Block(NamedTuple):
@@ -45,7 +46,9 @@ class Block(NamedTuple):
     """Without these, an example's steps share its loss equally, and one with none is left out."""
     groups: Array | None = None
     units: Indices | None = None
-    """Each row's unit, while the rows wait to be averaged. The core never sees such a block."""
+    """Each row's unit, while the rows wait to be averaged."""
+    weights: Floats | None = None
+    """Each row's weight. The core looks at neither of these."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (tuple(self),)
@@ -107,7 +110,15 @@ class Block(NamedTuple):
             floors = None if sizes.floors is None else sizes.floors[rows]
             sizes = StepSizes(sizes.values[steps], floors, sizes.upper)
         groups = None if self.groups is None else self.groups[rows]
-        return Block(self.values[steps], self.negate, len(rows), offsets, None, sizes, groups)
+        weights = None if self.weights is None else self.weights[rows]
+        values = self.values[steps]
+        return Block(values, self.negate, len(rows), offsets, None, sizes, groups, None, weights)
+
+    def split_by_group(self, count: int) -> Iterator["Block"]:
+        """The examples of each group of a compacted block, in the order of the groups' codes."""
+        assert self.groups is not None
+        with_offsets = self._replace(offsets=self.row_offsets())
+        return map(with_offsets.take, ragged.rows_of_each_code(self.groups, count))
 
     @staticmethod
     def joined(blocks: Sequence["Block"]) -> "Block":
@@ -124,8 +135,9 @@ class Block(NamedTuple):
             sum(block.rows for block in blocks),
             offsets,
             sizes=_joined_sizes(blocks),
-            groups=joined_codes([block.groups for block in blocks]),
-            units=joined_codes([block.units for block in blocks]),
+            groups=joined_if_present([block.groups for block in blocks]),
+            units=joined_if_present([block.units for block in blocks]),
+            weights=joined_if_present([block.weights for block in blocks]),
         )
 
 
@@ -155,9 +167,9 @@ def _joined_sizes(blocks: Sequence[Block]) -> StepSizes | None:
     return StepSizes(np.concatenate([each.values for each in sizes]), floors, sizes[0].upper)
 
 
-def joined_codes(codes: Sequence[Array | None]) -> Array | None:
-    """The groups' or units' codes of several summaries, which all have some or all have none."""
-    present = [each for each in codes if each is not None]
+def joined_if_present(columns: Sequence[Array | None]) -> Array | None:
+    """A value for each row of several summaries, which all have some or all have none."""
+    present = [each for each in columns if each is not None]
     return np.concatenate(present) if present else None
 
 

@@ -12,11 +12,12 @@ from riskbound.contracts import Family
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset, merge_all
-from riskbound.data.units import Units
 from riskbound.engine.plan import Route
-from riskbound.engine.profiles.base import LossesAt, Profile, Solution
+from riskbound.engine.profiles.base import LossesAt, Profile, Solution, example_losses
 from riskbound.engine.profiles.bisection import bisect_lam
+from riskbound.engine.profiles.blocks import joined_if_present
 from riskbound.engine.target import Losses, Target
+from riskbound.scoring.averaging import Weighed, WeightedLosses, row_weights
 from riskbound.scoring.losses import applicable, misses_in_fullest_sets
 from riskbound.scoring.sets import sets_along, signed_levels
 from riskbound.support import arrays
@@ -26,7 +27,7 @@ _SAMPLED_LEVELS = 1 << 20
 """About so many levels are sampled, which shows even a quantile of one in 100,000."""
 
 _LAMS_PER_PASS = 16
-"""With units, each row's loss is kept until its unit is whole, so few λ are tried in one pass."""
+"""With units or weights, a pass keeps each row's loss at each λ, so it tries only so many."""
 
 
 class CallProfile(Profile):
@@ -36,8 +37,8 @@ class CallProfile(Profile):
         self.route, self.dataset = route, dataset
 
     def along(self, lams: Floats, targets: Sequence[Target]) -> list[LossesAt]:
-        if self.dataset.units is not None:
-            return self._along_units(lams, targets, self.dataset.units)
+        if not self.route.takes_rows_as_they_are(has_units=self.dataset.units is not None):
+            return list(self._along_by_rows(lams, targets))
         keeps_order = targets[0].bound.ordered
         work = partial(_losses_along, self.route, lams, keeps_order)
         found: list[LossesAt] = self.dataset.fold(work, _merged_at_each_lam)
@@ -45,21 +46,24 @@ class CallProfile(Profile):
             return found
         return [each._replace(losses=[*map(_shuffled, targets, each.losses)]) for each in found]
 
-    def _along_units(self, lams: Floats, targets: Sequence[Target], units: Units) -> list[LossesAt]:
-        found = []
+    def _along_by_rows(self, lams: Floats, targets: Sequence[Target]) -> Iterator[LossesAt]:
         for start in range(0, len(lams), _LAMS_PER_PASS):
             some = lams[start : start + _LAMS_PER_PASS]
             work = partial(_row_losses, self.route, some)
             by_risk: list[_RowLosses] = self.dataset.fold(work, _joined_row_losses)
-            applies = (units.means(rows, np.zeros(len(rows))) for rows, _ in by_risk)
-            most_applicable = max(int(np.count_nonzero(~np.isnan(each))) for each in applies)
+            most_applicable = max(self._example_count(each.rows) for each in by_risk)
             for index, lam in enumerate(some.tolist()):
-                losses = []
-                for target, (rows, values) in zip(targets, by_risk, strict=True):
-                    means = units.means(rows, values[index])
-                    losses.append(target.for_bound(means[~np.isnan(means)] / target.scale))
-                found.append(LossesAt(lam, losses, most_applicable))
-        return found
+                losses = [
+                    example_losses(
+                        self.route, risk, self.dataset, each.rows, each.at(index), target
+                    )
+                    for risk, (each, target) in enumerate(zip(by_risk, targets, strict=True))
+                ]
+                yield LossesAt(lam, losses, most_applicable)
+
+    def _example_count(self, rows: Indices) -> int:
+        units = self.dataset.units
+        return len(rows) if units is None else int(np.isin(units.chosen, units.codes[rows]).sum())
 
     def misses_at_safe_end(self, target: Target) -> bool:
         return bool(self.dataset.fold(partial(_misses_at_safe_end, self.route), any))
@@ -101,12 +105,27 @@ class _RowLosses(NamedTuple):
     rows: Indices
     values: Floats
     """Of shape (lambdas, rows)."""
+    weights: Floats | None
+
+    def at(self, index: int) -> Weighed:
+        return Weighed(self.values[index], self.weights)
+
+    @staticmethod
+    def joined(parts: Sequence["_RowLosses"]) -> "_RowLosses":
+        return _RowLosses(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.values for part in parts], axis=1),
+            joined_if_present([part.weights for part in parts]),
+        )
 
 
 def _row_losses(route: Route, lams: Floats, batch: Batch) -> list[_RowLosses]:
     examples = [applicable(loss, batch) for loss in route.losses]
-    rows = batch.row_numbers(np.arange(len(batch)))
-    found = [_RowLosses(each.take(rows), np.empty((len(lams), len(each)))) for each in examples]
+    rows, weights = batch.row_numbers(np.arange(len(batch))), row_weights(route.weighting, batch)
+    found = []
+    for each in examples:
+        its_weights = None if weights is None else each.take(weights)
+        found.append(_RowLosses(each.take(rows), np.empty((len(lams), len(each))), its_weights))
     sets_at = sets_along(route.family, batch)
     for index, lam in enumerate(lams.tolist()):
         sets = sets_at(lam)
@@ -116,10 +135,7 @@ def _row_losses(route: Route, lams: Floats, batch: Batch) -> list[_RowLosses]:
 
 
 def _joined_row_losses(parts: list[list[_RowLosses]]) -> list[_RowLosses]:
-    return [
-        _RowLosses(*(np.concatenate(field, axis=-1) for field in zip(*of_risk, strict=True)))
-        for of_risk in zip(*parts, strict=True)
-    ]
+    return list(map(_RowLosses.joined, zip(*parts, strict=True)))
 
 
 def _misses_at_safe_end(route: Route, batch: Batch) -> bool:
@@ -144,6 +160,9 @@ def merged(parts: Sequence[LossesAt]) -> LossesAt:
 
 
 def _union(parts: Sequence[Losses]) -> Losses:
+    weighted = [part for part in parts if isinstance(part, WeightedLosses)]
+    if weighted:
+        return WeightedLosses(*map(np.concatenate, zip(*weighted, strict=True)))
     tallies = [part for part in parts if isinstance(part, _core.Tally)]
     if not tallies:
         return np.concatenate([part for part in parts if isinstance(part, np.ndarray)])

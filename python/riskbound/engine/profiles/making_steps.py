@@ -1,13 +1,14 @@
 """From a batch, a family and a loss's shortcut to the steps that the core scans."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
 from riskbound import _core, kernels
-from riskbound.contracts import Family, Loss, Steps, Task, offers
+from riskbound.contracts import Family, Loss, Steps, Task, offers, with_needs
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch, Origin
 from riskbound.engine.axis import Axis
@@ -15,6 +16,7 @@ from riskbound.engine.plan import Route, Shortcut
 from riskbound.engine.profiles.blocks import Block, StepMask, StepSizes, negates
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.losses import ApplicableRows
+from riskbound.scoring.ranges import Range
 from riskbound.scoring.sets import outputs_for, signed_levels
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices
@@ -106,24 +108,37 @@ def _levels_of_labels(family: Family, batch: Batch) -> _LabelLevels:
 def _levels_of_split_labels(family: Family, batch: Batch, origin: Origin) -> _LabelLevels:
     """They have the sign that they would have with one class for each example, to be joined."""
     if not offers(family, "levels"):
-        return _levels_of_labels(family, batch.select(np.arange(len(batch))))
+        return _LabelLevels(_label_levels_by_class(family, origin), are_negated=False)
     values = origin.at_labels(signed_levels(family, origin.batch))
-    if not asks_for_label_levels(family, batch.schema.task):
+    if not asks_for_label_levels(family, origin.batch.schema.task):
         return _LabelLevels(values, gives_scores(family))
     levels = -arrays.to_floats(values, "levels") if gives_scores(family) else values
     return _LabelLevels(levels, are_negated=False)
 
 
+def _label_levels_by_class(family: Family, origin: Origin) -> Array:
+    """For a family that gives only the level of one class at a time."""
+    whole = origin.batch
+    rows, classes = np.divmod(origin.places, whole.outputs.shape[-1])
+    if whole.outputs.ndim > 2:
+        return _label_levels(family, whole).take(rows)
+    examples = whole.take(rows)
+    schema = replace(whole.schema, classes=None, background=None, ignore=None)
+    return _label_levels(family, replace(examples, schema=schema, given_labels=classes))
+
+
 def _label_levels(family: Family, batch: Batch) -> Array:
     outputs, labels, task = outputs_for(family, batch), filled(batch), batch.schema.task
-    batch.check_no_nan()
-    levels = arrays.to_native(family.label_levels(outputs, labels), "label levels")
+    if not batch.has_ordinary_outputs:
+        batch.check_no_nan()
+    label_levels = with_needs(family, "label_levels", batch.needed_by(family))
+    levels = arrays.to_native(label_levels(outputs, labels), "label levels")
     if levels.shape != labels.shape:
         raise PluginError(
             f"label_levels of {family} returned the shape {levels.shape} "
             f"for labels of shape {labels.shape}"
         )
-    if task.can_pick_label_levels and levels.size and outputs.dtype.kind == "f":
+    if task.can_pick_label_levels and levels.size and not batch.has_ordinary_outputs:
         is_withheld = task.pick_label_levels(outputs, labels) == -np.inf
         if is_withheld.any():
             return np.where(is_withheld, np.inf, arrays.to_floats(levels, "label levels"))
@@ -143,7 +158,8 @@ def filled(batch: Batch) -> Array:
 def _rate_block(route: Route, batch: Batch) -> Block:
     (loss,), family = route.losses, route.family
     rises = loss.direction == "rises"
-    loss.check(batch.outputs if batch.offsets is None else batch.as_one_list().outputs)
+    whole = batch if batch.origin is None else batch.origin.batch
+    loss.check(whole.outputs if whole.offsets is None else whole.as_one_list().outputs)
     levels = _levels_of_labels(family, batch)
     return Block(
         levels.values,
@@ -157,6 +173,8 @@ def _rate_block(route: Route, batch: Batch) -> Block:
 
 def _rate_mask(batch: Batch, *, rises: bool) -> StepMask | None:
     """The labels that a rate counts, or None for all."""
+    if batch.origin is not None:
+        return None
     schema = batch.schema
     given = schema.task.mask_in_place(batch.given_labels, batch.outputs.shape, schema)
     if given is not None:
@@ -201,7 +219,7 @@ def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
             batch.check_no_nan()  # The core will not see the examples that are left out.
         steps = Steps(rows.take(_levels_of_labels(family, batch).values), _weights(route, rows))
     else:
-        steps = loss.steps(rows.labels, rows_levels(family, rows))
+        steps = rows.method("steps")(rows.labels, rows_levels(family, rows))
     block = _checked_block(loss, steps, len(rows))._replace(
         negate=negates(are_scores=is_weights and uses_scores, axis=Axis.of(loss)),
         groups=None if batch.groups is None else rows.take(batch.groups),
@@ -218,7 +236,7 @@ def rows_levels(family: Family, rows: ApplicableRows) -> Array:
         batch.check_no_nan()
     if gives_scores(family):
         values = np.negative(arrays.to_floats(values, "levels"))
-    return arrays.read_only(rows.take(values if origin is None else origin.as_rows(values)))
+    return arrays.read_only(rows.take(values if origin is None else origin.spread(values)))
 
 
 def _no_steps(rows: ApplicableRows) -> Steps:
@@ -229,11 +247,11 @@ def _no_steps(rows: ApplicableRows) -> Steps:
 
 
 def _weights(route: Route, rows: ApplicableRows) -> Array:
-    if route.shortcut == Shortcut.RATE_WHERE_IT_APPLIES:
+    if route.shortcut == Shortcut.RATE_AS_WEIGHTS:
         counted = ~rows.labels if Axis.of(rows.loss).rises else kernels.known(rows.labels)
         later_axes = tuple(range(1, counted.ndim))
         return kernels.share(counted, counted.sum(axis=later_axes, keepdims=True))
-    weights = np.asarray(rows.loss.weights(rows.labels))
+    weights = np.asarray(rows.method("weights")(rows.labels))
     if weights.shape not in ((), rows.labels.shape):
         raise PluginError(
             f"weights of {rows.loss} returned the shape {weights.shape} "
@@ -279,11 +297,13 @@ def _checked_block(loss: Loss, steps: Any, count: int) -> Block:
             raise ValueError("their levels or offsets do not have one row for each example")
         sizes = arrays.to_native(np.broadcast_to(sizes, levels.shape), "sizes")
         floors = None
-        if np.ndim(floor) or floor != 0:
-            floors = arrays.contiguous(np.broadcast_to(floor, count), np.float64)
+        if np.ndim(floor) or floor != loss.lower:
+            floors = np.subtract(np.broadcast_to(floor, count), loss.lower, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise PluginError(f"the steps of {loss} are not valid rb.Steps: {error}") from None
-    return Block(levels, False, count, offsets, sizes=StepSizes(sizes, floors, float(loss.upper)))
+    return Block(
+        levels, False, count, offsets, sizes=StepSizes(sizes, floors, Range.of(loss).scale)
+    )
 
 
 def _are_offsets(offsets: Indices, *, rows: int, elements: int) -> bool:
@@ -313,10 +333,10 @@ def _explain(bad: _core.BadData, route: Route, batch: Batch, steps: _BatchSteps)
             message = f"{subject} hold {sizes[bad.position]}, not 0 or more"
             raise PluginError(message, ragged.row_of(offsets, bad.position)) from None
         row = bad.position
-        floor = 0.0 if block.sizes.floors is None else block.sizes.floors[row]
+        floor = loss.lower + (0.0 if block.sizes.floors is None else block.sizes.floors[row])
         total = floor + sizes[offsets[row] : offsets[row + 1]].sum(dtype=np.float64)
         raise PluginError(
             f"{subject} run from {floor:g} to {total:g}, "
-            f"outside the range from 0 to its `upper`, {loss.upper:g}",
+            f"outside the range from {loss.lower:g} to its `upper`, {loss.upper:g}",
             row,
         ) from None

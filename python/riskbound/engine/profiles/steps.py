@@ -17,7 +17,7 @@ from riskbound.engine.profiles.making_steps import compact_steps, gather_steps, 
 from riskbound.engine.randomness import shuffled_order
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import InputError
-from riskbound.support import ragged
+from riskbound.scoring.ranges import ROUNDING
 from riskbound.support.arrays import Floats
 
 T = TypeVar("T")
@@ -111,7 +111,9 @@ class StepProfile(Profile):
             yield LossesAt(lam, [losses], count_of(losses))
 
     def misses_at_safe_end(self, target: Target) -> bool:
-        return target.mean_loss(self.losses_at(self.axis.safe_lam, target)) > 0
+        # A loss of 0 is exact in fixed point only where it is the smallest.
+        rounding = ROUNDING * target.range.scale if target.range.lower else 0.0
+        return target.mean_loss(self.losses_at(self.axis.safe_lam, target)) > rounding
 
     def sample_cuts(self, count: int) -> list[int]:
         """The cuts of about so many of the steps, in ascending order."""
@@ -203,8 +205,5 @@ class StoredSteps(StepProfile):
         yield run
 
     def split_by_group(self, count: int) -> Iterator[Profile]:
-        whole = Block.joined(self.blocks)
-        whole = whole._replace(offsets=whole.row_offsets())
-        assert whole.groups is not None
-        for rows in ragged.rows_of_each_code(whole.groups, count):
-            yield StoredSteps(self.axis, [whole.take(rows)])
+        blocks = Block.joined(self.blocks).split_by_group(count)
+        return (StoredSteps(self.axis, [block]) for block in blocks)

@@ -11,11 +11,12 @@ from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
-from riskbound.engine.profiles.blocks import joined_codes
-from riskbound.engine.target import Target
+from riskbound.engine.profiles.blocks import joined_if_present
+from riskbound.engine.target import Losses, Target
 from riskbound.errors import PluginError, with_row_numbers
+from riskbound.scoring.averaging import Weighed, of_examples, row_weights
 from riskbound.scoring.losses import applicable, misses_in_fullest_sets
-from riskbound.scoring.ranges import ROUNDING, scale_of
+from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.scoring.sets import sets_along
 from riskbound.support import ragged
 from riskbound.support.arrays import Array, Floats, Indices
@@ -25,55 +26,69 @@ _CHECKED_AT_ONCE = 1 << 17
 
 
 class LossTable(NamedTuple):
-    """The scaled losses of the examples that one loss applies to."""
+    """The scaled losses of the rows that one loss applies to."""
 
     values: Floats
-    """Of shape (examples, lambdas), with NaN where an example is not selected."""
+    """Of shape (rows, lambdas), with NaN where a row is not selected."""
     groups: Array | None = None
-    misses_at_safe_end: bool = False
     units: Indices | None = None
-    """Each row's unit, while the rows wait to be averaged."""
+    weights: Floats | None = None
+    misses_at_safe_end: bool = False
 
     @property
     def size(self) -> int:
         return self.values.size
 
     def take(self, rows: Indices) -> "LossTable":
-        """These examples, which are of one group and so need no codes."""
-        return LossTable(self.values[rows])
+        """These rows, which are of one group. Their units are numbered afresh."""
+        units = None if self.units is None else np.unique(self.units[rows], return_inverse=True)[1]
+        weights = None if self.weights is None else self.weights[rows]
+        return LossTable(self.values[rows], None, units, weights)
+
+    def example_count(self) -> int:
+        return len(self.values if self.units is None else np.unique(self.units))
 
     @staticmethod
     def joined(tables: Sequence["LossTable"]) -> "LossTable":
-        values = np.concatenate([table.values for table in tables])
         return LossTable(
-            values,
-            groups=joined_codes([table.groups for table in tables]),
+            np.concatenate([table.values for table in tables]),
+            groups=joined_if_present([table.groups for table in tables]),
+            units=joined_if_present([table.units for table in tables]),
+            weights=joined_if_present([table.weights for table in tables]),
             misses_at_safe_end=any(table.misses_at_safe_end for table in tables),
-            units=joined_codes([table.units for table in tables]),
         )
 
 
 class TableProfile(Profile):
     """A table for each risk. It knows the losses at the λ of its grid, and at no other."""
 
-    def __init__(self, axis: Axis, grid: Floats, tables: Sequence[LossTable]) -> None:
-        self.axis, self.grid, self.tables = axis, grid, tables
+    def __init__(
+        self, axis: Axis, grid: Floats, tables: Sequence[LossTable], route: Route | None = None
+    ) -> None:
+        """Any `route` that made the tables says how their rows become examples."""
+        self.axis, self.grid, self.tables, self.route = axis, grid, tables, route
         self._column_of = {lam: column for column, lam in enumerate(grid.tolist())}
+        self._most_applicable = max(table.example_count() for table in tables)
 
     def along(self, lams: Floats, targets: Sequence[Target]) -> Iterator[LossesAt]:
-        most_applicable = max(len(table.values) for table in self.tables)
         for lam in lams.tolist():
-            losses = []
-            for table, target in zip(self.tables, targets, strict=True):
-                column = np.ascontiguousarray(table.values[:, self._column_of[lam]])
-                losses.append(target.for_bound(column[~np.isnan(column)]))
-            yield LossesAt(lam, losses, most_applicable)
+            losses = [self._losses(risk, lam, target) for risk, target in enumerate(targets)]
+            yield LossesAt(lam, losses, self._most_applicable)
+
+    def _losses(self, risk: int, lam: float, target: Target) -> Losses:
+        route, table = self.route, self.tables[risk]
+        column = np.ascontiguousarray(table.values[:, self._column_of[lam]])
+        if route is None or route.takes_rows_as_they_are(has_units=table.units is not None):
+            return target.for_bound(column[~np.isnan(column)])
+        rows = Weighed(Range.of(route.losses[risk]).unscaled(column), table.weights)
+        examples = of_examples(rows, table.units, route.tail_levels[risk], route.weighting)
+        return target.counted(examples, route.weighting)
 
     def search(self, target: Target, grid: Floats | None) -> Solution:
         lam_of = {self.axis.cut(lam): lam for lam in self.grid.tolist()}
 
         def passes(cut: int) -> bool:
-            return target.test.passes(self.losses_at(lam_of[cut], target))
+            return target.passes(self.losses_at(lam_of[cut], target))
 
         cut = lowest_passing(sorted(lam_of), passes, may_bisect=target.bound.monotone)
         if cut is None:
@@ -89,7 +104,8 @@ class TableProfile(Profile):
             assert table.groups is not None
             rows_by_table.append(ragged.rows_of_each_code(table.groups, count))
         for rows in zip(*rows_by_table, strict=True):
-            yield TableProfile(self.axis, self.grid, list(map(LossTable.take, self.tables, rows)))
+            tables = list(map(LossTable.take, self.tables, rows))
+            yield TableProfile(self.axis, self.grid, tables, self.route)
 
 
 def tabulate(route: Route, grid: Floats, batch: Batch) -> list[LossTable]:
@@ -104,16 +120,16 @@ def tabulate(route: Route, grid: Floats, batch: Batch) -> list[LossTable]:
     tables = []
     for each, its_columns in zip(examples, columns, strict=True):
         loss = each.loss
-        values = its_columns.T / scale_of(loss.upper)
+        values = each.range.scaled(its_columns.T)
         wrong = against_direction(values, grid, Axis.of(loss)) if is_monotone(loss) else None
         if wrong is not None:
             with with_row_numbers(each.positions):
                 message = f"{loss} is not monotone with {route.family}: {wrong.description}"
                 message += f". {refusals.other_directions(loss)}"
                 raise PluginError(message, wrong.row)
-        groups = None if batch.groups is None else each.take(batch.groups)
-        units = None if batch.units is None else each.take(batch.units)
-        tables.append(LossTable(values, groups, misses_in_fullest_sets(each, sets), units))
+        per_row = batch.groups, batch.units, row_weights(route.weighting, batch)
+        groups, units, weights = (None if of is None else each.take(of) for of in per_row)
+        tables.append(LossTable(values, groups, units, weights, misses_in_fullest_sets(each, sets)))
     return tables
 
 

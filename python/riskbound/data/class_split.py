@@ -1,0 +1,96 @@
+"""For `groups="class"`: making an example of each class that a row has, in that class's group."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from riskbound.contracts import Schema
+from riskbound.data.batch import GROUP, Batch, Origin
+from riskbound.support import ragged
+from riskbound.support.arrays import Array, Indices
+from riskbound.tasks.classes import background_index
+from riskbound.tasks.labels import IGNORED_CLASS, as_mask
+from riskbound.tasks.lists import Lists
+
+
+def certified_columns(schema: Schema) -> list[int]:
+    """The columns that each get a λ̂, in the order of their codes: all but the background."""
+    background = background_index(schema)
+    return [column for column in range(schema.width or 0) if column != background]
+
+
+def split_by_class(batch: Batch, only: int | None) -> Batch:
+    """The examples of every class, or of `only` the class with this code."""
+    schema = batch.schema
+    code_of = np.full((schema.width or 0) + 1, -1)  # The last is for the label to ignore.
+    columns = certified_columns(schema)
+    code_of[columns] = np.arange(len(columns))
+    if only is not None:
+        code_of[code_of != only] = -1
+    if schema.ndim > 2:
+        return _split_maps(batch, code_of)
+    mask = schema.label_for_each_output(batch.given_labels, batch.outputs.shape)
+    if mask is None:
+        return _split_rows(batch, code_of, keeps_all=only is None)
+    return _split_masks(batch, mask, code_of)
+
+
+def _extras_of(batch: Batch, positions: Indices, codes: Indices) -> dict[str, Array]:
+    extras = {name: column[positions] for name, column in batch.extras.items()}
+    return extras | {GROUP: codes.astype(np.uint32)}
+
+
+def _plain(schema: Schema, ignore: int | None = None) -> Schema:
+    """The schema of outputs that are arranged already, and labels that are indices."""
+    return replace(schema, classes=None, ignore=ignore, class_axis=None, background=None)
+
+
+def _split_rows(batch: Batch, code_of: Indices, *, keeps_all: bool) -> Batch:
+    classes, outputs = batch.labels.values, batch.outputs
+    positions, codes = np.arange(len(batch)), code_of[classes]
+    if not keeps_all:
+        positions = np.flatnonzero(codes >= 0)
+        classes, outputs, codes = classes[positions], outputs[positions], codes[positions]
+    # An ignored example counts toward no group's risk, so any group will do for it.
+    extras = _extras_of(batch, positions, np.maximum(codes, 0))
+    schema = _plain(batch.schema, IGNORED_CLASS if (codes < 0).any() else None)
+    return Batch(schema, outputs, classes, batch.row_numbers(positions), extras)
+
+
+def _split_masks(batch: Batch, mask: Array, code_of: Indices) -> Batch:
+    """An example for each true label."""
+    batch.check_no_nan()  # An example with no true label would never be looked at again.
+    width = batch.outputs.shape[1]
+    is_true = as_mask(mask, batch.mask_values, batch.schema.ignore).values
+    places = np.flatnonzero(is_true & (code_of[:-1] >= 0))
+    positions, classes = np.divmod(places, width)
+    shape_only = np.broadcast_to(np.float32(0), (len(places), width))
+    return Batch(
+        _plain(batch.schema),
+        shape_only,
+        classes,
+        batch.row_numbers(positions),
+        _extras_of(batch, positions, code_of[classes]),
+        origin=Origin(batch, positions, places),
+    )
+
+
+def _split_maps(batch: Batch, code_of: Indices) -> Batch:
+    """A list of pixels for each class that a map has, all of which are to be found."""
+    batch.check_no_nan()
+    width, labels = batch.outputs.shape[-1], batch.labels.values.ravel()
+    pixels = np.flatnonzero(code_of[labels] >= 0)
+    classes = labels[pixels]
+    keys = pixels // (labels.size // len(batch)) * width + classes
+    order = np.argsort(keys, kind="stable")
+    keys, lengths = np.unique(keys[order], return_counts=True)
+    positions, list_classes = np.divmod(keys, width)
+    return Batch(
+        Schema(Lists(), ndim=2),
+        np.broadcast_to(np.float32(0), len(pixels)),
+        np.broadcast_to(np.True_, len(pixels)),
+        batch.row_numbers(positions),
+        _extras_of(batch, positions, code_of[list_classes]),
+        offsets=ragged.offsets_of(lengths),
+        origin=Origin(batch, positions, (pixels * width + classes)[order]),
+    )

@@ -1,0 +1,78 @@
+"""What users pass beside outputs and labels, with a value for each row."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound.contracts import Plugin
+from riskbound.data.batch import WEIGHT
+from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_column
+from riskbound.data.dataset import Dataset
+from riskbound.data.weights import Weighting, checked_weights
+from riskbound.errors import InputError
+
+
+class RowData(NamedTuple):
+    """The arguments of these names, as they were given."""
+
+    groups: Any = None
+    units: Any = None
+    sample_weight: Any = None
+    extras: Any = None
+
+    def by_name(self) -> dict[str, Any]:
+        """Each of them, and each extra in a dictionary, by the name that an error would use."""
+        named = self._asdict()
+        if isinstance(self.extras, dict):
+            named |= {f"extras[{name!r}]": column for name, column in self.extras.items()}
+        return named
+
+
+def with_weights(dataset: Dataset, sample_weight: Any, weighting: Weighting | None) -> Dataset:
+    """The same examples, with each row's weight if they have any."""
+    weights = checked_weights(sample_weight, dataset.given_rows, weighting)
+    if weights is not None and dataset.flat_lists is not None:
+        raise InputError(
+            "with this loss and family, flat scores with units= are lists, whose items cannot have "
+            "weights of their own. Pass a list of arrays, and one weight for each list"
+        )
+    return dataset if weights is None else dataset.with_extra(WEIGHT, weights)
+
+
+def with_extras(dataset: Dataset, plugins: Iterable[Plugin], extras: Any) -> Dataset:
+    """The same examples, with those of the user's extras that the plugins need."""
+    columns = {}
+    for plugin in plugins:
+        for name in plugin.needs:
+            columns[name] = _opened(dataset, needed(plugin, name, extras), f"extras[{name!r}]")
+    return dataset.with_needed(columns) if columns else dataset
+
+
+def needed(plugin: Plugin, name: str, extras: Any) -> Any:
+    """One of the extras, which may be in a dictionary or a data frame."""
+    try:
+        return extras[name]
+    except Exception:  # Each kind of frame has an error of its own for a missing column.
+        raise InputError(f"{plugin} needs {name!r}; pass extras={{{name!r}: ...}}") from None
+
+
+def _opened(dataset: Dataset, data: Any, name: str) -> Column:
+    column, outputs = open_column(data, name), dataset.outputs
+    if column.shape[0] != dataset.given_rows:
+        raise InputError(
+            f"{name} has {column.shape[0]} values, but there are {dataset.given_rows} rows"
+        )
+    if dataset.flat_lists is not None:
+        if len(column.shape) != 1:
+            raise InputError(f"{name} must be one value for each item, got {column.shape}")
+        return dataset.flat_lists.as_lists(column)
+    if not isinstance(column, ListedColumn) or dataset.one_at_a_time:
+        return column
+    if not isinstance(outputs, RaggedColumn):
+        return column.stacked()
+    lists = RaggedColumn(column.data, name)
+    differ = np.flatnonzero(lists.lengths != outputs.lengths)
+    if len(differ):
+        raise InputError(f"{name} must have a value for each item of the list", differ[0])
+    return lists

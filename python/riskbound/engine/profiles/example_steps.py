@@ -1,0 +1,179 @@
+"""From the steps of rows to those of examples: units, tails and weights, in that order.
+
+This is to staircases what `scoring/averaging.py` is to the losses at one λ.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound import kernels
+from riskbound.data.batch import Batch
+from riskbound.engine.axis import Axis
+from riskbound.engine.plan import Route
+from riskbound.engine.profiles.base import LossesAt, Profile, Solution
+from riskbound.engine.profiles.blocks import Block, StepSizes
+from riskbound.engine.profiles.making_steps import placed_steps
+from riskbound.engine.profiles.steps import StoredSteps
+from riskbound.engine.target import Target
+from riskbound.scoring.averaging import WeightedLosses, row_weights
+from riskbound.support import ragged
+from riskbound.support.arrays import Array, Floats, Indices
+
+
+def row_steps(route: Route, batch: Batch) -> Block:
+    """A batch's steps, with each row's unit and weight."""
+    block, positions = placed_steps(route, batch)
+
+    def of_rows(values: Array | None) -> Array | None:
+        return None if values is None else values[positions]
+
+    weights = row_weights(route.weighting, batch)
+    return block._replace(
+        groups=of_rows(batch.groups), units=of_rows(batch.units), weights=of_rows(weights)
+    )
+
+
+def example_profile(
+    route: Route, rows: Block, *, are_lists: bool = False, repeats: Indices | None = None
+) -> Profile:
+    """The profile of the examples that these rows make.
+
+    If the rows `are_lists`, those of one unit are parts of one list. `repeats` says how often each
+    unit is among the examples, if not once.
+    """
+    (loss,), (level,) = route.losses, route.tail_levels
+    block = rows if rows.units is None else _of_units(rows, are_lists, repeats)
+    if level is not None:
+        block = _of_tail(block, level - loss.lower)
+    if route.weighting is None or block.weights is None:
+        return StoredSteps(Axis.of(loss), [block])
+    shares = route.weighting.limited(block.weights) / route.weighting.max_weight
+    return WeightedSteps(Axis.of(loss), block.with_sizes()._replace(weights=shares))
+
+
+# Units
+
+
+class _Runs(NamedTuple):
+    """An order of the rows in which those of one unit, in one group, are next to each other."""
+
+    order: Indices
+    starts: Indices
+    lengths: Indices
+
+    @classmethod
+    def of(cls, units: Indices, groups: Array | None) -> "_Runs":
+        keys = units
+        if groups is not None:
+            # With a guarantee for each class, a unit is an example of each class that it has.
+            keys = units + groups.astype(np.int64) * (units.max(initial=0) + 1)
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        return cls(order, starts, np.diff(starts, append=len(order)))
+
+    def sums(self, values: Floats) -> Floats:
+        """Each run's sum of values that are in the order of the runs."""
+        return np.add.reduceat(values, self.starts) if len(values) else values
+
+
+def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
+    assert rows.units is not None
+    runs = _Runs.of(rows.units, rows.groups)
+    units = rows.units[runs.order[runs.starts]]
+    # The parts of one list have steps of one size, so those only need to be put together.
+    rows = (rows if are_lists else rows.with_sizes()).take(runs.order)
+    offsets, sizes = rows.row_offsets(), rows.sizes
+    if sizes is not None:
+        shares = _shares_of_unit(runs, rows.weights)
+        floors = None if sizes.floors is None else runs.sums(sizes.floors * shares)
+        sizes = StepSizes(sizes.values * np.repeat(shares, np.diff(offsets)), floors, sizes.upper)
+    block = Block(
+        rows.values,
+        rows.negate,
+        rows=len(runs.starts),
+        offsets=offsets[np.append(runs.starts, rows.rows)],
+        sizes=sizes,
+        groups=None if rows.groups is None else rows.groups[runs.starts],
+        weights=None if rows.weights is None else runs.sums(rows.weights),
+    )
+    if repeats is None or (repeats[units] == 1).all():
+        return block
+    return block.take(np.repeat(np.arange(block.rows), repeats[units]))
+
+
+def _shares_of_unit(runs: _Runs, weights: Floats | None) -> Floats:
+    equal_shares = np.repeat(1 / runs.lengths, runs.lengths)
+    if weights is None:
+        return equal_shares
+    totals = np.repeat(runs.sums(weights), runs.lengths)
+    return np.asarray(np.divide(weights, totals, out=equal_shares, where=totals > 0))
+
+
+# Tails
+
+
+def _of_tail(block: Block, level: float) -> Block:
+    """Whether each loss is above the level: one step of 1, where the staircase passes it."""
+    sizes, offsets = block.with_sizes().sizes, block.row_offsets()
+    assert sizes is not None
+    lengths = np.diff(offsets)
+    owners = np.repeat(np.arange(block.rows), lengths)
+    # On the way from the safe end, the steps are taken from the highest that the core scans.
+    values = block.values.astype(np.float64)
+    order = np.lexsort((values if block.negate else -values, owners))
+    # The sum runs over all the examples, so it needs more digits than one example's would.
+    running = np.append(0, sizes.values[order].cumsum(dtype=np.longdouble))
+    floors = np.zeros(block.rows) if sizes.floors is None else sizes.floors
+    losses = (running[1:] - running[offsets[:-1]][owners]).astype(np.float64) + floors[owners]
+    starts_above = kernels.exceeds(floors, level)
+    steps_below = np.bincount(owners, ~kernels.exceeds(losses, level), block.rows).astype(np.int64)
+    passes_level = (steps_below < lengths) & ~starts_above
+    crossings = order[(offsets[:-1] + steps_below)[passes_level]]
+    return block._replace(
+        values=block.values[crossings],
+        offsets=ragged.offsets_of(passes_level),
+        sizes=StepSizes(np.ones(len(crossings)), starts_above.astype(np.float64), 1.0),
+    )
+
+
+# Weights
+
+
+class WeightedSteps(StoredSteps):
+    """Staircases that each have a weight, as a share of the largest. See `WeightedLosses`."""
+
+    def __init__(self, axis: Axis, block: Block) -> None:
+        super().__init__(axis, [block])
+        assert block.sizes is not None
+        assert block.weights is not None
+        self._block, self._sizes, self._shares = block, block.sizes, block.weights
+
+    def along(self, lams: Floats, targets: Sequence[Target]) -> Iterator[LossesAt]:
+        for lam in lams.tolist():
+            losses = self._block.losses_at(self.axis, lam) / self._sizes.upper
+            yield LossesAt(lam, [WeightedLosses(losses.clip(0, 1), self._shares)], len(losses))
+
+    def search(self, target: Target, grid: Floats | None) -> Solution:
+        lam = StoredSteps(self.axis, [self._tested(target)]).search(target, grid).lam
+        if lam is not None:
+            return Solution(lam, self.losses_at(lam, target))
+        safest = self.axis.top if grid is None else self.axis.cuts(grid)[-1]
+        return Solution(None, self.losses_at(self.axis.lam(safest), target))
+
+    def _tested(self, target: Target) -> Block:
+        """The staircases that the bound sees, which depend on the target."""
+        values, floors, upper = self._sizes
+        losses = WeightedLosses(np.zeros(1) if floors is None else floors / upper, self._shares)
+        floors = upper * losses.pulled_toward(target.scaled_max_risk)
+        values = values * np.repeat(self._shares, np.diff(self._block.row_offsets()))
+        return self._block._replace(sizes=StepSizes(values, floors, upper))
+
+    def search_parts(
+        self, target: Target, grid: Floats | None, groups: int | None
+    ) -> Iterable[Solution]:
+        return Profile.search_parts(self, target, grid, groups)
+
+    def split_by_group(self, count: int) -> Iterator[Profile]:
+        return (WeightedSteps(self.axis, block) for block in self._block.split_by_group(count))
