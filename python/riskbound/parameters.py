@@ -1,14 +1,15 @@
 """Checks of a plugin's parameters. Each raises `rb.InputError`, which names the parameter."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.support import arrays
+from riskbound.support import headers as header_words
 from riskbound.support.arrays import Array
-from riskbound.support.headers import interval_order as interval_order
 from riskbound.tree import Tree
 
 
@@ -58,3 +59,15 @@ def check_tree(tree: Any) -> None:
             f"tree must be an rb.Tree, such as rb.Tree.from_parents(parents), "
             f"got a {type(tree).__name__}"
         )
+
+
+def interval_order(headers: Sequence[str]) -> list[int] | None:
+    """The columns from an interval's lower end to its upper one, if their headers show that."""
+    order = header_words.interval_order(headers) or header_words.quantile_order(headers)
+    for header in headers if order is None and len(headers) > 1 else ():
+        if header_words.words_in(header) & header_words.SPREAD_WORDS:
+            raise InputError(
+                f"the column {header!r} is a spread, but intervals are made from their ends. Pass "
+                "(mean - std, mean, mean + std), with family='scaled-interval'"
+            )
+    return order

@@ -1,5 +1,6 @@
 """A hierarchy of classes."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Indices
+from riskbound.support.headers import columns_named
+from riskbound.support.names import listed
 
 _MOST_NAME_CHARACTERS = 100_000_000
 """A limit on the inner nodes' names, which grow with the square of a path's depth.
@@ -226,6 +229,19 @@ class Tree:
         while (outside := (position < spans[nodes, 0]) | (position >= spans[nodes, 1])).any():
             nodes = np.where(outside, parents[nodes], nodes)
         return nodes
+
+    def check_order(self, columns: Sequence[str]) -> None:
+        """Refuse columns that have the leaves' names, or their paths' ends, in another order."""
+        leaves = self.names[: self.classes]
+        if all(map(str.isdecimal, leaves)):
+            return  # They were given no names.
+        for names in leaves, [re.split(r"[./>]", leaf)[-1] for leaf in leaves]:
+            found = columns_named(names, columns)
+            if None not in found and found != list(range(len(found))):
+                raise InputError(
+                    f"the tree's leaves have the order {listed(leaves)}, but the outputs' columns "
+                    f"have {listed(columns)}. Use one order for both"
+                )
 
     def check_width(self, outputs: Array) -> None:
         """Refuse an array whose last axis is not this tree's classes."""

@@ -1,10 +1,13 @@
 """New outputs are held to the scale and the type of those that were calibrated on."""
 
+from itertools import permutations
+
+import ml_dtypes
 import numpy as np
 import pytest
 
 import riskbound as rb
-from helpers.samples import flags, masks
+from helpers.samples import classes, flags, masks
 
 RAW, MASK = masks((300, 8, 8))
 FRACTIONS = RAW / RAW.max()
@@ -59,6 +62,7 @@ def test_rounding_that_merges_scores_is_refused_for_any_other_loss(tmp_path):
     [
         (BYTES, FRACTIONS),
         (BYTES.astype(float), FRACTIONS),
+        (BYTES, LOGITS),
         (FRACTIONS, BYTES),
         (FRACTIONS, LOGITS),
         (LOGITS, FRACTIONS),
@@ -101,3 +105,75 @@ def test_local_peak_takes_8_bit_maps():
     arguments = {"loss": "fnr", "family": "local-peak", "max_risk": 0.3}
     expected = rb.calibrate(BYTES / np.float32(255), MASK, **arguments)
     assert rb.calibrate(BYTES, MASK, **arguments).lam == expected.lam
+
+
+class FromOne(rb.Family):
+    task = "segmentation"
+
+    def levels(self, outputs):
+        return 1 - outputs
+
+
+TIED = (0.9 + FRACTIONS.astype(np.float64) / 10).round(2)
+ROUNDINGS = {
+    "float32": lambda scores: scores.astype(np.float32),
+    "float32 in a list": lambda scores: scores.astype(np.float32).tolist(),
+    "bfloat16": lambda scores: scores.astype(ml_dtypes.bfloat16),
+    "bfloat16 from torch": lambda scores: scores.astype(ml_dtypes.bfloat16).astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("family", ["threshold", FromOne()])
+@pytest.mark.parametrize("loss", ["fnr", "fpr"])
+@pytest.mark.parametrize("max_risk", [0.1, 0.2, 0.3, 0.4, 0.5])
+def test_no_rounding_of_ties_raises_the_risk(rounding, family, loss, max_risk):
+    cert = rb.calibrate(TIED, MASK, loss=loss, family=family, max_risk=max_risk)
+    assert cert.evaluate(ROUNDINGS[rounding](TIED), MASK).risk <= cert.empirical_risk + 1e-12
+
+
+@pytest.mark.parametrize("point", [0.1, 0.3, 0.7, 1234.5678])
+def test_tied_predictions_stay_inside_their_intervals(point):
+    points, truths = np.full(300, point), np.where(np.arange(300) % 2, 2 * point, 0)
+    cert = rb.calibrate(points, truths, loss="miscoverage", family="interval", max_risk=0.1)
+    assert cert.evaluate(points.astype(np.float32), truths).risk == 0
+
+
+def test_rounding_that_makes_new_ties_or_loses_the_threshold_is_refused():
+    scores, mask = masks((300, 10))
+    crowded = 0.5 + scores.astype(np.float64) / 1e4
+    arguments = {"loss": "fpr", "family": "top-k", "max_risk": 0.2, "lambdas": range(11)}
+    cert = rb.calibrate(crowded, mask, **arguments)
+    with pytest.raises(rb.InputError, match="merges scores"):
+        cert.predict(crowded.astype(np.float16))
+    cert = rb.calibrate(scores.astype(np.float64) / 3, mask, **arguments)
+    np.testing.assert_array_equal(cert.predict(scores).sum(axis=1), cert.lam)
+    floored = np.where(scores > 0.7, scores, -1e9)
+    served = np.where(scores > 0.7, scores, -np.inf).astype(np.float16)
+    with pytest.raises(rb.InputError, match="into -inf"):
+        rb.calibrate(floored, mask, loss="fnr", max_risk=0.05).predict(served)
+
+
+def test_logits_log_probabilities_and_probabilities_are_told_apart():
+    probabilities, labels = classes((300, 5))
+    logarithms = np.log(probabilities)
+    forms = probabilities, logarithms, logarithms - logarithms.mean(axis=1, keepdims=True)
+    for calibrated, served in permutations(forms, 2):
+        stream = rb.Calibrator(loss="miscoverage").update(calibrated, labels)
+        with pytest.raises(rb.InputError, match="calibrated on were"):
+            stream.calibrate(max_risk=0.1).predict(served[:5])
+        with pytest.raises(rb.InputError, match="calibrated on were"):
+            stream.update(served, labels)
+
+
+def test_each_image_of_a_list_is_held_to_the_scale(tmp_path):
+    with pytest.raises(rb.InputError, match="calibrated on were"):
+        saved(tmp_path, FRACTIONS).predict([FRACTIONS[0], FRACTIONS[1] * 255])
+
+
+def test_an_outlier_is_no_other_scale(tmp_path):
+    cert = saved(tmp_path, FRACTIONS[:, 0, 0] / 3, MASK[:, 0, 0])
+    assert cert.predict([0.0, 3.2]).tolist() == [False, True]
+    assert cert.predict(np.full(100, 3.2)).all()
+    blank = saved(tmp_path, np.zeros_like(BYTES))
+    assert blank.predict(BYTES).all()

@@ -74,7 +74,8 @@ def test_it_is_printed_for_someone_who_has_not_read_the_docs():
     cert = rb.calibrate(scores, mask, **RECALL)
     text = str(cert)
     assert "misses at most 10% of an image's true pixels, on average" in text
-    assert "100 given, and each image is one; 80 were used; the loss does not apply to 20" in text
+    assert "100 given, and each image (the first of shape (8, 8)) is one" in text
+    assert "80 were used; the loss does not apply to 20" in text
     assert f"{cert.predict(scores).sum() / 100:.4g} pixels for an image on average" in text
     assert "Beware" not in text
 

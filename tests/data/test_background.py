@@ -104,3 +104,30 @@ def test_each_organ_in_a_stream_of_channels_first():
     assert cert.lams == expected.lams
     np.testing.assert_array_equal(np.moveaxis(cert.predict(first), 1, -1), expected.predict(scores))
     assert rb.Monitor(cert).update(first, labels).examples == 240
+
+
+def test_padding_does_not_hide_a_one_hot_mask():
+    scores, labels = classes((90, 12, 3))
+    one_hot = (labels[..., None] == np.arange(3)) & (np.arange(12) < 8)[:, None]
+    with pytest.raises(rb.InputError, match="background=0"):
+        rb.calibrate(scores, one_hot, loss="fnr", max_risk=0.2)
+    cert = rb.calibrate(scores, one_hot, loss="fnr", max_risk=0.2, background=0)
+    assert cert.lam == oracle.threshold("fnr", scores, one_hot & (np.arange(3) > 0), 0.2)
+
+
+def test_a_loss_on_objects_asks_for_their_channel():
+    with pytest.raises(rb.InputError, match="only the objects' channel"):
+        rb.calibrate(SOFTMAX, ONE_HOT, loss="component-fnr", max_risk=0.2)
+
+
+def test_tokens_in_a_long_table_ask_for_their_background():
+    scores, labels = classes((900, 3))
+    labels[np.arange(900) % 4 > 0] = 0
+    with pytest.raises(rb.InputError, match="background=0"):
+        rb.calibrate(scores, labels, loss="fnr", max_risk=0.2, units=np.arange(900) // 9)
+
+
+def test_a_traced_line_is_a_plain_mask():
+    rng = np.random.default_rng(0)
+    line = rng.integers(20, size=(60, 20, 1)) == np.arange(20)
+    assert rb.calibrate(rng.random(line.shape), line, loss="fnr", max_risk=0.2).n == 60

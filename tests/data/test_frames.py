@@ -1,5 +1,6 @@
 """Names and ids count for more than positions."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -24,7 +25,7 @@ def frame(array, names=NAMES, kind=pd.DataFrame):
     return kind(dict(zip(names, array.T, strict=True)))
 
 
-@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_reordered_columns_are_matched_by_name(kind, tmp_path):
     rb.calibrate(frame(SCORES, kind=kind), LABELS, **COVER).save(tmp_path / "c.json")
     cert, new = rb.load(tmp_path / "c.json"), frame(SCORES[:, ORDER], SHUFFLED, kind)
@@ -111,7 +112,8 @@ STRETCH = COVER | {"family": "scaled-interval"}
 
 
 @pytest.mark.parametrize(
-    "headers", [["point", "lower", "upper"], ["yhat", "yhat_lower", "yhat_upper"]]
+    "headers",
+    [["point", "lower", "upper"], ["yhat", "yhat_lower", "yhat_upper"], ["q50", "q05", "q95"]],
 )
 def test_the_ends_of_an_interval_are_found_by_name(headers):
     expected, point_first = rb.calibrate(BOUNDS, TRUTHS, **STRETCH), BOUNDS[:, [1, 0, 2]]
@@ -133,3 +135,68 @@ def test_columns_named_like_the_attributes_of_an_array():
     scores = frame(SCORES, ["dtype", "chunks", "shape", "tocsr"])
     cert = rb.calibrate(scores, LABELS, **COVER)
     np.testing.assert_array_equal(cert.predict(scores), PLAIN.predict(SCORES))
+
+
+def test_columns_that_are_only_numbered_are_still_matched():
+    plain, shuffled = pd.DataFrame(SCORES), pd.DataFrame(SCORES)[ORDER]
+    for calibrated, served in (plain, shuffled), (shuffled, plain), (SCORES, shuffled):
+        found = rb.calibrate(calibrated, LABELS, **COVER).evaluate(served, LABELS)
+        assert found == PLAIN.evaluate(SCORES, LABELS)
+    assert rb.calibrate(shuffled, pd.get_dummies(LABELS), **COVER).lam == PLAIN.lam
+    lettered = frame(SCORES[:, ORDER], [f"p{index}" for index in ORDER])
+    assert rb.calibrate(lettered, LABELS, **COVER).lam == PLAIN.lam
+    assert rb.calibrate(plain, LABELS + 1, classes=[1, 2, 3, 4], **COVER).lam == PLAIN.lam
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda new: new.rename(columns=str.title),
+        lambda new: pd.concat({"p": new}, axis=1),
+        lambda new: [row for _, row in new.iterrows()],
+        lambda new: dd.from_pandas(new, 2),
+    ],
+    ids=["another case", "two levels", "a list of rows", "Dask"],
+)
+def test_names_in_other_forms(form):
+    cert, new = rb.calibrate(frame(SCORES), LABELS, **COVER), form(frame(SCORES)[SHUFFLED])
+    assert cert.evaluate(new, TEXT) == PLAIN.evaluate(SCORES, LABELS)
+    np.testing.assert_array_equal(cert.predict(new), PLAIN.predict(SCORES)[:, ORDER])
+    assert rb.calibrate(new, TEXT, classes=NAMES, **COVER).lam == PLAIN.lam
+
+
+def test_the_headers_of_labels_are_remembered():
+    tags, expected = frame(TAGS), rb.calibrate(TAG_SCORES, TAGS, **RECALL)
+    stream = rb.Calibrator(loss="fnr").update(TAG_SCORES[:200], tags[:200])
+    cert = stream.update(TAG_SCORES[200:], tags[SHUFFLED][200:]).calibrate(max_risk=0.1)
+    assert cert.lam == expected.lam
+    assert cert.evaluate(TAG_SCORES, tags[SHUFFLED]) == expected.evaluate(TAG_SCORES, TAGS)
+
+
+@pytest.mark.parametrize(
+    "stray", [np.arange(400), np.arange(400) % 5, RNG.uniform(10, 90, 400), SCORES.max(axis=1)]
+)
+def test_a_stray_column_is_named(stray):
+    with pytest.raises(rb.InputError, match="column 'other' would count as a class"):
+        rb.calibrate(frame(SCORES).assign(other=stray), LABELS, **COVER)
+
+
+def test_parameters_for_each_class_must_be_in_the_columns_order():
+    costs = rb.losses.ClassCost([0.01, 0.01, 0.01, 1])
+    with pytest.raises(rb.InputError, match="parameters of loss 'class-cost' could go by either"):
+        rb.calibrate(frame(SCORES)[SHUFFLED], TEXT, classes=NAMES, loss=costs, max_risk=0.1)
+    tree = rb.Tree.from_paths(["pet.cat", "pet.dog", "wild.fox", "wild.owl"])
+    arguments = {"loss": rb.losses.TreeDistance(tree), "max_risk": 0.1}
+    assert rb.calibrate(frame(SCORES), TEXT, **arguments).n == 400
+    with pytest.raises(rb.InputError, match="the tree's leaves have the order"):
+        rb.calibrate(frame(SCORES)[SHUFFLED], TEXT, **arguments)
+
+
+def test_headers_that_say_the_columns_are_something_else():
+    words = np.where(TAGS[:, 0], "spam", "ham")
+    with pytest.raises(rb.InputError, match="scores 'ham'"):
+        rb.calibrate(frame(SCORES[:, :1], ["prob_ham"]), words, classes=["ham", "spam"], **RECALL)
+    with pytest.raises(rb.InputError, match="'std' is a spread"):
+        rb.calibrate(frame(BOUNDS[:, :2], ["mean", "std"]), TRUTHS, family="interval", **COVER)
+    with pytest.raises(rb.InputError, match="list of data frames"):
+        rb.calibrate([frame(TAG_SCORES[:10])] * 40, [TAGS[:10]] * 40, **RECALL)

@@ -149,3 +149,31 @@ def dice(labels, sets):
 def test_the_wrong_direction_is_named(loss, direction, lambdas):
     with pytest.raises((rb.PluginError, rb.NotCertifiable), match=direction):
         rb.calibrate(SCORES, MASK, loss=loss, max_risk=0.3, lambdas=lambdas)
+
+
+class HasAFloor(PredictsLess):
+    def levels(self, outputs):
+        return -outputs
+
+    def predict(self, outputs, lam):
+        return outputs >= max(-lam, 0.2)
+
+
+def test_a_stream_finds_a_slip_that_is_far_in_the_tail():
+    with pytest.raises(rb.PluginError, match="the shortcuts give"):
+        rb.Calibrator(loss="fnr", family=HasAFloor()).update(SCORES, MASK)
+
+
+class Strict(PredictsLess):
+    def levels(self, outputs):
+        return -outputs
+
+    def predict(self, outputs, lam):
+        return outputs > -lam
+
+
+def test_the_margin_is_on_the_scale_of_the_outputs():
+    tiny = SCORES * np.float32(1e-7)
+    cert = rb.calibrate(tiny, MASK, loss="fnr", family=Strict(), max_risk=0.1)
+    plain = rb.calibrate(tiny, MASK, loss="fnr", max_risk=0.1)
+    np.testing.assert_array_equal(cert.predict(tiny), plain.predict(tiny))

@@ -190,4 +190,4 @@ def test_bad_input_names_the_first_list_at_fault(scores, masks, message, loss, f
 
 def test_a_plugin_for_classes_says_why_it_cannot_take_lists():
     with pytest.raises(rb.InputError, match=r"example 2: .*take the task 'list'"):
-        rb.calibrate([[0.5, 0.5], [0.5, 0.5], [1.0]], [0, 1, 0], family="aps", **TARGET)
+        rb.calibrate([[0.5, 0.5], [0.5, 0.5], [0.2, 0.3, 0.5]], [0, 1, 0], family="aps", **TARGET)

@@ -14,6 +14,7 @@ from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping, find_groups, means_classes
 from riskbound.data.mask_values import ValuesSeen
 from riskbound.data.mistakes import check_not_batches
+from riskbound.data.naming import two_orders
 from riskbound.data.opening import open_like, open_new, open_pair
 from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
@@ -78,8 +79,7 @@ class Setup(NamedTuple):
     def open_all(self, outputs: Any, labels: Any, rows: RowData) -> Examples:
         """All the examples of a calibration, which allows checks that a first batch does not."""
         columns = open_pair(self.family, outputs, labels, rows)
-        if len(columns[0].shape) == 2:
-            check_not_batches(columns[0])
+        check_not_batches(columns[0], is_all=True)
         if _are_lists_of_one(columns[0]):
             self._check_unambiguous()
         dataset = self._open_first(*columns, rows)
@@ -94,6 +94,7 @@ class Setup(NamedTuple):
         """One batch of a stream, read `like` the earlier ones if there are any."""
         columns = open_pair(self.family, outputs, labels, rows)
         if like is None:
+            check_not_batches(columns[0], is_all=False)
             dataset = self._open_first(*columns, rows)
         else:
             dataset = open_like(like, *columns, rows.units)
@@ -103,9 +104,6 @@ class Setup(NamedTuple):
 
     def _open_first(self, outputs: Column, labels: Column, rows: RowData) -> Dataset:
         """The first examples, which settle the schema."""
-        # Among a stream's few lists of items, the last is often the only shorter one by chance.
-        if len(outputs.shape) > 2:
-            check_not_batches(outputs)
         tasks = self.tasks(is_by_class=means_classes(rows.groups))
         if rows.units is not None and is_flat(outputs):
             self._check_unambiguous()
@@ -113,8 +111,10 @@ class Setup(NamedTuple):
             if rows.sample_weight is not None and self.plan(Lists()).counts_items:
                 tasks = [task for task in tasks if task != Lists()]
         dataset = open_new(outputs, labels, tasks, self.options, rows.units)
-        if self.options.background is UNSTATED:
-            require_background(self.measured, dataset.schema, outputs, labels)
+        self._check_classes(dataset.schema)
+        # With a guarantee for each class, none can hide another's misses.
+        if self.options.background is UNSTATED and not means_classes(rows.groups):
+            require_background(self.measured, dataset, labels)
         is_map_by_class = means_classes(rows.groups) and dataset.schema.ndim > 2
         if is_map_by_class:
             self._check_miss_rates(dataset.schema.task, "groups='class' on a map of classes")
@@ -131,6 +131,14 @@ class Setup(NamedTuple):
             return Examples(dataset, class_grouping(dataset.schema))
         names, codes = find_groups(rows.groups, dataset.given_rows)
         return Examples(dataset.with_groups(codes), Grouping("group", names))
+
+    def _check_classes(self, schema: Schema) -> None:
+        """Refuse parameters for each class that may be in another order than the columns."""
+        given, names = self.options.classes, schema.classes or schema.columns
+        for plugin in (self.family, *self.measured) if names else ():
+            if given is not None and given != schema.classes and offers(plugin, "check"):
+                raise two_orders(given, names or (), f"the parameters of {plugin}")
+            plugin.check_classes(list(map(str, names or ())))
 
     def _check_unambiguous(self) -> None:
         """These scores could be those of single examples, and also the items of lists."""

@@ -6,13 +6,13 @@ from typing import Any
 from riskbound.api.arguments import Setup
 from riskbound.bounds import Bound
 from riskbound.certificate import Certificate
-from riskbound.certificate.survey import may_sample_pixels
+from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
 from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
-from riskbound.engine.certify import Calibrated, Outputs, certify
+from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import lazy_profiles
@@ -93,4 +93,4 @@ def calibrate(
     of_pixels = may_sample_pixels(setup.family, setup.losses, schema)
     sample = draw(given, setup.family, of_pixels=of_pixels)
     data = Calibrated(schema, given.examples, grouping, None if units is None else given.given_rows)
-    return certify(problem, data, results, Outputs(sample, given.output_type, given.count))
+    return certify(problem, data, results, Outputs(sample, given.output_type, given.outputs.shape))

@@ -15,7 +15,7 @@ from riskbound.api.stream import Digest, Seen
 from riskbound.api.stream_units import UnitList, UnitRegister
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
-from riskbound.certificate.survey import may_sample_pixels
+from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.contracts import Schema
 from riskbound.data.background import UNSTATED
 from riskbound.data.batch import UNIT
@@ -27,7 +27,7 @@ from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
-from riskbound.engine.certify import Calibrated, Outputs, certify
+from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Plan
 from riskbound.engine.problem import Problem, check_bound
@@ -147,6 +147,8 @@ class Calibrator:
                 dataset, setup.family, of_pixels=of_pixels, earlier=earlier and earlier.sample
             ),
             dtype=dataset.output_type,
+            example_shape=dataset.outputs.shape[1:],
+            row_form=digest.row_form,
             lag=digest.lag,
             units=unit_kind,
         )
@@ -277,11 +279,12 @@ class Calibrator:
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
         chosen = self._plan(seen.schema)
         results = solve(problem, chosen, self._profiles(seen), grouping)
+        sets = self.examples if seen.units == "lists" else seen.rows
         return certify(
             problem,
             Calibrated(seen.schema, self.examples, grouping, seen.rows if seen.units else None),
             with_margin(chosen, results, seen.lag),
-            Outputs(seen.sample, seen.dtype, self.examples if seen.units == "lists" else seen.rows),
+            Outputs(seen.sample, seen.dtype, (sets, *seen.example_shape)),
         )
 
     def curve(

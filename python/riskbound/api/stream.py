@@ -10,7 +10,7 @@ import numpy as np
 
 from riskbound.api.arguments import class_grouping
 from riskbound.contracts import Schema
-from riskbound.contracts.scale import check_same_depth
+from riskbound.contracts.scale import check_same_depth, check_same_form, row_form_of
 from riskbound.data.batch import Batch
 from riskbound.data.groups import Grouping
 from riskbound.data.mask_values import ValuesSeen, seen_together
@@ -36,23 +36,25 @@ class Digest(NamedTuple):
     """For each loss."""
     lag: float
     """How far a third party's `predict` lags behind its levels, through rounding."""
+    row_form: str | None
     mark: bytes | None
     """A hash of the first outputs, by which the same ones are known if they come again."""
 
     @classmethod
     def of(cls, plan: Plan, grid: Floats | None, batch: Batch) -> "Digest":
         summaries = summarise(plan, grid, batch)
-        return cls(summaries, verify_part(plan, batch), _mark(batch))
+        whole = batch if batch.origin is None else batch.origin.batch
+        row_form = row_form_of(whole.outputs) if whole.schema.task.sums_to_one else None
+        return cls(summaries, verify_part(plan, batch), row_form, _mark(whole))
 
     @classmethod
     def joined(cls, parts: Sequence["Digest"]) -> "Digest":
         by_loss = zip(*(part.summaries for part in parts), strict=True)
         summaries = [list(chain.from_iterable(of_loss)) for of_loss in by_loss]
-        return cls(summaries, max(part.lag for part in parts), parts[0].mark)
+        return cls(summaries, max(part.lag for part in parts), parts[0].row_form, parts[0].mark)
 
 
-def _mark(batch: Batch) -> bytes | None:
-    examples = batch if batch.origin is None else batch.origin.batch
+def _mark(examples: Batch) -> bytes | None:
     if not len(examples) or examples.rows[0] != 0:
         return None
     values = glance(examples.outputs)
@@ -75,6 +77,8 @@ class Seen(NamedTuple):
     sample: Sample
     dtype: np.dtype[Any]
     """Of the outputs. If it differs between batches, the widest."""
+    example_shape: tuple[int, ...]
+    row_form: str | None
     lag: float
     units: Literal["rows", "lists"] | None
     """Whether any units are made of rows that each have a set, or are lists of flat scores."""
@@ -102,6 +106,7 @@ class Seen(NamedTuple):
             groups=groups,
             sample=self.sample.plus(sample),
             dtype=np.promote_types(self.dtype, more.dtype),
+            row_form=self.row_form or more.row_form,
             lag=max(self.lag, more.lag),
         )
 
@@ -128,6 +133,7 @@ class Seen(NamedTuple):
             )
         if more.units != self.units:
             raise InputError("either every batch comes with units=, in the same form, or none does")
+        check_same_form(more.row_form, self.row_form)
         if more.dtype != self.dtype and not self.schema.task.makes_intervals:
             check_same_depth(more.dtype, self.dtype)
 
@@ -135,7 +141,9 @@ class Seen(NamedTuple):
 def _are_alike(first: Schema, second: Schema) -> bool:
     """Columns that have no headers go by position, as they do in `update`."""
     if first.columns is None or second.columns is None:
-        return replace(first, columns=None) == replace(second, columns=None)
+        first, second = (replace(each, columns=None) for each in (first, second))
+    if first.label_columns is None or second.label_columns is None:
+        first, second = (replace(each, label_columns=None) for each in (first, second))
     return first == second
 
 

@@ -99,8 +99,10 @@ class Survey(NamedTuple):
     """The share of the sets that are empty, if whole examples were sampled."""
     is_exact: bool
     """The sample was all of the data."""
+    example_shape: tuple[int, ...]
+    """Of the first example's outputs, as they were given."""
     too_narrow: tuple[str, ...] = ()
-    """For a loss that is not monotone, the float types whose rounding changes the sets."""
+    """The float types whose rounding could raise the risk."""
 
 
 @dataclass(frozen=True)

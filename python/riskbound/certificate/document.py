@@ -8,15 +8,15 @@ from riskbound.bounds import BOUNDS, Bound
 from riskbound.certificate import migration, wording
 from riskbound.certificate.contents import Contents, Evidence, Result, Survey
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
-from riskbound.certificate.precision import FLOAT_TYPES
 from riskbound.contracts import Schema
-from riskbound.contracts.scale import Scale
+from riskbound.contracts.scale import ROW_FORMS, Scale
 from riskbound.data.weights import Weighting
 from riskbound.plugins import as_task
 from riskbound.plugins.behaviour import MOST_LAMS, SUMMARY_LENGTH, Behaviour
 from riskbound.plugins.probe import MOST_ELEMENTS, SCALES
 from riskbound.plugins.record import Record
 from riskbound.plugins.snapshot import Snapshot
+from riskbound.support.floats import DIGITS
 from riskbound.support.names import as_name, as_names
 
 FORMAT_VERSION = 2
@@ -25,6 +25,8 @@ FEATURES = frozenset({"units", "weights", "lower"})
 """The names that this version understands in a file's `requires`."""
 
 _NAME_TYPES = (str, int, float, bool)
+
+_NUMPY_FLOATS = ("float16", "float32", "float64")
 
 _MOST_COLUMNS = 1 << 40
 """More than any model has, and few enough that NumPy can describe an empty array of that width."""
@@ -100,6 +102,7 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "classes": _list_or_null(schema.classes),
         "ignore": schema.ignore,
         "class_axis": schema.class_axis,
+        "label_columns": _list_or_null(schema.label_columns),
         "background": schema.background,
         "is_from_format_1": schema.is_from_format_1,
     }
@@ -107,7 +110,11 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
 
 def _write_survey(survey: Survey) -> dict[str, Any]:
     size, too_narrow = _write_real(survey.mean_size), list(survey.too_narrow)
-    return survey._asdict() | {"mean_size": size, "too_narrow": too_narrow}
+    return survey._asdict() | {
+        "mean_size": size,
+        "example_shape": list(survey.example_shape),
+        "too_narrow": too_narrow,
+    }
 
 
 def _write_counts(evidence: tuple[Evidence, ...]) -> list[dict[str, Any]] | None:
@@ -199,19 +206,23 @@ def _read_survey(node: Node) -> Survey | None:
         kept_share=_read_share(node["kept_share"], optional=True),
         empty_share=_read_share(node["empty_share"], optional=True),
         is_exact=node["is_exact"].of(bool),
-        too_narrow=tuple(name.one_of(*FLOAT_TYPES) for name in node["too_narrow"].items()),
+        example_shape=tuple(length.count() for length in node["example_shape"].items()),
+        too_narrow=tuple(name.one_of(*DIGITS) for name in node["too_narrow"].items()),
     )
 
 
 def _read_scale(node: Node) -> Scale | None:
     if node.value is None:
         return None
+    precision = node["precision"].one_of(*DIGITS, None)
     return Scale(
-        dtype=node["dtype"].text(),
+        dtype=node["dtype"].text() if precision is None else node["dtype"].one_of(*_NUMPY_FLOATS),
         low=node["low"].real(),
         high=node["high"].real(),
         are_whole=node["are_whole"].of(bool),
         fraction_share=_read_share(node["fraction_share"]),
+        precision=precision,
+        row_form=node["row_form"].one_of(*ROW_FORMS, None),
     )
 
 
@@ -269,8 +280,12 @@ def _read_behaviour(node: Node) -> Behaviour:
     )
 
 
+def _read_headers(node: Node) -> tuple[str, ...] | None:
+    return None if node.value is None else tuple(item.of(str) for item in node.items())
+
+
 def _read_schema(root: Node) -> Schema:
-    node, columns = root["layout"], root["columns"]
+    node = root["layout"]
     task, ndim = as_task(node["task"].text()), node["ndim"].count()
     node["ndim"].require(ndim in task.axes, f"a number of axes that fits the task {task.name}")
     width = node["width"].count(optional=True)
@@ -290,7 +305,8 @@ def _read_schema(root: Node) -> Schema:
         classes=None if classes is None else as_names(classes),
         ignore=node["ignore"].of(*_NAME_TYPES, NULL),
         class_axis=class_axis,
-        columns=None if columns.value is None else tuple(item.of(str) for item in columns.items()),
+        columns=_read_headers(root["columns"]),
+        label_columns=_read_headers(node["label_columns"]),
         background=node["background"].of(*_NAME_TYPES, NULL),
         scale=_read_scale(root["scale"]),
         is_from_format_1=node["is_from_format_1"].of(bool),

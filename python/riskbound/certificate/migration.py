@@ -14,7 +14,7 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
 
     layout = root["layout"].of(dict, NULL)
     if layout is not None:
-        layout = layout | {"background": None, "is_from_format_1": True}
+        layout = layout | {"label_columns": None, "background": None, "is_from_format_1": True}
     return document | {
         "layout": layout,
         "results": [

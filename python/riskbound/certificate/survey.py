@@ -2,20 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound.certificate.batch_rule import BatchRule
 from riskbound.certificate.contents import Contents, Survey
-from riskbound.certificate.precision import FLOAT_TYPES, FloatType, rounded_to
-from riskbound.certificate.rule import Rule
+from riskbound.certificate.precision import is_threshold, with_outputs
 from riskbound.contracts import Family, Loss, Schema, Task, is_monotone, offers
-from riskbound.contracts.scale import Scale
+from riskbound.contracts.scale import Scale, row_form_of
 from riskbound.data.batch import Batch
 from riskbound.data.sample import Piece, Sample, has_pixels
-from riskbound.errors import InputError
 from riskbound.scoring.sets import is_elementwise, set_sizes
-from riskbound.support.arrays import Array
+from riskbound.support import arrays, floats
+from riskbound.support.arrays import Array, Shape
+
+_ROWS_ROUNDED = 256
+_ELEMENTS_ROUNDED = 1 << 13
+"""Rounding harms a monotone risk only through large ties, which show within so many."""
+
+_MOVED_SHARE = 0.01
+"""A type is too narrow if it moves more than this share of the sets to the unsafe side."""
 
 
 def may_sample_pixels(family: Family, losses: Sequence[Loss], schema: Schema) -> bool:
@@ -26,47 +33,62 @@ def may_sample_pixels(family: Family, losses: Sequence[Loss], schema: Schema) ->
     return has_pixels(schema) and is_elementwise(family) and counts_elements and not needs_examples
 
 
-def surveyed(
-    contents: Contents, family: Family, sample: Sample, dtype: np.dtype[Any], rows: int
-) -> Contents:
-    """The contents with what a sample of so many rows of outputs, of this type, shows."""
+class Outputs(NamedTuple):
+    """What is known of the calibration outputs themselves."""
+
+    sample: Sample
+    dtype: np.dtype[Any]
+    shape: Shape
+    """The sets that they make, over which the mean size is taken, and the first one's axes."""
+
+
+def surveyed(contents: Contents, family: Family, outputs: Outputs) -> Contents:
+    """The contents with what the sample shows."""
     assert contents.schema is not None
-    pieces = [piece for piece in sample.pieces if len(piece.outputs)]
-    if pieces:
-        family.check_sample(max((piece.outputs for piece in pieces), key=np.size))
-    values = [piece.outputs.ravel() for piece in pieces] or [np.zeros(0)]
-    scale = Scale.of(values[0] if len(values) == 1 else np.concatenate(values), dtype)
-    plain = Rule(contents, family)
-    sets = [_sets_of(plain, piece.batch(plain.schema)) for piece in pieces]
-    contents = replace(contents, schema=replace(contents.schema, scale=scale))
-    survey = _survey(plain, family, sample, pieces, sets, rows) if pieces else None
-    if survey is not None and contents.direction == "neither" and dtype.name in FLOAT_TYPES:
-        rule = Rule(contents, family)
+    schema, pieces = contents.schema, [each for each in outputs.sample.pieces if len(each.outputs)]
+    if not pieces:
+        return replace(contents, schema=replace(schema, scale=Scale.of(np.zeros(0), outputs.dtype)))
+    largest = max((piece.outputs for piece in pieces), key=np.size)
+    family.check_sample(largest)
+    values = (
+        largest if len(pieces) == 1 else np.concatenate([each.outputs.ravel() for each in pieces])
+    )
+    scale = Scale.of(
+        values, outputs.dtype, row_form_of(largest) if schema.task.sums_to_one else None
+    )
+    rule = BatchRule(contents, family)
+    sets = [_sets_of(rule, piece.batch(schema)) for piece in pieces]
+    survey = _survey(rule, family, outputs, pieces, sets)
+    contents = replace(contents, schema=replace(schema, scale=scale))
+    is_always_safe = is_threshold(family) and contents.direction != "neither"
+    if scale.precision is not None and not is_always_safe and not schema.task.makes_intervals:
         too_narrow = tuple(
-            name
-            for name, narrow in FLOAT_TYPES.items()
-            if narrow.itemsize < dtype.itemsize and _changes_sets(rule, narrow, pieces, sets)
+            precision
+            for precision, digits in floats.DIGITS.items()
+            if digits < floats.DIGITS[scale.precision]
+            and _is_too_narrow(contents, family, precision, pieces, sets)
         )
         survey = survey._replace(too_narrow=too_narrow)
     return replace(contents, survey=survey)
 
 
-def _sets_of(rule: Rule, batch: Batch) -> Array:
+def _sets_of(rule: BatchRule, batch: Batch) -> Array:
     """No family is ever asked about lists with no items."""
     return rule.sets(batch) if batch.outputs.size else np.zeros(batch.outputs.shape, np.bool_)
 
 
 def _survey(
-    rule: Rule, family: Family, sample: Sample, pieces: list[Piece], sets: list[Array], rows: int
+    rule: BatchRule, family: Family, outputs: Outputs, pieces: list[Piece], sets: list[Array]
 ) -> Survey:
-    are_masks = sets[0].dtype == np.bool_
+    sample, (rows, *shape) = outputs.sample, outputs.shape
+    is_exact, are_masks = sample.rate == 1, sets[0].dtype == np.bool_
     kept_share = empty_share = None
     elements = sum(each.size for each in sets)
     if are_masks and elements:
         kept_share = int(sum(map(np.count_nonzero, sets))) / elements
     if sample.is_of_pixels:
         elements_each = sample.rows * (rule.schema.width or 1) / rows
-        return Survey((kept_share or 0) * elements_each, kept_share, None, sample.rate == 1)
+        return Survey((kept_share or 0) * elements_each, kept_share, None, is_exact, tuple(shape))
     of_pieces = [
         set_sizes(family, piece.batch(rule.schema), its_sets, piece.ignored)
         for piece, its_sets in zip(pieces, sets, strict=True)
@@ -77,17 +99,33 @@ def _survey(
     count = max(len(sizes), 1)
     if are_masks:
         empty_share = (len(sizes) - int(np.count_nonzero(sizes))) / count
-    return Survey(float(sizes.sum() / count), kept_share, empty_share, sample.rate == 1)
+    return Survey(float(sizes.sum() / count), kept_share, empty_share, is_exact, tuple(shape))
 
 
-def _changes_sets(rule: Rule, narrow: FloatType, pieces: list[Piece], sets: list[Array]) -> bool:
-    """Whether rounding merges scores across the threshold. No side of it is the safe one."""
-    if rule.schema.task.makes_intervals:
-        return False
-    try:
-        return not all(
-            np.array_equal(_sets_of(rule, rounded_to(piece.batch(rule.schema), narrow)), its_sets)
-            for piece, its_sets in zip(pieces, sets, strict=True)
-        )
-    except InputError:
-        return True
+def _is_too_narrow(
+    contents: Contents, family: Family, precision: str, pieces: list[Piece], sets: list[Array]
+) -> bool:
+    """Whether rounding the outputs to this type moves sets in a way that could raise the risk."""
+    rule, direction = BatchRule(contents, family), contents.direction
+    assert rule.comparison is not None
+    moved = rows = 0
+    for piece, before in zip(pieces, sets, strict=True):
+        if direction != "neither":
+            if rows >= _ROWS_ROUNDED:
+                break
+            count = min(_ROWS_ROUNDED, max(_ELEMENTS_ROUNDED // max(before[0].size, 1), 1))
+            piece, before = piece.where(slice(count)), before[:count]
+        if not before.size:
+            continue
+        batch = with_outputs(piece.batch(rule.schema), floats.rounded(piece.outputs, precision))
+        try:
+            after = rule.comparison.of_rounded(batch, precision, rule.sets_at)
+        except Exception:  # A plugin may refuse rounded outputs in any way.
+            return True
+        is_unsafe = before != after
+        if direction != "neither":
+            is_unsafe &= before if direction == "falls" else after
+        moved += int(np.count_nonzero(arrays.per_example(is_unsafe).any(axis=1)))
+        rows += len(before)
+    # The example that λ̂ was taken from is at the very edge, and says nothing of new ones.
+    return moved > (0 if direction == "neither" else max(1, _MOVED_SHARE * rows))

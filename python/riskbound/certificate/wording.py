@@ -15,8 +15,8 @@ _GROUPS_SHOWN = 20
 
 _HEADING_WIDTH = 12
 
-_NEARLY_ALL = 0.95
-"""Sets that keep this share of all elements, or are empty this often, tell the user little."""
+_NEARLY_ALL = 0.8
+"""Sets that keep this share of all elements tell the user little."""
 
 
 def rule(contents: Contents) -> str:
@@ -66,7 +66,8 @@ def summary(contents: Contents) -> str:
     """The rule, the guarantee, what was read, the sets and the evidence."""
     schema, survey = contents.schema, contents.survey
     parts = [("Rule", rule(contents)), ("Guarantee", guarantee(contents))]
-    parts += [("That is", promise) for promise in contents.promises if promise]
+    in_each = f"for each {contents.grouping}, " if contents.grouping else ""
+    parts += [("That is", in_each + promise) for promise in contents.promises if promise]
     if schema is not None:
         parts.append(("Data", _data(schema)))
     parts.append(("Examples", _examples(contents)))
@@ -104,6 +105,8 @@ def _data(schema: Schema) -> str:
 def _examples(contents: Contents) -> str:
     noun = "row of losses" if contents.schema is None else contents.schema.task.example_noun
     what = "row" if noun == "example" else noun
+    if contents.survey is not None and contents.schema is not None and contents.schema.ndim > 2:
+        what += f" (the first of shape {contents.survey.example_shape})"
     if contents.rows is not None:
         facts = [f"{contents.examples:,} units, made of {contents.rows:,} rows"]
     else:
@@ -115,7 +118,9 @@ def _examples(contents: Contents) -> str:
     if used < contents.examples:
         facts.append(f"{used:,} were used")
     left_out = contents.examples - used - set_aside
-    if left_out and contents.survey is None:
+    if len(contents.risks) > 1 and left_out:
+        facts[-1] = f"at most {used:,} count toward any one of the risks"
+    elif left_out and contents.survey is None:
         facts.append(f"{left_out:,} were left out")  # Format 1 does not say why.
     elif left_out:
         facts.append(f"the loss does not apply to {left_out:,}")
@@ -128,11 +133,12 @@ def _sets(survey: Survey, task: Task) -> str:
     about = "" if survey.is_exact else "about "
     size = f"{survey.mean_size:,.0f}" if survey.mean_size >= 1000 else f"{survey.mean_size:.4g}"
     if survey.kept_share is None:
-        return f"{about}{size} {'wide' if task.makes_intervals else 'in size'}, on average"
+        return f"their mean {'width' if task.makes_intervals else 'size'} is {about}{size}"
     if task.axes == (1,):
         return f"{about}{percent(survey.kept_share)} of the examples are flagged"
+    elements = task.element_noun if size == "1" else task.elements
     words = (
-        f"{about}{size} {task.elements} for {task.an_example} on average, "
+        f"{about}{size} {elements} for {task.an_example} on average, "
         f"which is {percent(survey.kept_share)} of them"
     )
     if survey.empty_share:
@@ -162,10 +168,14 @@ def _cautions(contents: Contents) -> list[str]:
 def _useless_sets(survey: Survey) -> list[str]:
     check = "Check that higher scores mean more likely, and that outputs and labels line up"
     kept = 1.0 if math.isinf(survey.mean_size) else survey.kept_share
-    if kept == 1:
+    if kept == 1 and survey.is_exact:
         return [f"the rule keeps everything, so the guarantee says nothing of the model. {check}"]
+    if kept == 0 and not survey.is_exact:
+        return [f"the rule keeps nothing of the outputs that were sampled. {check}"]
     if kept == 0:
         return [f"the rule keeps nothing, so the guarantee says nothing of the model. {check}"]
+    if kept == 1:
+        return [f"the rule keeps everything of the outputs that were sampled. {check}"]
     if kept is not None and kept >= _NEARLY_ALL:
         return [f"the rule keeps nearly everything. {check}"]
     return []
@@ -204,4 +214,4 @@ def _risk(evidence: Evidence, n: int) -> str:
         return f"{evidence.risk:.6g} among the {evidence.count:,} selected"
     if evidence.count in (None, n):
         return f"{evidence.risk:.6g}"
-    return f"{evidence.risk:.6g} on {evidence.count:,} of them"
+    return f"{evidence.risk:.6g} (n = {evidence.count:,})"

@@ -26,6 +26,8 @@ class Family(Plugin):
     """An element's level depends on its own score alone, so lists of any lengths can go through
     in one call. It may be a property."""
 
+    compares_outputs: bool = False
+    """Its scores are the outputs themselves, or ±∞, so λ can be rounded along with them."""
     ignores_scale: bool = False
     """Only the order of an example's outputs matters, so new ones may be on another scale."""
 

@@ -44,6 +44,9 @@ class Plugin(Named):
     def check(self, outputs: Array) -> None:
         """Raise `ValueError` if the parameters do not fit outputs of this shape."""
 
+    def check_classes(self, names: Sequence[str]) -> None:
+        """Raise `ValueError` if the parameters name the columns otherwise than this."""
+
     def strategy(self, task: str) -> Any:
         """A hypothesis strategy of `(outputs, labels)` for the checks, or None for the task's."""
         return None
@@ -85,6 +88,7 @@ _STANDS_FOR = {
     "levels": ("predict",),
     "label_levels": ("scores", "levels", "predict"),
     "elementwise": ("scores", "levels", "predict"),
+    "compares_outputs": ("scores", "levels", "predict"),
     "ignores_scale": ("scores", "levels", "predict"),
     "rate_on": ("__call__", "applies", "direction", "upper"),
     "rate_implies_applies": ("applies",),

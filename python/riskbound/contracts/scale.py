@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound.errors import InputError
+from riskbound.support import floats
 from riskbound.support.arrays import Array
 
 _HIGHEST_BYTE = 255
@@ -16,18 +17,25 @@ _FAR_OUTSIDE = 0.1
 """New outputs are not fractions if more than this share is below -1 or above 2."""
 
 _JUST_OUTSIDE = 0.25
-"""Nor are they if more than this share is below -0.1 or above 1.1, and there are enough."""
+"""Nor are they if more than this share is below -0.1 or above 1.1."""
 
 _ENOUGH_FOR_A_SHARE = 16
+"""Fewer values than this may all be outliers, such as the anomaly that the model is there for."""
 
 _FEWEST_STEPS = 16
 """Whole numbers that reach this high are a scale of their own, not fractions that are rounded."""
 
 _ENOUGH_FRACTIONS = 32
-"""So many different values do not all fall from 0 to 1 by chance, if under half used to."""
+"""If most outputs were outside 0 to 1, so many different ones are not all inside by chance."""
 
 _ENOUGH_EXAMPLES = 8
 """One example's scores can all be low, as those of a query that matches nothing are."""
+
+_ROWS_FOR_A_FORM = 3
+_FORM_TOLERANCE = 0.005
+"""So many rows of logits do not all sum to 1 within this by chance; those of a softmax do."""
+
+ROW_FORMS = ("probabilities", "log-probabilities", "logits")
 
 
 class Scale(NamedTuple):
@@ -39,26 +47,40 @@ class Scale(NamedTuple):
     are_whole: bool
     fraction_share: float
     """The share that is from 0 to 1."""
+    precision: str | None = None
+    """The float type that they had been rounded to, which may be narrower than `dtype`."""
+    row_form: str | None = None
+    """For rows of class scores, one of `ROW_FORMS` if they show it."""
 
     @classmethod
-    def of(cls, values: Array, dtype: np.dtype[Any]) -> "Scale":
+    def of(cls, values: Array, dtype: np.dtype[Any], row_form: str | None = None) -> "Scale":
         """The scale of some values, which were given with this type."""
         values = _finite(values)
         if not values.size:
             return cls(dtype.name, 0.0, 0.0, are_whole=True, fraction_share=1.0)
+        low, high = float(values.min()), float(values.max())
+        are_fractions = low >= 0 and high <= 1
         return cls(
             dtype.name,
-            float(values.min()),
-            float(values.max()),
+            low,
+            high,
             are_whole=_are_whole(values),
-            fraction_share=1 - _share_outside(values, 0, 1),
+            fraction_share=1.0 if are_fractions else 1 - _share_outside(values, 0, 1),
+            precision=floats.precision_of(values, dtype),
+            row_form=row_form,
         )
 
     def describe(self) -> str:
-        return f"{self.dtype} from {self.low:.4g} to {self.high:.4g}"
+        low, high = (
+            f"{end:.0f}" if self.are_whole else f"{end:.4g}" for end in (self.low, self.high)
+        )
+        return f"{self.dtype} of {low}" if low == high else f"{self.dtype} from {low} to {high}"
 
     def check(self, values: Array, examples: int) -> None:
-        """Refuse values, drawn from so many new examples, that are plainly on another scale."""
+        """Refuse values that are plainly on another scale.
+
+        They are from so many `examples`; 0 if those may be unlike the rest, as amid sorted data.
+        """
         if not values.size or self._is_like(values, examples):
             return
         raise InputError(
@@ -69,30 +91,70 @@ class Scale(NamedTuple):
         )
 
     def _is_like(self, values: Array, examples: int) -> bool:
-        dtype = values.dtype.name if values.dtype.kind == "u" else "not unsigned"
-        if self.dtype == "uint16" and dtype == "uint8":
-            return self.high <= _HIGHEST_BYTE
-        if self.dtype == "uint8" and dtype == "uint16":
-            return bool(values.max() <= _HIGHEST_BYTE)
-        are_fractions = values.min() >= 0 and values.max() <= 1
-        if self.fraction_share >= _NEARLY_ALL and self.high < _FEWEST_STEPS:
-            return are_fractions or (dtype == "not unsigned" and _are_nearly_fractions(values))
-        if not are_fractions:
+        if values.dtype.kind == "u" and self.dtype.startswith("uint"):
+            return self._has_same_depth(values)
+        if self.are_whole:
+            return self._is_like_whole_numbers(values)
+        if self.fraction_share >= _NEARLY_ALL:
+            return self._is_like_fractions(values)
+        if self.fraction_share >= 0.5 or not _are_fractions(values) or _are_whole(values):
             return True
-        if self.are_whole and self.high >= _FEWEST_STEPS:
-            return _are_whole(values)
-        if self.fraction_share < 0.5 and examples >= _ENOUGH_EXAMPLES:
-            return len(np.unique(values)) < _ENOUGH_FRACTIONS
-        return True
+        if self.high <= 0:
+            return len(values) == 1  # These were logarithms of probabilities.
+        return examples < _ENOUGH_EXAMPLES or len(np.unique(values)) < _ENOUGH_FRACTIONS
+
+    def _has_same_depth(self, values: Array) -> bool:
+        if self.dtype == "uint16" and values.dtype == np.uint8:
+            return self.high <= _HIGHEST_BYTE
+        return self.dtype != "uint8" or bool(values.max() <= _HIGHEST_BYTE)
+
+    def _is_like_whole_numbers(self, values: Array) -> bool:
+        is_image_type = self.dtype in ("uint8", "uint16")
+        is_enough = is_image_type or len(values) >= _ENOUGH_FOR_A_SHARE
+        if self.high < _FEWEST_STEPS or not is_enough or _are_whole(values):
+            return True
+        are_logits = self.low >= 0 and _share_outside(values, -1, np.inf) > _FAR_OUTSIDE
+        return not (_are_fractions(values) or are_logits)
+
+    def _is_like_fractions(self, values: Array) -> bool:
+        if _are_fractions(values):
+            return True
+        if values.dtype.kind == "u":
+            return False
+        values = _finite(values)
+        if len(values) < _ENOUGH_FOR_A_SHARE:
+            return not (values < -1).any()
+        # Scores that stayed well below 1 show no sign of a limit there.
+        top = 1.0 if self.high > 0.5 else np.inf
+        is_far = _share_outside(values, -1, top + 1) > _FAR_OUTSIDE
+        return not (is_far or _share_outside(values, -0.1, top + 0.1) > _JUST_OUTSIDE)
 
 
-def _are_nearly_fractions(values: Array) -> bool:
-    values = _finite(values)
-    if not values.size:
-        return True
-    if len(values) >= _ENOUGH_FOR_A_SHARE and _share_outside(values, -0.1, 1.1) > _JUST_OUTSIDE:
-        return False
-    return _share_outside(values, -1, 2) <= _FAR_OUTSIDE
+def row_form_of(outputs: Array) -> str | None:
+    """Which of `ROW_FORMS` the first few rows of class scores show, if any."""
+    if outputs.shape[-1] < 2 or outputs.size < _ROWS_FOR_A_FORM * outputs.shape[-1]:
+        return None
+    width = outputs.shape[-1]
+    rows = outputs.reshape(-1, width)[:_ROWS_FOR_A_FORM].astype(np.float64)
+    lowest, highest = rows.min(), rows.max()
+    if lowest >= 0 and highest <= 1:
+        return "probabilities" if _sum_to_one(rows) else None
+    if highest <= 0:
+        return "log-probabilities" if _sum_to_one(np.exp(rows)) else None
+    return "logits" if -np.inf < lowest < -0.1 and highest > 0.1 else None
+
+
+def _sum_to_one(rows: Array) -> bool:
+    return bool(abs(rows.sum(axis=1) - 1).max() < _FORM_TOLERANCE)
+
+
+def check_same_form(form: str | None, earlier: str | None) -> None:
+    """Refuse rows of class scores that are plainly not of the form that earlier ones had."""
+    if form is not None and earlier is not None and form != earlier:
+        raise InputError(
+            f"these outputs are {form}, but those that were calibrated on were {earlier}, and one "
+            "threshold cannot fit both. Convert them to one form"
+        )
 
 
 def _finite(values: Array) -> Array:
@@ -100,6 +162,10 @@ def _finite(values: Array) -> Array:
     values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
     is_finite = np.isfinite(values)
     return values.ravel() if is_finite.all() else values[is_finite]
+
+
+def _are_fractions(values: Array) -> bool:
+    return bool(values.min() >= 0 and values.max() <= 1)
 
 
 def _are_whole(values: Array) -> bool:
@@ -110,7 +176,7 @@ def _share_outside(values: Array, low: float, high: float) -> float:
     return int(np.count_nonzero((values < low) | (values > high))) / values.size
 
 
-def depth_of(dtype: np.dtype[Any]) -> str | None:
+def _depth_of(dtype: np.dtype[Any]) -> str | None:
     """Which of the scales that image files use this type stands for, if any."""
     return "float" if dtype.kind == "f" else {"B": "8-bit", "H": "16-bit"}.get(dtype.char)
 
@@ -119,7 +185,7 @@ def check_same_depth(
     dtype: np.dtype[Any], earlier: np.dtype[Any], example: int | None = None
 ) -> None:
     """Refuse outputs that mix 8-bit, 16-bit and float values, as one threshold cannot fit all."""
-    depth, earlier_depth = depth_of(dtype), depth_of(earlier)
+    depth, earlier_depth = _depth_of(dtype), _depth_of(earlier)
     if depth and earlier_depth and depth != earlier_depth:
         raise InputError(
             f"these outputs are {depth} ({dtype}), but earlier ones are {earlier_depth} "

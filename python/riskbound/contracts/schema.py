@@ -33,6 +33,8 @@ class Schema:
     """Where the user's arrays have the class axis, if not last."""
     columns: tuple[str, ...] | None = None
     """The headers of the outputs, if they came from a data frame or a table in a file."""
+    label_columns: tuple[str, ...] | None = None
+    """Those of a mask of labels."""
     background: Name | None = None
     """The class whose labels no loss counts."""
     scale: Scale | None = field(default=None, compare=False)

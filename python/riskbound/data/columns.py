@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from riskbound.contracts.scale import check_same_depth
-from riskbound.data.frames import headers_of, is_in_order
+from riskbound.data.frames import frame_of_rows, headers_of
 from riskbound.errors import InputError
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices, Shape
+from riskbound.support.headers import is_in_order
 
 Rows: TypeAlias = range | Indices
 """Examples' numbers, in ascending order."""
@@ -229,7 +230,9 @@ def open_column(data: Any, name: str) -> Column:
             )
         return SparseColumn(data, name)
     is_stored = hasattr(data, "chunks") and isinstance(getattr(data, "dtype", None), np.dtype)
-    if is_stored and data.shape:
+    data = frame_of_rows(data)
+    headers = headers_of(data, name)
+    if is_stored and data.shape and headers is None:
         return StoredColumn(data, name)
     if isinstance(data, Sequence) and not isinstance(data, str | bytes) and len(data):
         return _open_sequence(data, name)
@@ -239,7 +242,7 @@ def open_column(data: Any, name: str) -> Column:
     if array.dtype == object and array.ndim == 1 and array.size and _is_row(array[0]):
         # This is how a data frame's column of lists arrives.
         return _open_sequence(list(array), name)
-    return ArrayColumn(array, name, headers_of(data, name))
+    return ArrayColumn(array, name, headers)
 
 
 def _is_row(value: Any) -> bool:

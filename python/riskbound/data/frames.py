@@ -1,4 +1,4 @@
-"""Data frames, whose names and ids count for more than their positions."""
+"""Data frames and labelled arrays, whose names and ids count for more than their positions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,79 +6,70 @@ from typing import Any
 import numpy as np
 
 from riskbound.errors import InputError
-from riskbound.support.headers import columns_of
-from riskbound.support.names import Name, as_names, listed
 
 
 def headers_of(data: Any, name: str) -> tuple[str, ...] | None:
-    """A data frame's headers as text. It is None for anything else, or if they only count up."""
+    """The names of a data frame's or an xarray's columns, as text; None for anything else."""
+    if _is_xarray(data):
+        index = data.indexes.get(data.dims[1]) if data.ndim == 2 else None
+        return None if index is None else _as_text(index)
     if not hasattr(data, "columns"):
         return None
+    # Narwhals knows neither Arrow's record batches nor, without a further package, Dask's frames.
+    if hasattr(type(data), "column_names"):
+        return _as_text(data.column_names)
+    if type(data).__module__.startswith("dask"):
+        return _as_text(data.columns)
     import narwhals
 
     try:
         frame = narwhals.from_native(data, eager_only=True, pass_through=True)
     except narwhals.exceptions.DuplicateError as error:
         raise InputError(f"the columns of {name} must have different names: {error}") from None
-    if not isinstance(frame, narwhals.DataFrame):
-        return None
-    headers = tuple(map(str, frame.columns))
-    positions = range(len(headers))
-    # These are what pandas and polars call the columns of an array that has no names.
-    unnamed = [tuple(f"{prefix}{position}" for position in positions) for prefix in ("", "column_")]
-    return None if headers in unnamed else headers
+    return _as_text(frame.columns) if isinstance(frame, narwhals.DataFrame) else None
+
+
+def _as_text(headers: Sequence[Any]) -> tuple[str, ...]:
+    """A header on several levels is one text too."""
+    return tuple(".".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in headers)
 
 
 def row_headers_of(data: Any) -> tuple[str, ...] | None:
-    """The headers of one row of a pandas frame, which has them as its index."""
+    """The headers of one row of a frame, which has them as its index."""
     index = _index_of(data)
     is_row = index is not None and data.ndim == 1 and index.inferred_type == "string"
     return tuple(index) if is_row else None
 
 
-def default_headers(width: int) -> tuple[str, ...]:
-    """The names of columns that have none: their positions."""
-    return tuple(map(str, range(width)))
+def frame_of_rows(data: Any) -> Any:
+    """The frame that a list of pandas rows makes; anything else as it is."""
+    if not (isinstance(data, list | tuple) and data and hasattr(data[0], "to_frame")):
+        return data
+    headers = row_headers_of(data[0])
+    if headers is None or any(sorted(row_headers_of(row) or ()) != sorted(headers) for row in data):
+        return data
+    return type(data[0].to_frame())(
+        [row[list(headers)].to_numpy() for row in data], columns=headers
+    )
 
 
-def order_by_name(wanted: Sequence[Name], headers: Sequence[str], what: str) -> list[int] | None:
-    """Where each wanted column is among the headers of `what`; None if no name is in common."""
-    found = columns_of(wanted, headers)
-    order = [column for column in found if column is not None]
-    if not order:
-        return None
-    if len(order) < len(wanted):
-        missing = [name for name, column in zip(wanted, found, strict=True) if column is None]
-        raise InputError(
-            f"{what} have no column for {listed(missing)}; theirs are {listed(headers)}. "
-            "Rename the columns, or pass an array to go by position"
-        )
-    if len(order) < len(headers):
-        extra = [header for column, header in enumerate(headers) if column not in order]
-        raise InputError(f"{what} have the further columns {listed(extra)}; leave those out")
-    return order
-
-
-def is_in_order(order: Sequence[int] | None) -> bool:
-    return order is None or all(column == position for position, column in enumerate(order))
-
-
-def classes_in_order(classes: Sequence[Name], headers: Sequence[str]) -> tuple[Name, ...]:
-    """The classes in the order of the columns that bear their names."""
-    order = order_by_name(classes, headers, "the outputs")
-    return tuple(classes) if order is None else as_names(classes[at] for at in np.argsort(order))
+def _is_xarray(data: Any) -> bool:
+    return type(data).__name__ == "DataArray"
 
 
 def _index_of(data: Any) -> Any:
+    """The pandas index of the rows, if there is one."""
+    if _is_xarray(data):
+        return data.indexes.get(data.dims[0]) if data.ndim else None
     index = getattr(data, "index", None)
-    return index if hasattr(index, "is_monotonic_increasing") else None
+    return index if hasattr(type(index), "inferred_type") else None
 
 
 def check_same_rows(arguments: Mapping[str, Any]) -> None:
-    """Refuse pandas objects whose indexes show that their rows do not go together."""
+    """Refuse objects whose indexes show that their rows do not go together."""
     indexes = {}
     for name, data in arguments.items():
-        index = None if data is None else _index_of(data)
+        index = None if data is None or type(data) is np.ndarray else _index_of(data)
         if index is not None and not _is_plain_range(index):
             indexes[name] = index
     if len(indexes) < 2:

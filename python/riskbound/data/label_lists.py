@@ -12,6 +12,9 @@ from riskbound.support.arrays import Array
 from riskbound.support.names import Name
 from riskbound.tasks.labels import as_indices
 
+_ENOUGH_LISTS = 8
+"""Fewer lists of classes than this may all have the same length by chance."""
+
 
 def as_label_mask(outputs: Column, labels: Column, classes: Sequence[Name] | None) -> Column | None:
     """The mask that the lists stand for, or None if the labels are something else."""
@@ -24,8 +27,13 @@ def as_label_mask(outputs: Column, labels: Column, classes: Sequence[Name] | Non
         lengths = np.fromiter(map(len, labels.data), np.int64, count)
     except TypeError:
         return None
-    if (lengths == 1).all() or ((lengths == width).all() and not _starts_with_text(labels)):
+    if (lengths == 1).all():
         return None
+    if (lengths == width).all() and not _starts_with_text(labels):
+        # These are the rows of a mask, unless each is a list of all the classes.
+        every_class = list(range(width))
+        if width < 3 or any(sorted(row) != every_class for row in labels.data):
+            return None
     items = arrays.to_array(list(chain.from_iterable(labels.data)), "labels")
     rows = np.repeat(np.arange(count), lengths)
     if items.ndim != 1 or _look_like_masks(items, rows, lengths):
@@ -60,5 +68,6 @@ def _look_like_masks(items: Array, rows: Array, lengths: Array) -> bool:
         return True
     if not np.isin(items, (-1, 0, 1, 255)).all():
         return False
+    are_one_length = len(lengths) >= _ENOUGH_LISTS and bool((lengths == lengths[0]).all())
     zeros, ones = (np.bincount(rows, items == value) for value in (0, 1))
-    return bool((lengths == lengths[0]).all() or max(zeros.max(), ones.max()) > 1)
+    return are_one_length or bool(max(zeros.max(), ones.max()) > 1)

@@ -11,6 +11,7 @@ from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_colu
 from riskbound.data.dataset import Dataset
 from riskbound.data.label_lists import as_label_mask
 from riskbound.data.mask_values import values_seen
+from riskbound.data.mistakes import check_no_stray_column, check_not_frames
 from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
@@ -30,6 +31,7 @@ def open_pair(
     others = {} if rows is None else rows.by_name()
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
     outputs, labels = open_column(given_outputs, "outputs"), open_column(given_labels, "labels")
+    check_not_frames(outputs)
     if labels.shape[0] != outputs.shape[0]:
         raise InputError(
             f"outputs of shape {outputs.shape} and labels of shape {labels.shape} "
@@ -48,7 +50,7 @@ def open_new(
     options: SchemaOptions,
     units: Any = None,
 ) -> Dataset:
-    """Labelled examples that pose one of `tasks`. This settles their schema."""
+    """The first labelled examples, which pose one of `tasks`. This settles their schema."""
     if units is not None and is_flat(outputs) and options.classes is None and Lists() in tasks:
         schema = Schema(Lists(), ndim=2, ignore=options.ignore)
         schema.task.check_schema(schema)
@@ -56,9 +58,20 @@ def open_new(
     classes = naming.classes_of(outputs, labels, options.classes)
     outputs, labels = _with_label_lists(outputs, labels, classes)
     schema = settle_schema(outputs, labels, tasks, options._replace(classes=classes))
-    if outputs.headers is not None and schema.width is not None:
-        schema = replace(schema, columns=outputs.headers)
-    return _dataset(schema, outputs, naming.align_labels(schema, outputs, labels), units)
+    if schema.width is not None and (outputs.headers or labels.headers):
+        schema = replace(schema, columns=_names_in(outputs))
+        labels = naming.align_labels(schema, outputs, labels)
+        if labels.shape == outputs.shape:
+            schema = replace(schema, label_columns=_names_in(labels))
+        if schema.columns is not None and not schema.task.makes_intervals:
+            check_no_stray_column(outputs)
+    return _dataset(schema, outputs, labels, units)
+
+
+def _names_in(column: Column) -> tuple[str, ...] | None:
+    return (
+        None if column.headers is None or naming.only_count_up(column.headers) else column.headers
+    )
 
 
 def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None) -> Dataset:
@@ -72,6 +85,12 @@ def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None
         return Dataset(schema, outputs, labels, values_seen=seen, flat_lists=flat)
     labels = naming.align_labels(schema, outputs, labels)
     outputs = reordered(outputs, naming.calibrated_order(schema, outputs.headers))
+    if (
+        schema.classes is None
+        and schema.columns is not None
+        and len(schema.columns) == schema.width
+    ):
+        schema = replace(schema, classes=naming.classes_in(schema.columns, labels))
     if not schema.is_ragged:
         outputs, labels = _with_label_lists(outputs, labels, schema.classes)
     return _dataset(schema, outputs, labels, units)

@@ -67,7 +67,7 @@ class Piece(NamedTuple):
         schema = schema if schema.class_axis is None else replace(schema, class_axis=None)
         return Batch(schema, self.outputs, None, range(len(self.outputs)), self.extras)
 
-    def where(self, keep: Mask) -> "Piece":
+    def where(self, keep: Mask | slice) -> "Piece":
         return Piece(self.outputs[keep], {name: each[keep] for name, each in self.extras.items()})
 
 

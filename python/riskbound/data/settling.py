@@ -72,7 +72,10 @@ def settle_schema(
 def _taking_background(tasks: Sequence[Task]) -> list[Task]:
     taking = [task for task in tasks if task.takes_background]
     if not taking:
-        raise InputError("background= names a class, but this loss and family take no classes")
+        raise InputError(
+            "background= names a class, but this loss and family take no classes. Pass only the "
+            "objects' channel, of the outputs and of the masks"
+        )
     return taking
 
 

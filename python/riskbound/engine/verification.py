@@ -15,8 +15,10 @@ from riskbound.certificate.contents import Result
 from riskbound.contracts import offers
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
+from riskbound.data.sample import glance
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Plan, Route
+from riskbound.engine.profiles.blocks import Block
 from riskbound.engine.profiles.making_steps import placed_steps
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.plugins.behaviour import runs_foreign_code
@@ -24,7 +26,7 @@ from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.scoring.sets import sets_along
 from riskbound.support import ragged
-from riskbound.support.arrays import Floats, Indices
+from riskbound.support.arrays import Array, Floats, Indices
 
 _RELATIVE_TOLERANCE = 1e-3
 """Two ways to add up one loss may differ by this share, as they do with weights in float16."""
@@ -36,7 +38,7 @@ _CHECKED_ROWS = 64
 _CHECKED_ELEMENTS = 1 << 16
 """Of each of a stream's batches, up to so many examples and elements are checked; at least one."""
 
-_CHECKED_QUANTILES = (0.1, 0.5, 0.9)
+_CHECKED_QUANTILES = (0, 0.1, 0.5, 0.9, 1)
 """A stream's λ̂ is not known yet, so it is checked at these quantiles of the batch's own steps."""
 
 
@@ -58,7 +60,7 @@ def verified(plan: Plan, dataset: Dataset, results: Sequence[Result]) -> Sequenc
 
 
 def verify_part(plan: Plan, batch: Batch) -> float:
-    """Check some of a batch's examples, among them the one with the most steps, at a few λ.
+    """Check some of a batch's examples at a few λ.
 
     Returns how far `predict` lags behind the levels through rounding, for `with_margin`.
     """
@@ -66,16 +68,31 @@ def verify_part(plan: Plan, batch: Batch) -> float:
     if batch.origin is not None and batch.offsets is not None:
         batch = batch.origin.batch
     for route in _routes_to_check(plan) if len(batch) else ():
-        positions = _positions_to_check(route, batch)
+        block, counted = placed_steps(route, batch)
+        levels = block.levels(Axis.of(route.losses[0]))
+        positions = np.union1d(_spread_over(batch), counted[_extreme_rows(block, levels)])
+        levels = np.sort(levels[np.isfinite(levels)])
+        ranks = np.multiply(_CHECKED_QUANTILES, len(levels) - 1).astype(int)
         with with_row_numbers(positions):
             part = batch.select(positions)
-            block, _ = placed_steps(route, part)
-            levels = np.sort(block.levels(Axis.of(route.losses[0])))
-            levels = levels[np.isfinite(levels)]
-            ranks = np.multiply(_CHECKED_QUANTILES, len(levels)).astype(int)
-            for lam in levels[ranks] if len(levels) else [0.0]:
+            for lam in np.unique(levels[ranks]) if len(levels) else [0.0]:
                 lag = max(lag, _check(route, float(lam), part))
     return lag
+
+
+def _spread_over(batch: Batch) -> Indices:
+    elements_each = max(batch.outputs.size // len(batch), 1)
+    count = min(len(batch), _CHECKED_ROWS, max(_CHECKED_ELEMENTS // elements_each, 1))
+    return np.linspace(0, len(batch) - 1, count).astype(np.int64)
+
+
+def _extreme_rows(block: Block, levels: Floats) -> list[int]:
+    """The examples with the most steps, the first step and the last, where slips tend to show."""
+    if not len(levels):
+        return []
+    offsets, finite = block.row_offsets(), np.where(np.isfinite(levels), levels, 0)
+    steps = int(finite.argmin()), int(finite.argmax())
+    return [int(np.diff(offsets).argmax()), *(ragged.row_of(offsets, step) for step in steps)]
 
 
 def with_margin(plan: Plan, results: Sequence[Result], lag: float) -> Sequence[Result]:
@@ -87,20 +104,15 @@ def with_margin(plan: Plan, results: Sequence[Result], lag: float) -> Sequence[R
 
 
 def _safer(lam: float, axis: Axis, lag: float) -> float:
-    if math.isinf(lam):
-        return lam
-    step = lag * max(abs(lam), 1.0)
-    return lam - step if axis.rises else lam + step
+    return lam - lag if axis.rises else lam + lag
 
 
-def _positions_to_check(route: Route, batch: Batch) -> Indices:
-    elements_each = max(batch.outputs.size // max(len(batch), 1), 1)
-    count = min(len(batch), _CHECKED_ROWS, max(_CHECKED_ELEMENTS // elements_each, 1))
-    positions = np.linspace(0, len(batch) - 1, count).astype(np.int64)
-    if count < len(batch) and batch.given_labels.ndim > 1:
-        true_counts = np.count_nonzero(batch.labels.values.reshape(len(batch), -1), axis=1)
-        positions = np.union1d(positions, true_counts.argmax())
-    return positions
+def _rounding_at(lam: float, outputs: Array) -> float:
+    """How far rounding could move a level that is worked out from these outputs."""
+    dtype = outputs.dtype if outputs.dtype.kind == "f" else np.float32
+    magnitudes = np.abs(np.append(glance(outputs), lam))
+    largest = float(magnitudes.max(initial=0, where=np.isfinite(magnitudes)))
+    return _ROUNDINGS * float(np.finfo(dtype).eps) * (largest or 1.0)
 
 
 def _largest(lags: list[float]) -> float:
@@ -138,8 +150,7 @@ def _check(route: Route, lam: float, batch: Batch) -> float:
     if not (is_higher.any() or is_lower.any()):
         return 0.0
     # λ̂ is exactly some example's level, where `predict` may round to the other side.
-    dtype = batch.outputs.dtype if batch.outputs.dtype.kind == "f" else np.float32
-    lag = _ROUNDINGS * float(np.finfo(dtype).eps)
+    lag = _rounding_at(lam, (batch if batch.origin is None else batch.origin.batch).outputs)
     is_wrong = is_higher & (called(_safer(lam, axis, lag)) > claimed + tolerance)
     is_wrong |= is_lower & (called(_safer(lam, axis, -lag)) < claimed - tolerance)
     if is_wrong.any():

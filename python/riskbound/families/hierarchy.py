@@ -1,5 +1,6 @@
 """Sets that are one node of a class hierarchy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,9 @@ class Ancestor(Family):
 
     def check(self, outputs: Array) -> None:
         self.tree.check_width(outputs)
+
+    def check_classes(self, names: Sequence[str]) -> None:
+        self.tree.check_order(names)
 
     def levels(self, outputs: Array) -> Array:
         return kernels.ancestor_levels(outputs, self.tree, user=self)

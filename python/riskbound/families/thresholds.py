@@ -24,6 +24,7 @@ class Threshold(Family):
     name = "threshold"
     task = (*MASK_TASKS, *CLASS_TASKS, "distogram")
     grid = THRESHOLDS
+    compares_outputs = True
 
     nonempty: bool = False
 
@@ -60,6 +61,7 @@ class BestClass(Family):
     name = "best-class"
     task = "multiclass"
     grid = THRESHOLDS
+    compares_outputs = True
 
     def scores(self, outputs: Array) -> Array:
         outputs = kernels.as_floats(outputs)

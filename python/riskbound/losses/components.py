@@ -23,6 +23,7 @@ class ComponentFnr(Loss):
     name = "component-fnr"
     task = "segmentation"
     reaches_zero = True
+    needs_background = True
 
     connectivity: str = "full"
 

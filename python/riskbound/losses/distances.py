@@ -1,5 +1,6 @@
 """Losses that measure how far a set is from the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,9 @@ class TreeDistance(Loss):
 
     def check(self, outputs: Array) -> None:
         self.tree.check_width(outputs)
+
+    def check_classes(self, names: Sequence[str]) -> None:
+        self.tree.check_order(names)
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         tree, nodes = self.tree, self.tree.cover(sets)

@@ -74,7 +74,10 @@ class ClassTask(Task):
         if one_hot is None:
             raise misfit(labels, shape)
         mask = as_mask(one_hot, mask_values, schema.ignore)
-        return _as_labels(from_one_hot(mask.values, mask.ignored_elements), schema)
+        # With a background, a place that has no class is as good as one that has that.
+        may_be_padded = schema.background is not None
+        columns = from_one_hot(mask.values, mask.ignored_elements, may_be_padded=may_be_padded)
+        return _as_labels(columns, schema)
 
     def pick_label_levels(self, levels: Array, labels: Array) -> Array:
         return kernels.pick(levels, labels)

@@ -114,10 +114,13 @@ def _indices_of_names(labels: Array, classes: Sequence[Name], ignore: Name | Non
     return np.where(is_ignored, IGNORED_CLASS, indices).take(codes)
 
 
-def from_one_hot(mask: Mask, ignored: Mask | None) -> Indices:
+def from_one_hot(mask: Mask, ignored: Mask | None, *, may_be_padded: bool) -> Indices:
     """The index of the one true element on the last axis."""
     is_ignored = False if ignored is None else ignored.all(axis=-1)
-    counts = mask.sum(axis=-1) + is_ignored
+    counts = mask.sum(axis=-1)
+    if may_be_padded:
+        is_ignored = counts == 0
+    counts = counts + is_ignored
     if (counts != 1).any():
         why = "the loss and the family take exactly one true class"
         arrays.reject(counts != 1, counts, "the count of true labels", why)
