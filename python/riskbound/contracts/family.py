@@ -1,7 +1,8 @@
 """What a family of sets is."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,9 @@ class Family(Plugin):
 
     def predict(self, outputs: Array, lam: float, *_: Any, **extras: Any) -> Array:
         """The sets at `lam`: a mask of the outputs' shape, or intervals with a last axis of 2."""
-        values = levels_or_scores(self, arrays.to_native(outputs, "outputs"), extras)
+        outputs = arrays.to_native(outputs, "outputs")
+        check = partial(arrays.check_no_nan, outputs, "outputs")
+        values = levels_or_scores(self, outputs, extras, check)
         sets = kernels.members(values, min(lam, HIGHEST_LEVEL), negate=gives_scores(self))
         return sets if values is outputs else sets & kernels.returnable(outputs)
 
@@ -74,20 +77,19 @@ def gives_scores(family: Family) -> bool:
 
 
 def levels_or_scores(
-    family: Family, outputs: Array, extras: Mapping[str, Array], *, has_no_nan: bool = False
+    family: Family, outputs: Array, extras: Mapping[str, Array], check_outputs: Callable[[], None]
 ) -> Array:
     """Whichever of the two the family defines, checked and as the core reads them.
 
     Outputs that the family passes on unchanged are not searched for NaN here, as the core does
-    that while it reads them. In any other case they are, because the family could hide a NaN.
+    that while it reads them. In any other case `check_outputs` does, as the family could hide one.
     """
     result: object = None
     if gives_scores(family):
         result = with_needs(family, "scores", extras)(outputs)
     if result is outputs:
         return outputs
-    if not has_no_nan:
-        arrays.check_no_nan(outputs, "outputs")
+    check_outputs()
     if not gives_scores(family):
         result = with_needs(family, "levels", extras)(outputs)
     try:

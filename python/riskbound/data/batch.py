@@ -198,8 +198,8 @@ class Batch:
 
     def check_no_nan(self) -> None:
         """Refuse outputs that hold a NaN."""
-        if self.origin is not None or self._has_ordinary_outputs:
-            return  # That has been done already.
+        if self.origin is not None or self.has_ordinary_outputs:
+            return
         if self.offsets is None:
             arrays.check_no_nan(self.outputs, "outputs")
         elif np.isnan(self.outputs).any():

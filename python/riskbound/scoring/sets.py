@@ -64,10 +64,8 @@ def signed_levels(family: Family, batch: Batch) -> Array:
 
 
 def _own_levels(family: Family, batch: Batch) -> Array:
-    outputs, extras = outputs_for(family, batch), batch.needed_by(family)
-    # Scores may be the outputs themselves, which the core checks while it reads them.
-    has_no_nan = not gives_scores(family) and batch.has_ordinary_outputs
-    return levels_or_scores(family, outputs, extras, has_no_nan=has_no_nan)
+    outputs = outputs_for(family, batch)
+    return levels_or_scores(family, outputs, batch.needed_by(family), batch.check_no_nan)
 
 
 def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
