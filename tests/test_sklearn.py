@@ -44,9 +44,21 @@ def wrapped(estimator=None, **options):
     return RiskControlledClassifier(estimator, **{"random_state": 0, **options})
 
 
+def expected_failures(estimator):
+    reason = "a row of weight 2 is one example to the bound and the split, and two copies are two"
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
+    }
+
+
 # The checks fit on a handful of rows, which can certify only a lax target.
-@parametrize_with_checks([wrapped(max_risk=0.6, delta=0.5)])
+@parametrize_with_checks(
+    [wrapped(max_risk=0.6, delta=0.5)], expected_failed_checks=expected_failures
+)
 def test_conventions(estimator, check):
+    if "sample_weight" in check.func.__name__:
+        # The heaviest weight in these checks is 10, and those of 1 then say very little.
+        estimator = clone(estimator).set_params(max_weight=10, max_risk=0.99)
     check(estimator)
 
 

@@ -12,14 +12,17 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from riskbound.api.calibrate import calibrate
-from riskbound.bounds import Bound
+from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
 from riskbound.data.frames import check_same_rows
+from riskbound.data.row_data import RowData
+from riskbound.data.weights import Weighting
 from riskbound.engine.problem import Problem
 from riskbound.errors import InputError, NotCertifiable, with_row_numbers
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
 from riskbound.sklearn import frames, targets, training
+from riskbound.sklearn.rows import CheckedRows
 from riskbound.sklearn.scores import ScoreReader, check_can_score
 from riskbound.support.arrays import Array, Mask
 
@@ -30,11 +33,13 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     - `estimator`: an unfitted classifier, which `fit` trains on a random part of the rows; or a
       fitted one in a `FrozenEstimator` or with `prefit=True`, which `fit` copies and calibrates
       on all the rows.
-    - `loss`, `max_risk`, `delta`, `family`, `bound`, `lambdas`: as in `rb.calibrate`.
+    - `loss`, `max_risk`, `delta`, `family`, `bound`, `lambdas`, `max_weight`, `average`: as in
+      `rb.calibrate`.
     - `per_class`: a λ̂ and a guarantee for each class, like `groups="class"`.
     - `pos_label`: the class that a binary "fnr", "fpr" or "fdr" is about. Name it unless the
       classes are 0 and 1, −1 and 1, or False and True.
-    - `calibration_size`: the share, or the number, of rows that an unfitted estimator never sees.
+    - `calibration_size`: the share, or the number, of rows that an unfitted estimator never sees;
+      with `units`, of those.
     - `response_method`: "predict_proba", "decision_function", or "auto" for the first that exists.
     - `random_state`: for the split and for calibration. By default the seed is fresh.
 
@@ -51,6 +56,8 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         family: FamilyLike = "threshold",
         bound: str | Bound = "gaffke",
         lambdas: Any = None,
+        max_weight: float | None = None,
+        average: str = "examples",
         per_class: bool = False,
         pos_label: Any = None,
         calibration_size: float = 0.25,
@@ -65,6 +72,8 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         self.family = family
         self.bound = bound
         self.lambdas = lambdas
+        self.max_weight = max_weight
+        self.average = average
         self.per_class = per_class
         self.pos_label = pos_label
         self.calibration_size = calibration_size
@@ -72,8 +81,14 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         self.response_method = response_method
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train the estimator unless it is fitted, then calibrate. If it fails, nothing changes."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
+    ) -> Self:
+        """Train the estimator unless it is fitted, then calibrate. If it fails, nothing changes.
+
+        The last three are as in `rb.calibrate`. The split keeps units whole, and the estimator is
+        trained with the weights if its `fit` takes them.
+        """
         losses, family = as_losses(self.loss), as_family(self.family)
         seed = training.as_seed(self.random_state)
         target: dict[str, Any] = {
@@ -84,14 +99,24 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             "seed": seed,
         }
         # Bad settings should be refused before a long training, not after it.
-        Problem.of(losses, family, **target)
+        weighting = Weighting.of(self.max_weight, self.average)
+        problem = Problem.of(
+            losses, family, weighting=weighting, has_units=units is not None, **target
+        )
+        if isinstance(problem.targets[0].bound, Anytime) and not self._is_given_fitted():
+            raise InputError(
+                "the anytime bound covers repeated looks at one model, but each fit would train "
+                "another. Train the estimator once, and wrap it in FrozenEstimator"
+            )
         shared_tasks(losses, family)
         check_can_score(self.estimator, self.response_method)
 
-        check_same_rows({"X": X, "y": y})
+        given = RowData(None, units, sample_weight, extras)
+        check_same_rows({"X": X, "y": y, **given.by_name()})
         feature_names, label_names = frames.column_names(X), frames.column_names(y)
         X, y = indexable(X, targets.as_targets(y))
         all_labels, is_multilabel = y, y.ndim == 2
+        checked = CheckedRows.of(given, len(y), [family, *losses], weighting)
         if self._is_given_fitted():
             model, rows = training.copy_of_fitted(self.estimator), np.arange(len(y))
             if hasattr(model, "feature_names_in_"):
@@ -100,7 +125,9 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         else:
             # A missing pos_label, too, is refused before the training.
             self._positive(np.unique(y), all_labels, losses, family)
-            model, rows = training.train_on_part(self.estimator, X, y, self.calibration_size, seed)
+            model, rows = training.train_on_part(
+                self.estimator, X, y, checked, self.calibration_size, seed
+            )
             X, y = _safe_indexing(X, rows), y[rows]
 
         reader = ScoreReader.of(model, X, self.response_method, is_multilabel=is_multilabel)
@@ -116,7 +143,16 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         try:
             with with_row_numbers(rows):
                 self.certificate_ = calibrate(
-                    outputs, y, loss=losses, family=family, classes=names, groups=groups, **target
+                    outputs,
+                    y,
+                    loss=losses,
+                    family=family,
+                    classes=names,
+                    groups=groups,
+                    max_weight=self.max_weight,
+                    average=self.average,
+                    **checked.arguments_for(rows),
+                    **target,
                 )
         except (InputError, NotCertifiable) as error:
             error.add_note(self._calibration_note(model, reader, len(rows)))
@@ -176,16 +212,17 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         scores = self._score_reader.read(self.estimator_, X)
         return scores if self._positive_column is None else scores[:, self._positive_column]
 
-    def predict_set(self, X: Any) -> Mask:
+    def predict_set(self, X: Any, *, extras: Any = None) -> Mask:
         """The certified sets: a row for each example and a column for each of `classes_`."""
         outputs = self.outputs(X)
-        sets: Mask = self.certificate_.predict(outputs)
+        check_same_rows({"X": X, **RowData(extras=extras).by_name()})
+        sets: Mask = self.certificate_.predict(outputs, extras=extras)
         if self._positive_column is None:
             return sets
         decided_column = np.where(sets, self._positive_column, 1 - self._positive_column)
         return np.column_stack([decided_column == 0, decided_column == 1])
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, extras: Any = None) -> Any:
         """The certified decision of a binary classifier, or the certified multi-label indicator.
 
         Where the guarantee is about sets of classes, no single class carries it: this is then the
@@ -193,18 +230,22 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         """
         check_is_fitted(self)
         if self._score_reader.is_multilabel:
-            return self.predict_set(X).astype(int)
+            return self.predict_set(X, extras=extras).astype(int)
         if self._positive_column is None:
             return self.estimator_.predict(self._features(X))
-        return self.classes_[self.predict_set(X).argmax(axis=1)]
+        return self.classes_[self.predict_set(X, extras=extras).argmax(axis=1)]
 
-    def evaluate(self, X: Any, y: Any) -> Evaluation:
-        """The risk and the mean set size on labelled rows."""
+    def evaluate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
+    ) -> Evaluation:
+        """The risk and the mean set size on labelled rows, which come as in `fit`."""
         outputs = self.outputs(X)
-        check_same_rows({"X": X, "y": y})
+        check_same_rows({"X": X, "y": y, **RowData(None, units, sample_weight, extras).by_name()})
         y = targets.as_targets(frames.in_order(y, self._label_names, "y"))
         targets.check_labels_known(y, self.classes_)
-        return self.certificate_.evaluate(outputs, y)
+        return self.certificate_.evaluate(
+            outputs, y, units=units, sample_weight=sample_weight, extras=extras
+        )
 
     def _has_predict_proba(self) -> bool:
         return hasattr(getattr(self, "estimator_", self.estimator), "predict_proba")

@@ -11,6 +11,7 @@ from riskbound.contracts import Family, Loss
 from riskbound.errors import InputError
 from riskbound.losses import Fdr, Miscoverage
 from riskbound.plugins import shared_tasks, tasks_named
+from riskbound.scoring.averaging import Measure
 from riskbound.support.arrays import Array
 from riskbound.tasks.classes import Multiclass
 from riskbound.tasks.masks import Binary
@@ -89,7 +90,7 @@ def are_about_a_decision(losses: Sequence[Loss], family: Family) -> bool:
 
 def _is_about_a_decision(loss: Loss) -> bool:
     # Miscoverage accepts one score too, but would then count only the positive class's misses.
-    return Binary.name in tasks_named(loss.tasks) and type(loss) is not Miscoverage
+    return Binary.name in tasks_named(loss.tasks) and type(Measure.of(loss).loss) is not Miscoverage
 
 
 def positive_column(classes: Array, pos_label: Any, losses: Sequence[Loss], y: Array) -> int:

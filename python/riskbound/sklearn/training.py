@@ -6,14 +6,18 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import ShuffleSplit
 from sklearn.utils import _safe_indexing, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from riskbound.data.units import Units
 from riskbound.errors import InputError
-from riskbound.support.arrays import Array, Indices
+from riskbound.sklearn.rows import CheckedRows
+from riskbound.support.arrays import Array, Floats, Indices
 
 _SEED_COUNT = 1 << 32
 """scikit-learn's splitters take seeds below this."""
@@ -54,7 +58,7 @@ def _own_copy(estimator: Any) -> Any:
 
 
 def train_on_part(
-    estimator: Any, X: Any, y: Array, calibration_size: float, seed: int
+    estimator: Any, X: Any, y: Array, rows: CheckedRows, calibration_size: float, seed: int
 ) -> tuple[Any, Indices]:
     """A clone that is trained on some of the rows, and the positions of the others."""
     # A clone alone would share any frozen step with the original.
@@ -66,15 +70,45 @@ def train_on_part(
             "pass prefit=True) and call fit on rows that it has never seen; to train it anew, "
             "pass clone(estimator)"
         )
+    training_rows, held_out_rows = _split(len(y), rows.units, calibration_size, seed)
+    weights = {} if rows.weights is None else _weights_taken(model, rows.weights[training_rows])
+    if weights and y.ndim == 1:
+        _check_two_classes_count(y[training_rows], weights["sample_weight"])
+    model.fit(_safe_indexing(X, training_rows), y[training_rows], **weights)
+    return model, np.sort(held_out_rows)
+
+
+def _split(
+    count: int, units: Units | None, calibration_size: float, seed: int
+) -> tuple[Indices, Indices]:
+    """The rows to train on, and the others. A unit is one example, so it goes to one side whole."""
     # Stratifying would fix the class counts, and the rows would no longer be independent.
     splitter = ShuffleSplit(n_splits=1, test_size=calibration_size, random_state=seed)
     try:
-        training_rows, held_out_rows = next(splitter.split(y))
+        training, held_out = next(splitter.split(range(count) if units is None else units.chosen))
     except ValueError as error:
         reason = str(error).replace("test_size", "calibration_size")
-        raise InputError(f"cannot split the rows: {reason}") from None
-    model.fit(_safe_indexing(X, training_rows), y[training_rows])
-    return model, np.sort(held_out_rows)
+        what = "rows" if units is None else "units"
+        raise InputError(f"cannot split the {what}: {reason}") from None
+    if units is None:
+        return training, held_out
+    return units._replace(chosen=training).rows(), units._replace(chosen=held_out).rows()
+
+
+def _weights_taken(model: Any, weights: Floats) -> dict[str, Floats]:
+    """The weights as an argument of the model's `fit`, or nothing if that takes none."""
+    offered = {"sample_weight": weights}
+    if not get_config()["enable_metadata_routing"]:
+        return offered if has_fit_parameter(model, "sample_weight") else {}
+    fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+    router = MetadataRouter(owner="RiskControlledClassifier")
+    router.add(estimator=model, method_mapping=fit_to_fit)
+    return dict(router.route_params(caller="fit", params=offered)["estimator"]["fit"])
+
+
+def _check_two_classes_count(y: Array, weights: Floats) -> None:
+    if len(np.unique(y[weights > 0])) < 2:
+        raise InputError("fewer than two classes have any weight in the rows to train on")
 
 
 def _is_fitted(estimator: Any) -> bool:
