@@ -122,7 +122,7 @@ def _user_data_searches(
     for plugin in instances:
         check_declarations(plugin)
         try:
-            sample = sample_of(data, candidate_tasks(plugin, task), batches, seed)
+            sample = sample_of(data, plugin, candidate_tasks(plugin, task), batches, seed)
             _check_fit(plugin, sample)
         except InputError as misfit:
             misfits.append(misfit)
@@ -148,6 +148,7 @@ def check_loss(
     max_examples: int = EXAMPLES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
+    extras: Any = None,
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
@@ -157,10 +158,10 @@ def check_loss(
 
     A name or a class stands for its `instances()`. `max_examples` batches are shared among these
     and their tasks, or go to `task` alone. With `data=(outputs, labels)`, the batches are a seeded
-    sample of those examples, which the last four arguments describe as in `calibrate`.
+    sample of those examples, which the last five arguments describe as in `calibrate`.
     """
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
     instances = instances_of(loss, Loss)
     checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
@@ -173,6 +174,7 @@ def check_family(
     max_examples: int = EXAMPLES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
+    extras: Any = None,
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
@@ -180,7 +182,7 @@ def check_family(
 ) -> None:
     """Like `check_loss`, for a family."""
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
     instances = instances_of(family, Family)
     checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
@@ -192,6 +194,7 @@ def parametrize_with_checks(
     max_examples: int = EXAMPLES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
+    extras: Any = None,
     classes: Any = None,
     ignore: Any = None,
     class_axis: int | None = None,
@@ -213,7 +216,7 @@ def parametrize_with_checks(
             pytest.skip(f"the law {RUNS.name!r} must hold first")
         checker.check(law)
 
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background))
+    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
     tests = []
     for given in plugins:
         instances = instances_of(given)

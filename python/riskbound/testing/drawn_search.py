@@ -17,6 +17,7 @@ from riskbound.contracts import Loss, Plugin, Task
 from riskbound.errors import PluginError
 from riskbound.testing import strategies, wording
 from riskbound.testing.crashes import raising_method
+from riskbound.testing.extras import DECLARE_EXTRAS
 from riskbound.testing.forms import Forms, forms_of
 from riskbound.testing.large import large_batches
 from riskbound.testing.laws import Law
@@ -42,6 +43,8 @@ class DrawnSearch(Search):
     def __init__(self, plugin: Plugin, task: Task, count: int, seed: int) -> None:
         super().__init__(plugin, task)
         self.count, self.seed = count, seed
+        if plugin.needs:
+            self.if_refused += f" {DECLARE_EXTRAS}"
 
     @cached_property
     def _own_strategy(self) -> Any:
@@ -123,6 +126,8 @@ class DrawnSearch(Search):
         return super()._shrunk(law, found)
 
     def _advice(self, found: CounterExample) -> list[str]:
+        if self.plugin.needs and not isinstance(found.error, wording.Broken):
+            return [DECLARE_EXTRAS]
         if not isinstance(self.plugin, Loss) and not found.trial.everyday:
             return [_DECLARE_DATA]
         if raising_method(self.plugin, found.error) and not is_function(self.plugin):

@@ -63,18 +63,18 @@ def independent_of_batch(trial: Trial[Family]) -> None:
 
 
 def levels_agree(trial: Trial[Family]) -> None:
-    levels = _checked("levels", trial.family.levels(trial.outputs), trial.outputs)
+    levels = _checked("levels", trial.family_method("levels")(trial.outputs), trial.outputs)
     _compare(trial, "levels", levels, lambda sets: sets)
 
 
 def scores_agree(trial: Trial[Family]) -> None:
-    scores = _checked("scores", trial.family.scores(trial.outputs), trial.outputs)
+    scores = _checked("scores", trial.family_method("scores")(trial.outputs), trial.outputs)
     _compare(trial, "scores", -scores, lambda sets: sets)
 
 
 def label_levels_agree(trial: Trial[Family]) -> None:
     labels = trial.filled_labels
-    levels = trial.family.label_levels(trial.outputs, labels)
+    levels = trial.family_method("label_levels")(trial.outputs, labels)
     levels = _checked("label_levels", levels, labels)
     wanted = True if trial.task.labels_are_elements else kernels.known(trial.labels)
     _compare(trial, "label_levels", levels, lambda sets: kernels.covered(labels, sets), wanted)

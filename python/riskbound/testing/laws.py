@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from riskbound.contracts import Loss, Plugin, is_monotone, offers
 from riskbound.engine.plan import Shortcut
 from riskbound.plugins import as_task, registry
+from riskbound.plugins.record import record_of
 from riskbound.scoring.sets import is_elementwise
 from riskbound.testing import family_laws, loss_laws, shared_laws, trials
 from riskbound.testing.subjects import is_function
@@ -31,7 +32,13 @@ def _is_scanned(loss: Loss, shortcut: str) -> bool:
 
 
 def _is_saved_by_parameters(plugin: Plugin, task: str) -> bool:
-    """Functions and registered objects are not made again when a certificate is loaded."""
+    """Functions and registered objects are not made again when a certificate is loaded.
+
+    Nor is the tail of a loss that is not installed.
+    """
+    tail = plugin.tail if isinstance(plugin, Loss) else None
+    if tail is not None and record_of(tail.loss).distribution is None:
+        return False
     entries = registry().entries.get((plugin.kind, plugin.name), [])
     return not is_function(plugin) and all(entry.plugin is not plugin for entry in entries)
 
@@ -48,7 +55,7 @@ LAWS = (
     RUNS,
     Law("inputs-unchanged", _BOTH, "calls leave their inputs alone", shared_laws.inputs_unchanged),
     Law("repeatable", _BOTH, "the same call gives the same result", shared_laws.repeatable),
-    Law("range", _LOSS, "each example has one loss, from 0 to upper", loss_laws.in_range),
+    Law("range", _LOSS, "each example has one loss, from lower to upper", loss_laws.in_range),
     Law(
         "monotone",
         _LOSS,

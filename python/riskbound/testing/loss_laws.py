@@ -18,7 +18,7 @@ from riskbound.testing.wording import Broken
 
 def _differ(first: Floats, second: Floats, loss: Loss) -> Mask:
     """Where two losses differ by more than rounding. NaN, for not counted, equals only NaN."""
-    gap = np.abs(first - second) > 2 * ROUNDING * np.fmax(Range.of(loss).scale, first)
+    gap = np.abs(first - second) > 2 * ROUNDING * np.fmax(Range.of(loss).scale, np.abs(first))
     return np.asarray(gap | (np.isnan(first) != np.isnan(second)))
 
 
@@ -72,7 +72,7 @@ def reaches_zero(trial: Trial[Loss]) -> None:
     sets = trial.sets(-math.inf if rises else math.inf)
     sets = np.full_like(sets, not rises) if sets.dtype == np.bool_ else sets
     losses = trial.losses(sets)
-    if (wrong := losses > ROUNDING * Range.of(trial.plugin).scale).any():
+    if (wrong := np.abs(losses) > ROUNDING * Range.of(trial.plugin).scale).any():
         row = wrong.argmax()
         raise Broken(
             f"With the {'empty' if rises else 'full'} set, the loss of example {row} is "
@@ -105,9 +105,11 @@ def scan_agrees(shortcut: Shortcut, trial: Trial[Loss]) -> None:
             "applies. A rate leaves out exactly the examples that have nothing to count."
         )
     stairs = window.stairs(np.arange(len(rows)))
+    # The core counts a rate from 0 to 1, whatever range the loss declares.
+    within = Range() if shortcut == Shortcut.RATE else Range.of(loss)
     for lam in trial.lams:
         sets = trial.sets(lam)
-        called, scanned = trial.losses(sets)[rows], stairs.losses_at(axis.cut(lam)) * loss.upper
+        called, scanned = trial.losses(sets)[rows], within.unscaled(stairs.losses_at(axis.cut(lam)))
         if (wrong := _differ(called, scanned, loss)).any():
             first = wrong.argmax()
             levels = {}

@@ -85,6 +85,7 @@ class Search(ABC):
         outputs, labels = found.trial.batch.outputs, found.trial.batch.given_labels
         is_loss = isinstance(self.plugin, Loss)
         facts = [wording.fact("labels", labels) if is_loss else wording.fact("outputs", outputs)]
+        facts += [wording.fact(name, column) for name, column in found.trial.extras.items()]
         if not isinstance(found.error, wording.Broken) or wording.is_abridged(outputs):
             facts.append(f"shapes: outputs {outputs.shape}, labels {labels.shape}")
         facts.append(f"task: {self.task.name}")

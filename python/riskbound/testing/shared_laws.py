@@ -22,7 +22,12 @@ def _same(first: Any, second: Any) -> bool:
         return all(map(_same, first, second))
     if first is None or second is None:
         return first is second
-    return np.array_equal(first, second, equal_nan=True)
+    # An extra may hold text, which cannot be asked whether it is NaN.
+    return np.array_equal(first, second, equal_nan=np.asarray(first).dtype.kind == "f")
+
+
+def _reversed(value: Any) -> Any:
+    return value[::-1].copy() if np.ndim(value) else value
 
 
 def declarations(plugin: Plugin) -> None:
@@ -33,8 +38,8 @@ def declarations(plugin: Plugin) -> None:
 
 def runs(trial: Trial[Plugin]) -> None:
     try:
-        for _, method, arguments in trial.calls():
-            method(*arguments)
+        for call in trial.calls():
+            call.result_of(trial.plugin)
         trial.sets(trial.lams[0])  # The engine's own checks of a family's results raise.
     except ValueError as error:
         # A write to an input is left to the next law, which shows what was written.
@@ -43,29 +48,29 @@ def runs(trial: Trial[Plugin]) -> None:
 
 
 def inputs_unchanged(trial: Trial[Plugin]) -> None:
-    for name, method, arguments in trial.calls():
-        writable = copy.deepcopy(arguments)
-        method(*writable)
-        for before, after in zip(arguments, writable, strict=True):
+    for call in trial.calls():
+        writable = call.with_inputs(copy.deepcopy)
+        writable.result_of(trial.plugin)
+        for before, after in zip(call.inputs, writable.inputs, strict=True):
             if not _same(before, after):
                 raise Broken(
-                    f"{name} wrote to an array that it was given. Work on a copy.",
+                    f"{call.name} wrote to an array that it was given. Work on a copy.",
                     before=before,
                     after=after,
                 )
 
 
 def repeatable(trial: Trial[Plugin]) -> None:
-    for name, method, arguments in trial.calls():
-        result = method(*arguments)
+    for call in trial.calls():
+        result = call.result_of(trial.plugin)
         first = copy.deepcopy(result)
         # Other data in between shows a cache with the wrong key, or a buffer that is used again.
-        method(*(value[::-1].copy() if np.ndim(value) else value for value in arguments))
+        call.with_inputs(_reversed).result_of(trial.plugin)
         if not _same(first, result):
-            raise Broken(f"A later call of {name} overwrote the result of an earlier one.")
-        if not _same(first, second := method(*arguments)):
+            raise Broken(f"A later call of {call.name} overwrote the result of an earlier one.")
+        if not _same(first, second := call.result_of(trial.plugin)):
             raise Broken(
-                f"{name} gave two results for the same arguments.", first=first, second=second
+                f"{call.name} gave two results for the same arguments.", first=first, second=second
             )
 
 
@@ -92,11 +97,11 @@ def reloaded(plugin: Plugin) -> Plugin:
 
 def round_trip(trial: Trial[Plugin]) -> None:
     again = reloaded(trial.plugin)
-    for name, method, arguments in trial.calls():
-        before, after = method(*arguments), getattr(again, name)(*arguments)
+    for call in trial.calls():
+        before, after = call.result_of(trial.plugin), call.result_of(again)
         if not _same(before, after):
             raise Broken(
-                f"{name} gives another result after save and load. "
+                f"{call.name} gives another result after save and load. "
                 "All that it depends on must be in its attributes.",
                 before=before,
                 after=after,

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, Task, offers
+from riskbound.contracts import Family, Loss, Plugin, Task, offers, with_needs
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ArrayColumn
 from riskbound.data.settling import SchemaOptions, settle_schema
@@ -20,6 +20,7 @@ from riskbound.scoring.sets import outputs_for, sets_along
 from riskbound.support.arrays import Array, Floats, read_only
 from riskbound.tasks import ClassTask
 from riskbound.tasks.labels import IGNORED_CLASS
+from riskbound.testing.extras import drawn_extras
 from riskbound.testing.wording import fact
 
 P = TypeVar("P", bound=Plugin, covariant=True)
@@ -60,6 +61,26 @@ class Origin(Enum):
     """It is a part of the user's data."""
 
 
+class Call(NamedTuple):
+    """A method's name, and what it is given."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    extras: dict[str, Array]
+
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return (*self.arguments, *self.extras.values())
+
+    def result_of(self, plugin: Plugin) -> Any:
+        return with_needs(plugin, self.name, self.extras)(*self.arguments)
+
+    def with_inputs(self, change: Callable[[Any], Any]) -> "Call":
+        """The same call, with each argument and extra changed in this way."""
+        extras = {name: change(column) for name, column in self.extras.items()}
+        return Call(self.name, tuple(map(change, self.arguments)), extras)
+
+
 @dataclass(frozen=True)
 class Trial(Generic[P]):
     """A rectangular batch, and the plugin's results on it."""
@@ -86,7 +107,8 @@ class Trial(Generic[P]):
         options = SchemaOptions(ignore=IGNORED_CLASS if has_ignored_pixels else None)
         columns = ArrayColumn(outputs, "outputs"), ArrayColumn(labels, "labels")
         schema = settle_schema(*columns, [task], options)
-        batch = Batch(schema, outputs, labels, range(len(outputs)), {})
+        extras = drawn_extras(plugin, outputs, labels)
+        batch = Batch(schema, outputs, labels, range(len(outputs)), extras)
         return Trial(plugin, batch, lam=lam, origin=origin)
 
     @property
@@ -107,6 +129,14 @@ class Trial(Generic[P]):
     @property
     def labels(self) -> Array:
         return self.batch.labels.values
+
+    @cached_property
+    def extras(self) -> dict[str, Array]:
+        return self.batch.needed_by(self.plugin)
+
+    def family_method(self, name: str) -> Callable[..., Any]:
+        """One of the family's methods, with whatever it needs of the batch's extras."""
+        return with_needs(self.family, name, self.extras)
 
     @cached_property
     def applicable(self: "Trial[Loss]") -> ApplicableRows:
@@ -143,9 +173,9 @@ class Trial(Generic[P]):
         """Ascending values of λ, most of them exactly where some set changes."""
         outputs, family = self.outputs.astype(np.float64), self.family
         if offers(family, "levels"):
-            edges = family.levels(self.outputs)
+            edges = self.family_method("levels")(self.outputs)
         elif self.has_label_levels:
-            edges = family.label_levels(self.outputs, self.filled_labels)
+            edges = self.family_method("label_levels")(self.outputs, self.filled_labels)
         else:
             edges = np.array([outputs, -outputs, 1 - outputs])
         edges = np.unique(edges)
@@ -186,7 +216,8 @@ class Trial(Generic[P]):
 
     def is_exact(self, lam: float) -> bool:
         """Whether the numbers are so round that rounding is no excuse for a disagreement."""
-        numbers = np.concatenate([self.outputs.ravel(), self.filled_labels.ravel(), [lam]])
+        fractional = [column for column in self.extras.values() if column.dtype.kind == "f"]
+        numbers = np.concatenate([self.outputs, self.filled_labels, *fractional, [lam]], axis=None)
         if self.outputs.dtype != np.float64 or self.extreme:
             return False
         return not (numbers % _EXACT_STEP).any()
@@ -199,32 +230,35 @@ class Trial(Generic[P]):
             error.add_note(fact("sets", sets))
             raise
 
-    def calls(self) -> Iterator[tuple[str, Callable[..., Any], tuple[Any, ...]]]:
-        """Each of the plugin's methods that the engine may call here, with arguments for it."""
-        for name, arguments in self._arguments():
-            if name in ("__call__", "predict") or offers(self.plugin, name):
-                yield name, getattr(self.plugin, name), arguments
+    def calls(self) -> Iterator[Call]:
+        """Each call that the engine may make to the plugin here."""
+        for call in self._possible_calls():
+            if call.name in ("__call__", "predict") or offers(self.plugin, call.name):
+                yield call
 
-    def _arguments(self) -> Iterator[tuple[str, tuple[Any, ...]]]:
-        some_lams = self.lams[1 :: len(self.lams) // 3 or 1]
+    def _possible_calls(self) -> Iterator[Call]:
+        some_lams, extras = self.lams[1 :: len(self.lams) // 3 or 1], self.extras
         if not isinstance(self.plugin, Loss):
-            yield from ((name, (self.outputs,)) for name in ("scores", "levels"))
-            yield from (("predict", (self.outputs, np.float64(lam))) for lam in some_lams)
+            for name in ("scores", "levels"):
+                yield Call(name, (self.outputs,), extras)
+            for lam in some_lams:
+                yield Call("predict", (self.outputs, np.float64(lam)), extras)
             if self.has_label_levels:
-                yield "label_levels", (self.outputs, self.filled_labels)
+                yield Call("label_levels", (self.outputs, self.filled_labels), extras)
             return
-        yield "applies", (self.labels,)
+        yield Call("applies", (self.labels,), extras)
         rows = ApplicableRows(self.plugin, self.batch)
         if not len(rows):
             return
+        extras = {name: read_only(rows.take(column)) for name, column in extras.items()}
         for lam in some_lams:
             sets = read_only(rows.take(self.sets(lam)))
-            yield "__call__", (rows.labels, sets)
-            yield "selected", (sets,)
+            yield Call("__call__", (rows.labels, sets), extras)
+            yield Call("selected", (sets,), extras)
         if self.task.sets_hold_labels:
-            yield "weights", (rows.labels,)
+            yield Call("weights", (rows.labels,), extras)
         if uses_steps(self.plugin, self.task):
-            yield "steps", (rows.labels, rows_levels(self.family, rows))
+            yield Call("steps", (rows.labels, rows_levels(self.family, rows)), extras)
 
 
 def uses_label_levels(family: Family, task: Task) -> bool:

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Task
+from riskbound.contracts import Plugin, Task
 from riskbound.data.batch import Batch
 from riskbound.data.columns import RaggedColumn
 from riskbound.data.dataset import Dataset
 from riskbound.data.opening import open_new, open_pair
+from riskbound.data.row_data import RowData, with_extras
 from riskbound.data.settling import SchemaOptions
 from riskbound.errors import InputError
 
@@ -29,6 +30,7 @@ class UserData(NamedTuple):
     outputs: Any
     labels: Any
     options: SchemaOptions
+    extras: Any = None
 
 
 class Sample(NamedTuple):
@@ -39,20 +41,28 @@ class Sample(NamedTuple):
     description: str
 
 
-def as_user_data(data: Any, options: SchemaOptions) -> UserData | None:
+def as_user_data(data: Any, options: SchemaOptions, extras: Any) -> UserData | None:
     """From the arguments of the checks."""
     if data is None:
+        if extras is not None:
+            raise InputError(
+                "extras= has a value for each example of data=, so pass that too. For drawn "
+                "batches, give the plugin a method draw_extras(rng, outputs)"
+            )
         if options != SchemaOptions():
             raise InputError("some arguments say how to read data=, so pass it too")
         return None
     if not (isinstance(data, tuple | list) and len(data) == 2) or data[1] is None:
         raise InputError(f"data must be a pair (outputs, labels), got {data!r:.60}")
-    return UserData(data[0], data[1], options)
+    return UserData(data[0], data[1], options, extras)
 
 
-def sample_of(data: UserData, tasks: Sequence[Task], most_batches: int, seed: int) -> Sample:
+def sample_of(
+    data: UserData, plugin: Plugin, tasks: Sequence[Task], most_batches: int, seed: int
+) -> Sample:
     """All the examples or, if they are too many, a random choice of them."""
-    dataset = open_new(*open_pair(None, data.outputs, data.labels), tasks, data.options)
+    columns = open_pair(None, data.outputs, data.labels, RowData(extras=data.extras))
+    dataset = with_extras(open_new(*columns, tasks, data.options), [plugin], data.extras)
     task, total, count = dataset.schema.task, dataset.count, _most_examples(dataset, most_batches)
     description = f"all {total:,} examples, as {task.name}"
     if count < total:
