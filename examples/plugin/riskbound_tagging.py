@@ -1,4 +1,4 @@
-"""A loss and a family for tagging documents."""
+"""Two losses and a family for tagging documents."""
 
 from dataclasses import dataclass
 
@@ -40,6 +40,35 @@ class LowRecall(rb.Loss):
 
 
 @dataclass(frozen=True)
+class MoneyMissed(rb.Loss):
+    """A document's amount, up to `cap`, times the share of its true tags that the set misses."""
+
+    name = "money-missed"
+    task = "multilabel"
+    needs = ("amount",)
+    reaches_zero = True
+
+    cap: float = 1000.0
+
+    @property
+    def upper(self):
+        return self.cap
+
+    def applies(self, labels):
+        return labels.any(axis=1)
+
+    def __call__(self, labels, sets, amount):
+        return (self.weights(labels, amount) * ~sets).sum(axis=1)
+
+    def weights(self, labels, amount):
+        at_stake = np.minimum(amount, self.cap)
+        return labels * (at_stake / labels.sum(axis=1))[:, None]
+
+    def draw_extras(self, rng, outputs):
+        return {"amount": rng.uniform(0, 2 * self.cap, len(outputs))}
+
+
+@dataclass(frozen=True)
 class ShareOfBest(rb.Family):
     """Keep the tags whose probability is at least −λ times that of the document's best tag."""
 
@@ -58,7 +87,7 @@ class ShareOfBest(rb.Family):
 
 @rb.hookimpl
 def riskbound_losses():
-    return [LowRecall]
+    return [LowRecall, MoneyMissed]
 
 
 @rb.hookimpl

@@ -70,6 +70,7 @@ def test_its_own_tests_pass(python, tmp_path):
     (tmp_path / "test_tagging.py").write_bytes((EXAMPLE / "test_tagging.py").read_bytes())
     printed = python("-m", "pytest", "-v", "-W", "error")
     assert "test_laws[low-recall-steps] PASSED" in printed
+    assert "test_laws[money-missed-weights] PASSED" in printed
     assert "test_laws[share-of-best-nested] PASSED" in printed
 
 
@@ -85,6 +86,14 @@ def test_the_tutorial_s_commands(python, tmp_path):
     saved = json.dumps(json.loads((tmp_path / "half.json").read_bytes()))
     assert '{"recall": 0.5}' in saved
     assert saved.count('"distribution": "riskbound-tagging", "version": "1.0.0"') == 2
+
+
+def test_the_tutorial_s_loss_in_money(python):
+    start = TUTORIAL.index("amounts = ")
+    lines = TUTORIAL[start : TUTORIAL.index("```", start)]
+    script = (EXAMPLE / "calibrate_tags.py").read_text(encoding="utf-8")
+    printed = python("-c", f"{script}{lines}print(cert.empirical_risk)")
+    assert 10 < float(printed.split()[-1]) < 20
 
 
 def test_a_server_needs_the_family_alone(python, tmp_path):
