@@ -177,7 +177,7 @@ def test_every_kind_of_data_can_be_made_up(task, ndim, width, loss):
 
 
 @pytest.mark.parametrize(
-    "damage", [{"shape": [1 << 40]}, {"summary": [1.0]}, {"scale": "other"}, {"lams": [0.0] * 4}]
+    "damage", [{"shape": [1 << 40]}, {"summary": [1.0]}, {"spread": "other"}, {"lams": [0.0] * 4}]
 )
 def test_a_damaged_record_is_refused(damage, tmp_path):
     document = calibrate(ReadsAGlobal).to_dict()
@@ -201,3 +201,33 @@ def test_the_made_up_examples_never_change():
     assert sums == pytest.approx(
         [2.5875063, -2.7340516, 2.913613, -0.7115299, 1.2687445, 1.6850354]
     )
+
+
+class BoostsByAGlobal(Base):
+    needs = ("boost",)
+
+    def scores(self, outputs, boost):
+        return outputs + SETTINGS.weight * boost[:, None]
+
+
+class CostsByAGlobal(rb.Loss):
+    task = "multilabel"
+    needs = ("boost",)
+
+    def applies(self, labels, boost):
+        return boost > 0.1
+
+    def __call__(self, labels, sets, boost):
+        return SETTINGS.weight * boost * (labels & ~sets).mean(axis=1)
+
+
+@pytest.mark.parametrize(
+    "plugins", [{"loss": "fnr", "family": BoostsByAGlobal}, {"loss": CostsByAGlobal}]
+)
+def test_a_plugin_that_needs_a_number_for_each_example_is_watched_too(plugins):
+    extras = {"boost": np.linspace(0, 1, len(SCORES))}
+    cert = rb.calibrate(SCORES, MASK, max_risk=0.2, extras=extras, **plugins)
+    assert cert.evaluate(SCORES, MASK, extras=extras).risk < 0.2
+    SETTINGS.weight = 0.9
+    with pytest.raises(rb.InputError, match=CHANGED):
+        cert.evaluate(SCORES, MASK, extras=extras)

@@ -13,7 +13,7 @@ from riskbound.contracts.scale import ROW_FORMS, Scale
 from riskbound.data.weights import Weighting
 from riskbound.plugins import as_task
 from riskbound.plugins.behaviour import MOST_LAMS, SUMMARY_LENGTH, Behaviour
-from riskbound.plugins.probe import MOST_ELEMENTS, SCALES
+from riskbound.plugins.probe import MOST_ELEMENTS, SPREADS
 from riskbound.plugins.record import Record
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.floats import DIGITS
@@ -274,7 +274,7 @@ def _read_behaviour(node: Node) -> Behaviour:
         task=node["task"].text(),
         shape=shape(node["shape"]),
         label_shape=shape(node["label_shape"]),
-        scale=node["scale"].one_of(*SCALES),
+        spread=node["spread"].one_of(*SPREADS),
         lams=finite(node["lams"].items()),
         summary=finite(node["summary"].items(SUMMARY_LENGTH)),
     )

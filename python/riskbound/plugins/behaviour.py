@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, Schema, offers
+from riskbound.contracts import Family, Loss, Plugin, Schema, offers, with_needs
 from riskbound.contracts.loss import FunctionLoss
 from riskbound.plugins import probe as probes
 from riskbound.plugins.definitions import is_built_in
 from riskbound.plugins.lookup import as_task
-from riskbound.plugins.probe import MOST_ELEMENTS, SCALES, Probe, Scale
+from riskbound.plugins.probe import MOST_ELEMENTS, SPREADS, Probe, Spread
 from riskbound.support.arrays import Array, Floats, Shape
 
 SUMMARY_LENGTH = 8
@@ -51,7 +51,7 @@ class Behaviour(TypedDict):
     task: str
     shape: list[int]
     label_shape: list[int]
-    scale: Scale
+    spread: Spread
     lams: list[float]
     summary: list[float]
 
@@ -74,11 +74,11 @@ def runs_foreign_code(plugin: Plugin) -> bool:
 
 def observe(plugin: Plugin, schema: Schema, lams: Sequence[float]) -> Behaviour | None:
     """What the plugin does now. None if it refuses the examples, or answers them at random."""
-    lams = _spread(lams) if offers(plugin, "predict") else []
+    lams = _a_few_of(lams) if offers(plugin, "predict") else []
     best = None
-    for scale in SCALES:
+    for spread in SPREADS:
         try:
-            probe = _probe_for(plugin, schema, scale)
+            probe = _probe_for(plugin, schema, spread)
             if math.prod(probe.shape) > MOST_ELEMENTS:
                 return None
             response, again = _respond(plugin, probe, lams), _respond(plugin, probe, lams)
@@ -91,7 +91,7 @@ def observe(plugin: Plugin, schema: Schema, lams: Sequence[float]) -> Behaviour 
                 task=schema.task.name,
                 shape=list(probe.shape),
                 label_shape=list(probe.label_shape),
-                scale=scale,
+                spread=spread,
                 lams=lams,
                 summary=response.summary.tolist(),
             )
@@ -104,7 +104,7 @@ def observe(plugin: Plugin, schema: Schema, lams: Sequence[float]) -> Behaviour 
 def change_in(plugin: Plugin, behaviour: Behaviour) -> str | None:
     """How the plugin departs from this behaviour, in words, or None if it does not."""
     shapes = tuple(behaviour["shape"]), tuple(behaviour["label_shape"])
-    probe = Probe(as_task(behaviour["task"]), *shapes, behaviour["scale"])
+    probe = Probe(as_task(behaviour["task"]), *shapes, behaviour["spread"])
     try:
         response = _respond(plugin, probe, behaviour["lams"])
     except Exception as error:  # A plugin may raise anything.
@@ -117,14 +117,14 @@ def change_in(plugin: Plugin, behaviour: Behaviour) -> str | None:
     )
 
 
-def _spread(lams: Sequence[float]) -> list[float]:
+def _a_few_of(lams: Sequence[float]) -> list[float]:
     """A few of the finite λ, from the middles of equal parts of their list."""
     finite = sorted({float(lam) for lam in lams if math.isfinite(lam)}) or [0.0]
     parts = np.array_split(finite, min(len(finite), MOST_LAMS))
     return [float(part[len(part) // 2]) for part in parts]
 
 
-def _probe_for(plugin: Plugin, schema: Schema, scale: Scale) -> Probe:
+def _probe_for(plugin: Plugin, schema: Schema, spread: Spread) -> Probe:
     shape, label_shape = schema.task.example_shapes(schema.width, _SIDE, _SIDE)
     # The task's images have two axes, but the data may be signals or volumes.
     missing_axes = schema.ndim - 1 - len(shape)
@@ -135,7 +135,7 @@ def _probe_for(plugin: Plugin, schema: Schema, scale: Scale) -> Probe:
     shape, label_shape = with_all_axes(shape), with_all_axes(label_shape)
     most = _EXAMPLES_FOR_LEVELS if offers(plugin, "levels") else _EXAMPLES_FOR_SETS
     count = max(2, min(most, _ENOUGH_ELEMENTS // math.prod(shape)))
-    return Probe(schema.task, (count, *shape), (count, *label_shape), scale)
+    return Probe(schema.task, (count, *shape), (count, *label_shape), spread)
 
 
 def _respond(plugin: Plugin, probe: Probe, lams: Sequence[float]) -> _Response:
@@ -149,26 +149,28 @@ def _respond(plugin: Plugin, probe: Probe, lams: Sequence[float]) -> _Response:
 
 
 def _results_of_family(family: Family, probe: Probe, lams: Sequence[float]) -> list[Array]:
-    outputs = probes.outputs_of(probe)
-    results = [_flat(family.predict(outputs, lam)) for lam in lams]
+    outputs, extras = probes.outputs_of(probe), probes.extras_of(probe, family.needs)
+    results = [_flat(with_needs(family, "predict", extras)(outputs, lam)) for lam in lams]
     if offers(family, "levels"):
-        results.append(_flat(family.levels(outputs)))
+        results.append(_flat(with_needs(family, "levels", extras)(outputs)))
     return results
 
 
 def _results_of_loss(loss: Loss, probe: Probe) -> list[Array]:
     labels, sets = probes.labels_and_sets_of(probe)
+    extras = probes.extras_of(probe, loss.needs)
     counts = np.ones(len(labels), bool)
-    applies = loss.applies(labels)
+    applies = with_needs(loss, "applies", extras)(labels)
     if applies is not None:
         counts = np.array(applies, bool)
     # As in a calibration, the loss is not asked about examples that it does not apply to.
     labels, sets = labels[counts], sets[counts]
-    results = [_flat(loss(labels, sets))]
+    extras = {name: column[counts] for name, column in extras.items()}
+    results = [_flat(with_needs(loss, "__call__", extras)(labels, sets))]
     if applies is not None:
         results.append(_flat(counts))
     if offers(loss, "selected"):
-        results.append(_flat(loss.selected(sets)))
+        results.append(_flat(with_needs(loss, "selected", extras)(sets)))
     return results
 
 

@@ -5,6 +5,7 @@ Files hold the plugins' responses to these examples, so the examples must never 
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Shape
 from riskbound.tasks import ClassTask
 
-Scale = Literal["probabilities", "wide"]
-SCALES: tuple[Scale, ...] = ("probabilities", "wide")
+Spread = Literal["probabilities", "wide"]
+SPREADS: tuple[Spread, ...] = ("probabilities", "wide")
 
 MOST_ELEMENTS = 1 << 22
 """Room for two examples of two million classes, and a limit on what a file can make us allocate."""
@@ -25,6 +26,9 @@ _WIDE_EXPONENT = 7
 
 _SHARE_TRUE = 0.4
 """The share of a mask's labels that are true. Even a short row then has both kinds."""
+
+_FIRST_EXTRA_SEED = 4
+"""The lower seeds are those of the outputs, the labels, the sets and a response's summary."""
 
 _PROBES_REMEMBERED = 16
 """More than the plugins that a program has in use at one time."""
@@ -37,16 +41,16 @@ class Probe(NamedTuple):
     shape: Shape
     """Of the outputs, with the examples on axis 0."""
     label_shape: Shape
-    scale: Scale
+    spread: Spread
 
 
 @functools.lru_cache(maxsize=_PROBES_REMEMBERED)
 def outputs_of(probe: Probe) -> Floats:
     """Outputs for a family."""
-    outputs = _numbers(probe.shape, probe.scale, seed=0)
+    outputs = _numbers(probe.shape, probe.spread, seed=0)
     if probe.task.makes_intervals and outputs.ndim > 1:
         outputs = np.sort(outputs, axis=-1)
-    elif probe.task.sums_to_one and probe.scale == "probabilities":
+    elif probe.task.sums_to_one and probe.spread == "probabilities":
         # Left as they are, many classes would all have nearly the same small probability.
         odds = np.square(outputs / (1 - outputs))
         outputs = odds / odds.sum(axis=-1, keepdims=True)
@@ -63,18 +67,26 @@ def labels_and_sets_of(probe: Probe) -> tuple[Array, Array]:
     elif isinstance(probe.task, ClassTask):
         labels = (uniform(probe.label_shape, seed=1) * probe.shape[-1]).astype(np.int64)
     else:
-        labels = _numbers(probe.label_shape, probe.scale, seed=1)
+        labels = _numbers(probe.label_shape, probe.spread, seed=1)
     if probe.task.makes_intervals:
-        sets = np.sort(_numbers((*probe.label_shape, 2), probe.scale, seed=2), axis=-1)
+        sets = np.sort(_numbers((*probe.label_shape, 2), probe.spread, seed=2), axis=-1)
     else:
         # The sets run from empty to full, so that even a loss of all or nothing varies.
         sets = (np.linspace(0, 1, probe.shape[0]) > uniform(probe.shape, seed=2).T).T
     return arrays.read_only(labels), arrays.read_only(np.ascontiguousarray(sets))
 
 
-def _numbers(shape: Shape, scale: Scale, seed: int) -> Floats:
+def extras_of(probe: Probe, needs: Sequence[str]) -> dict[str, Array]:
+    """A positive number for each example, under each of these names."""
+    return {
+        name: arrays.read_only(np.abs(_numbers(probe.shape[:1], probe.spread, seed)))
+        for seed, name in enumerate(sorted(needs), _FIRST_EXTRA_SEED)
+    }
+
+
+def _numbers(shape: Shape, spread: Spread, seed: int) -> Floats:
     shares = uniform(shape, seed)
-    return shares if scale == "probabilities" else np.sinh(_WIDE_EXPONENT * (2 * shares - 1))
+    return shares if spread == "probabilities" else np.sinh(_WIDE_EXPONENT * (2 * shares - 1))
 
 
 def uniform(shape: Shape, seed: int) -> Floats:
