@@ -8,7 +8,8 @@ import numpy as np
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, WEALTH, Ledger, stretch_ends
 from riskbound.certificate import Certificate
 from riskbound.certificate import document as certificate_document
-from riskbound.certificate.nodes import Node, check_requirements, format_version
+from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
+from riskbound.data.mask_values import ValuesSeen
 from riskbound.support.arrays import Floats, Shape
 
 FORMAT_VERSION = 2
@@ -35,6 +36,7 @@ class Saved(NamedTuple):
     delta: float
     uppers: tuple[float, ...]
     ledger: Ledger
+    values_seen: ValuesSeen | None
 
 
 def write(saved: Saved) -> dict[str, Any]:
@@ -49,6 +51,9 @@ def write(saved: Saved) -> dict[str, Any]:
         "uppers": list(saved.uppers),
         "examples": ledger.examples,
         **_named_entries(ledger.accounts),
+        "shares": ledger.shares.tolist(),
+        "weighted_totals": ledger.weighted_totals.tolist(),
+        "mask_values": (saved.values_seen or ValuesSeen())._asdict(),
         "alarms": ledger.alarms.tolist(),
         # Evidence is never 0, so 0 can stand for a stretch without any.
         "peaks": np.nan_to_num(ledger.peaks, nan=0.0).tolist(),
@@ -73,15 +78,39 @@ def read(document: Any) -> Saved:
     alarms = _array(root["alarms"], accounts.shape[:2])
     root["alarms"].require(alarms.max() <= examples, "within the examples seen")
     peaks = _array(root["peaks"], (len(stretch_ends(examples)), risks))
-    ledger = Ledger(examples, accounts, alarms.astype(np.int64), np.where(peaks, peaks, np.nan))
-    uppers = tuple(_array(root["uppers"], (risks,)).tolist())
-    return Saved(Certificate(contents), root["delta"].real(), uppers, ledger)
+    ledger = Ledger(
+        examples,
+        accounts,
+        alarms.astype(np.int64),
+        peaks=np.where(peaks, peaks, np.nan),
+        shares=_array(root["shares"], alarms.shape),
+        weighted_totals=_array(root["weighted_totals"], alarms.shape),
+    )
+    uppers = tuple(upper.real() for upper in root["uppers"].items(risks))
+    seen = _values_seen(root["mask_values"])
+    return Saved(Certificate(contents), root["delta"].real(), uppers, ledger, seen)
+
+
+def _values_seen(node: Node) -> ValuesSeen:
+    false, true = node["false"], node["true"]
+    return ValuesSeen(
+        false.require(false.of(int, NULL) in (None, 0, -1), "null, 0 or -1"),
+        true.require(true.of(int, NULL) in (None, 1, 255), "null, 1 or 255"),
+    )
 
 
 def _from_format_1(document: dict[str, Any], shape: Shape) -> dict[str, Any]:
-    """Format 1 had each account as one list, in the core's own order."""
+    """Format 1 had each account as one list, in the core's own order, and no weights."""
     accounts = _array(Node(document)["accounts"], shape)
-    return document | {"format_version": 2, "requires": [], **_named_entries(accounts)}
+    zeros = np.zeros(shape[:2]).tolist()
+    return document | {
+        "format_version": 2,
+        "requires": [],
+        **_named_entries(accounts),
+        "shares": zeros,
+        "weighted_totals": zeros,
+        "mask_values": ValuesSeen()._asdict(),
+    }
 
 
 def _array(node: Node, shape: Shape) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from riskbound import _core
 from riskbound.certificate.evaluation import ExampleLosses
+from riskbound.scoring.averaging import WeightedLosses
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats, Indices
 
@@ -30,17 +31,26 @@ class Ledger(NamedTuple):
     """For each risk and group, the examples seen when its alarm fired, or 0."""
     peaks: Floats
     """For each stretch of the stream and each risk, the highest evidence, or NaN."""
+    shares: Floats
+    """With weights, for each risk and group, their sum as shares of the largest possible."""
+    weighted_totals: Floats
+    """With weights, for each risk and group, the sum of the losses times those shares."""
 
     @classmethod
     def empty(cls, risks: int, groups: int) -> "Ledger":
         accounts = np.zeros((risks, groups, _core.ACCOUNT_LENGTH))
         accounts[..., EVIDENCE] = 1
-        return cls(0, accounts, np.zeros((risks, groups), np.int64), np.empty((0, risks)))
+        alarms, sums = np.zeros((risks, groups), np.int64), np.zeros((risks, groups))
+        return cls(0, accounts, alarms, np.empty((0, risks)), sums, sums)
 
     def after(
         self, entries: ExampleLosses, examples: int, max_risks: Sequence[float], threshold: float
     ) -> "Ledger":
-        """With so many more examples, whose losses are from 0 to 1, or NaN to skip one."""
+        """With so many more examples, whose losses are from 0 to 1, or NaN to skip one.
+
+        Their weights, if they have any, are shares of the largest possible.
+        """
+        shares, weighted_totals = self.shares.copy(), self.weighted_totals.copy()
         accounts, alarms = self.accounts.copy(), self.alarms.copy()
         groups = arrays.contiguous(entries.groups, np.int64)
         total = self.examples + examples
@@ -51,6 +61,12 @@ class Ledger(NamedTuple):
         reached = (bounds[:-1] < bounds[1:]).nonzero()[0]
         for risk, max_risk in enumerate(max_risks):
             column = arrays.contiguous(entries.losses[:, risk])
+            if entries.weights is not None:
+                weighted = WeightedLosses(column, entries.weights[:, risk])
+                # These add one at a time, so that the sums do not depend on the batches.
+                np.add.at(shares[risk], groups, np.where(np.isnan(column), 0, weighted.shares))
+                np.add.at(weighted_totals[risk], groups, np.nan_to_num(column * weighted.shares))
+                column = weighted.pulled_toward(max_risk)
             trace = _core.place_bets(column, groups, max_risk, accounts[risk].reshape(-1))
             highest = np.fmax.reduceat(trace, bounds[reached])
             peaks[reached, risk] = np.fmax(peaks[reached, risk], highest)
@@ -59,7 +75,7 @@ class Ledger(NamedTuple):
             if len(newly_high):
                 fired, first = np.unique(groups[newly_high], return_index=True)
                 alarms[risk, fired] = self.examples + entries.rows[newly_high[first]] + 1
-        return Ledger(total, accounts, alarms, peaks)
+        return Ledger(total, accounts, alarms, peaks, shares, weighted_totals)
 
     def _peaks_with_room_for(self, examples: int) -> Floats:
         """A copy of the peaks, in the stretches of a stream that has grown to this length."""

@@ -9,20 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.api.monitor import document
+from riskbound.api.monitor import document, given_losses
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
 from riskbound.certificate import Certificate, evaluation, files
 from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.contracts import Loss
-from riskbound.data.groups import codes_among
+from riskbound.data.mask_values import ValuesSeen, seen_together
 from riskbound.data.opening import is_empty
 from riskbound.data.row_data import RowData
 from riskbound.engine.target import check_delta
 from riskbound.errors import CertificateError, InputError
-from riskbound.scoring.averaging import WeightedLosses
 from riskbound.scoring.ranges import Range
-from riskbound.support import arrays
-from riskbound.support.arrays import Array
 
 _ALARMS_SHOWN = 20
 """With more alarms than this, the printed monitor would not fit a screen."""
@@ -39,7 +36,7 @@ class Watch:
     n: int
     """The examples that have counted toward it."""
     risk: float
-    """Their mean loss, or NaN if there are none."""
+    """Their mean loss, weighted if the certificate's is, or NaN if there are none."""
     evidence: float
     alarm_at: int | None
     """The examples that the monitor had seen, in all groups, when this alarm fired."""
@@ -61,6 +58,7 @@ class Monitor:
         self._uppers = _uppers(cert, self._losses)
         self._ranges = list(map(Range, cert.contents.lowers, self._uppers))
         self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
+        self._values_seen: ValuesSeen | None = None
         self._lock = threading.Lock()
 
     def update(
@@ -85,56 +83,50 @@ class Monitor:
         if is_empty(outputs) and is_empty(labels):
             return self
         rule, weighting = self._certificate.rule, self._certificate.contents.weighting
+        self._check_may_weigh(sample_weight)
         rows = RowData(groups, units, sample_weight, extras)
         dataset = rule.open_labelled(outputs, labels, rows, self._losses, weighting)
         for loss in self._certificate.contents.losses:
             loss.check_unchanged()
         entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
-        return self._add(entries, dataset.examples)
+        return self._add(entries, dataset.examples, dataset.values_seen)
 
-    def update_losses(self, losses: Any, groups: Any = None) -> "Monitor":
-        """Add losses of shape (examples,) or (examples, risks), in their order of arrival.
+    def update_losses(
+        self, losses: Any, groups: Any = None, *, units: Any = None, sample_weight: Any = None
+    ) -> "Monitor":
+        """Add losses of shape (rows,) or (rows, risks), in their order of arrival.
 
         In a masked array, masked entries are skipped. `groups` holds each one's group or class.
+        `units` and `sample_weight` are as in `update`, but for a pooled risk the weights are the
+        numbers of true elements.
         """
-        skipped = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
-        values = arrays.to_array(losses if skipped is None else losses.filled(0), "losses")
-        values, risks = np.atleast_1d(arrays.to_numeric(values, "losses")), len(self._uppers)
-        if values.shape == (0,):
+        table = given_losses.loss_table(losses, self._ranges)
+        if not len(table):
             return self
-        if values.shape[1:] != (risks,) and (values.ndim, risks) != (1, 1):
-            form = "(examples,)" if risks == 1 else f"(examples, {risks}), a column for each risk"
-            raise InputError(f"losses must have the shape {form}; got {values.shape}")
-        columns = zip(values.reshape(-1, risks).T, self._ranges, strict=True)
-        table = np.stack([within.clipped(column, "losses") for column, within in columns], axis=1)
-        if skipped is not None:
-            table[skipped.reshape(table.shape)] = np.nan
-        count = len(table)
-        return self._add(ExampleLosses(table, self._codes(groups, count), np.arange(count)), count)
+        self._check_may_weigh(sample_weight)
+        rows = RowData(groups, units, sample_weight)
+        entries = given_losses.example_losses(self._certificate, self._losses, table, rows)
+        return self._add(entries, int(entries.rows[-1]) + 1)
 
-    def _codes(self, groups: Any, count: int) -> Array:
-        # With no labels to show the classes, they are given as groups too.
-        if self._certificate.contents.grouping:
-            if groups is None:
-                raise InputError("this certificate has a λ for each group; pass groups= as well")
-            return codes_among(self._certificate.rule.groups, groups, count)
-        if groups is not None:
-            raise InputError("this certificate was not calibrated on groups; leave out groups=")
-        return np.zeros(count, np.int64)
+    def _check_may_weigh(self, sample_weight: Any) -> None:
+        if sample_weight is not None and self._certificate.contents.weighting is None:
+            raise InputError("this certificate's risk is not weighted; leave out sample_weight=")
 
-    def _add(self, entries: ExampleLosses, examples: int) -> "Monitor":
+    def _add(
+        self, entries: ExampleLosses, examples: int, values_seen: ValuesSeen | None = None
+    ) -> "Monitor":
         contents, losses, max_risks = self._certificate.contents, entries.losses.copy(), []
         for risk, within in enumerate(self._ranges):
             max_risks.append(float(within.scaled(contents.max_risks[risk])))
             losses[:, risk] = within.scaled(losses[:, risk]).clip(0, 1)
-            if contents.weighting is not None and entries.weights is not None:
-                shares = entries.weights[:, risk] / contents.weighting.max_weight
-                losses[:, risk] = WeightedLosses(losses[:, risk], shares).pulled_toward(
-                    max_risks[-1]
-                )
-        scaled = entries._replace(losses=losses)
+        shares = None
+        if contents.weighting is not None and entries.weights is not None:
+            shares = entries.weights / contents.weighting.max_weight
+        scaled = entries._replace(losses=losses, weights=shares)
         with self._lock:
+            values_seen = seen_together(self._values_seen, values_seen)
             self._ledger = self._ledger.after(scaled, examples, max_risks, self.threshold)
+            self._values_seen = values_seen
         return self
 
     @property
@@ -183,7 +175,11 @@ class Monitor:
         def watch(risk: int, group: int) -> Watch:
             account = ledger.accounts[risk, group].tolist()
             count = int(account[COUNT])
-            mean = self._ranges[risk].unscaled(account[TOTAL] / count) if count else math.nan
+            total, weight = account[TOTAL], float(count)
+            if contents.weighting is not None:
+                total = float(ledger.weighted_totals[risk, group])
+                weight = float(ledger.shares[risk, group])
+            mean = self._ranges[risk].unscaled(total / weight) if weight else math.nan
             return Watch(
                 loss=names[risk],
                 group=groups[group],
@@ -221,7 +217,10 @@ class Monitor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
-        saved = document.Saved(self._certificate, self._delta, self._uppers, self._ledger)
+        with self._lock:
+            saved = document.Saved(
+                self._certificate, self._delta, self._uppers, self._ledger, self._values_seen
+            )
         files.save(path, document.write(saved), document.read, indent=None)
 
     @classmethod
@@ -236,7 +235,7 @@ class Monitor:
             monitor = cls(cert, delta=saved.delta)
             if monitor._uppers != saved.uppers:
                 raise CertificateError("the range of a loss has changed since it was saved")
-        monitor._ledger = saved.ledger
+        monitor._ledger, monitor._values_seen = saved.ledger, saved.values_seen
         return monitor
 
     def __getstate__(self) -> dict[str, Any]:
@@ -267,7 +266,8 @@ class Monitor:
 
 def _uppers(certificate: Certificate, losses: Sequence[Loss]) -> tuple[float, ...]:
     """The largest value of each loss, by which the bets are sized."""
-    uppers = [loss.upper for loss in losses] or [certificate.contents.upper or 1.0]
+    of_table = certificate.contents.upper
+    uppers = [loss.upper for loss in losses] or [1.0 if of_table is None else of_table]
     if math.inf in uppers:
         raise InputError(
             "an unbounded loss cannot be monitored, as the bets are sized by its range; "
