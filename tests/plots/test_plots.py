@@ -220,3 +220,25 @@ def test_a_missing_matplotlib_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     with pytest.raises(ImportError, match=r"\[plots\]"):
         plots.curve(curve_at([0, 1]))
+
+
+@pytest.mark.parametrize("gamma", [None, -0.95, -0.4, 0.0, 0.1])
+def test_a_signed_curve_is_shown_whole(gamma):
+    risk = np.linspace(2, -0.9, 30)
+    lambdas = np.append(np.linspace(0, 1, 29), np.inf)
+    curve = rb.Curve(lambdas, risk, risk + 0.1, "regret", "gaffke", 0.1)
+    certificate = None if gamma is None else SimpleNamespace(lam=0.8, max_risk=gamma)
+    (ax,) = drawn(plots.curve(curve, certificate)).axes
+    bottom, top = ax.get_ylim()
+    assert bottom < min(-0.9, gamma or 0)
+    assert top > 2.1
+    assert len(line(ax, "empirical").get_xdata()) == 29
+
+
+@pytest.mark.parametrize("gamma", [-0.4, 0.0])
+def test_a_signed_audit_is_shown_whole(audit, gamma):
+    signed = replace(audit, risks=np.linspace(-0.9, 0.2, 60), max_risk=gamma)
+    ax, _ = drawn(signed.plot()).axes
+    within, above = (sum(bar.get_height() for bar in bars) for bars in ax.containers)
+    assert (within, above) == (60 - signed.violations, signed.violations)
+    assert ax.get_xlim()[0] < -0.9 < 0.2 < ax.get_xlim()[1]

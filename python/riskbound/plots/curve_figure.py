@@ -49,7 +49,10 @@ class _Certificate(Protocol):
 def curve(
     curve: _Curve, certificate: _Certificate | None = None, *, ax: "Axes | None" = None
 ) -> "Figure":
-    """The risk and its bound against λ; with a certificate, the part near its γ and λ̂."""
+    """The risk and its bound against λ; with a certificate, the part near its γ and λ̂.
+
+    A risk that goes below 0 is shown whole.
+    """
     if certificate is not None and (
         not hasattr(certificate, "lam") or np.ndim(certificate.max_risk)
     ):
@@ -60,13 +63,16 @@ def curve(
     lambdas = np.asarray(curve.lambdas, np.float64)
     finite = np.abs(lambdas) <= style.LARGEST
     shown, chosen, top = finite, [], np.inf
-    if certificate is not None:
+    # Multiples of γ say where to end the axis only if the risks start from 0.
+    is_signed = (curve.risk < 0).any() or (certificate is not None and certificate.max_risk <= 0)
+    if certificate is not None and not is_signed:
         top = _top(curve, certificate.max_risk)
         # With a neighbour on each side, the lines run off the top instead of stopping short.
         near = np.pad(curve.risk <= top, 1)
         shown = finite & (near[:-2] | near[1:-1] | near[2:])
-        chosen = [certificate.lam] if abs(certificate.lam) <= style.LARGEST else []
         ax.set_ylim(top=top)
+    if certificate is not None and abs(certificate.lam) <= style.LARGEST:
+        chosen = [certificate.lam]
     _spread_out(ax, np.append(lambdas[shown], chosen))
     for values, colour, label in (
         (curve.upper_bound, style.RED, f"upper bound ({curve.bound_name})"),
@@ -80,7 +86,8 @@ def curve(
                 _arrow_at_edge(ax, lam=lam, value=value, colour=colour)
     if certificate is not None:
         _mark_choice(ax, certificate)
-    ax.set_ylim(bottom=0)
+    if not is_signed:
+        ax.set_ylim(bottom=0)
     style.label_axes(ax, x="λ" if finite.all() else "λ (arrows: at infinity)", y=curve.loss_name)
     style.add_legend(ax)
     return figure
