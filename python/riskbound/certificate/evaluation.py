@@ -59,19 +59,29 @@ def example_losses(
     """The loss of each example's set. Units come in the order in which they first appear."""
     measures = list(map(Measure.of, losses))
     work = partial(_row_losses, rule, [measure.loss for measure in measures], weighting)
-    values, groups, rows, weights = dataset.fold(work, _joined)
-    codes = None
-    if dataset.units is not None:
-        codes, groups, rows = _unit_entries(dataset.units, groups, rows)
+    levels = [measure.level for measure in measures]
+    return from_rows(dataset.fold(work, _joined), dataset.units, levels, weighting)
+
+
+def from_rows(
+    of_rows: ExampleLosses,
+    units: Units | None,
+    tail_levels: Sequence[float | None],
+    weighting: Weighting | None,
+) -> ExampleLosses:
+    """The losses of examples, from those of rows that have one weight each."""
+    (values, groups, rows, weights), codes = of_rows, None
+    if units is not None:
+        codes, groups, rows = unit_entries(units, groups, rows)
     by_risk = [
-        of_examples(Weighed(column, weights), codes, measure.level, weighting)
-        for column, measure in zip(values.T, measures, strict=True)
+        of_examples(Weighed(column, weights), codes, level, weighting)
+        for column, level in zip(values.T, tail_levels, strict=True)
     ]
     weights = None if weights is None else np.transpose([each.weights for each in by_risk])
     return ExampleLosses(np.stack([each.losses for each in by_risk], axis=1), groups, rows, weights)
 
 
-def _unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array, Array]:
+def unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array, Array]:
     """An entry for each unit in each of its groups: each row's, and their groups and positions."""
     first_rows = np.unique(units.codes, return_index=True)[1]
     arrivals = np.argsort(np.argsort(first_rows))[units.codes[rows]]

@@ -51,6 +51,10 @@ class Plugin(Named):
         """A hypothesis strategy of `(outputs, labels)` for the checks, or None for the task's."""
         return None
 
+    def draw_extras(self, rng: Any, outputs: Array) -> dict[str, Array]:
+        """Extras for the checks to try with these outputs, if numbers from 0 to 1 will not do."""
+        return {}
+
     @classmethod
     def instances(cls) -> list[Any]:
         """The instances that the checks try. Needed only if some parameter has no default."""

@@ -6,6 +6,7 @@ from riskbound.contracts import Family, Loss
 from riskbound.data.groups import Grouping
 from riskbound.engine.sample_size import examples_needed
 from riskbound.engine.target import Losses, Target, count_of
+from riskbound.scoring.averaging import WeightedLosses
 from riskbound.support.arrays import Floats
 
 _DIGITS_OFFERED = 4
@@ -28,6 +29,11 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
         f"{opening}: the safest λ has a mean loss of {risk:.4g} on {count_of(losses):,} examples, "
         f"so {offer}"
     )
+    if isinstance(losses, WeightedLosses):
+        return (
+            f"{message}. Their weights add up to {losses.shares.sum():.4g} times max_weight, and "
+            "the bound is about as wide as on that many examples"
+        )
     needed = examples_needed(target) if risk == 0 else None
     return message if needed is None else f"{message}. This target needs at least {needed} examples"
 

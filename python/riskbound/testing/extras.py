@@ -25,9 +25,7 @@ def drawn_extras(plugin: Plugin, outputs: Array, labels: Array) -> dict[str, Arr
     count = len(outputs)
     extras = {name: rng.integers(1, _PARTS, count, endpoint=True) / _PARTS for name in plugin.needs}
     owner = Measure.of(plugin).loss if isinstance(plugin, Loss) else plugin
-    if hasattr(owner, "draw_extras"):
-        extras |= _checked(owner, owner.draw_extras(rng, outputs), count)
-    return extras
+    return extras | _checked(owner, owner.draw_extras(rng, outputs), count)
 
 
 def _checked(plugin: Plugin, drawn: Any, count: int) -> dict[str, Array]:

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from riskbound.certificate import Certificate
-from riskbound.certificate.evaluation import ExampleLosses, _unit_entries
+from riskbound.certificate.evaluation import ExampleLosses, from_rows, unit_entries
 from riskbound.contracts import Loss, offers
 from riskbound.data.groups import codes_among
 from riskbound.data.row_data import RowData
 from riskbound.data.units import Units
 from riskbound.data.weights import UNLIMITED, Weighting, checked_weights
 from riskbound.errors import InputError
-from riskbound.scoring.averaging import Weighed, of_examples
 from riskbound.scoring.ranges import Range
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats
@@ -44,13 +43,8 @@ def example_losses(
     groups = _group_codes(certificate, rows.groups, count)
     weights = _weights(weighting, rows.sample_weight, count)
     units = _units(certificate, losses, rows.units, groups)
-    codes, positions = None, np.arange(count)
-    if units is not None:
-        codes, groups, positions = _unit_entries(units, groups, positions)
-    by_risk = [of_examples(Weighed(column, weights), codes, None, weighting) for column in table.T]
-    weights = None if weights is None else np.transpose([each.weights for each in by_risk])
-    means = np.stack([each.losses for each in by_risk], axis=1)
-    return ExampleLosses(means, groups, positions, weights)
+    of_rows = ExampleLosses(table, groups, np.arange(count), weights)
+    return from_rows(of_rows, units, [None for _ in table.T], weighting)
 
 
 def _group_codes(certificate: Certificate, groups: Any, count: int) -> Array:
@@ -92,7 +86,7 @@ def _units(
     if contents.grouping == "group":
         units.group_of_each(groups)  # It raises if a unit is in two groups.
     if any(offers(loss, "tail") for loss in losses):
-        entries, _, _ = _unit_entries(units, groups, np.arange(len(groups)))
+        entries, _, _ = unit_entries(units, groups, np.arange(len(groups)))
         if np.bincount(entries).max() > 1:
             raise InputError(
                 "whether a unit's mean exceeds a level cannot be told from whether its rows do; "
