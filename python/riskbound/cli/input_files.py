@@ -14,11 +14,12 @@ from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
-from riskbound.io.names import as_texts, listing
+from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import Archive
 from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,8 +146,8 @@ class InputFiles:
             data = read_files(scores_path(self.data, self.scores), self.labels, options)
         if classes and data.classes not in (None, classes) and not is_table(self.path):
             raise InputError(
-                f"{self.path} has the class_names {listing(data.classes or ())}, "
-                f"where {listing(classes)} are expected, in that order"
+                f"{self.path} has the class_names {listed(data.classes or ())}, "
+                f"where {listed(classes)} are expected, in that order"
             )
         return data
 
@@ -171,13 +172,13 @@ class InputFiles:
             columns = "column" if expected == 1 else "columns"
             raise InputError(
                 f"the certificate takes {expected} unnamed {columns} of scores, and "
-                f"{self.path} has {listing(headers)}. Name them, in order, with --score-column"
+                f"{self.path} has {listed(headers)}. Name them, in order, with --score-column"
             )
         are_numbered = list(headers) == list(map(str, range(width)))
         if len(headers) > 1 and not are_numbered and not schema.task.makes_intervals:
             console.note(
                 "warning: the certificate has no class names, so the columns are taken in this "
-                f"order: {listing(headers)}"
+                f"order: {listed(headers)}"
             )
 
 

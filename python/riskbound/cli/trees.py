@@ -5,8 +5,9 @@ from typing import Any
 
 from riskbound.errors import InputError
 from riskbound.io import FileData
-from riskbound.io.names import fold, listing
+from riskbound.io.names import fold
 from riskbound.support import arrays
+from riskbound.support.names import listed
 from riskbound.tree import Tree
 
 
@@ -52,8 +53,8 @@ def _from_paths(paths: list[str], classes: Sequence[str] | None) -> Tree:
         keys = paths if set(classes) <= set(paths) else ends
         if sorted(keys) != sorted(classes):
             raise InputError(
-                f"there must be one path that is, or ends in, each class ({listing(classes)}), "
-                f"got {listing(paths)}"
+                f"there must be one path that is, or ends in, each class ({listed(classes)}), "
+                f"got {listed(paths)}"
             )
         path_of = dict(zip(keys, paths, strict=True))
         paths = [path_of[name] for name in classes]

@@ -9,8 +9,8 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io import FileData
-from riskbound.io.names import listing
 from riskbound.io.numpy_files import Archive, read_npy
+from riskbound.support.names import listed
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -48,13 +48,15 @@ def _referenced(name: str, data: FileData | None, *, as_text: bool) -> Any:
     if not path.is_file():
         message = f"{path} is not a file"
         if data is not None and data.arrays:
-            message += f", nor an array of the input ({listing(data.arrays)})"
+            message += f", nor an array of the input ({listed(list(data.arrays))})"
         raise InputError(message)
     match path.suffix.lower():
         case ".npz":
             archive = Archive(path)
             if array is None and len(archive) != 1:
-                raise InputError(f"{path} holds {listing(archive)}: name one, as in @{path}:NAME")
+                raise InputError(
+                    f"{path} holds {listed(list(archive))}: name one, as in @{path}:NAME"
+                )
             return _in_memory(archive[archive.name_of([array or ""], or_only=array is None)])
         case ".npy":
             return _in_memory(read_npy(path))

@@ -7,10 +7,10 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData, names_at
-from riskbound.io.names import Names, as_number, listing
+from riskbound.io.names import Names, as_number
 from riskbound.io.options import ReadOptions
 from riskbound.support.arrays import Array
-from riskbound.support.names import are_numbers
+from riskbound.support.names import are_numbers, listed
 
 
 def in_expected_spelling(path: Path, data: FileData, options: ReadOptions) -> FileData:
@@ -53,7 +53,7 @@ def _named(
     if (unknown := ~np.isin(indices, order) & ~ignored & ~np.ma.getmaskarray(labels)).any():
         raise InputError(
             f"{path}: the label {indices[unknown][0]} of example {np.argwhere(unknown)[0, 0]} "
-            f"is not the index of an expected class ({listing(options.classes or ())})"
+            f"is not the index of an expected class ({listed(options.classes or ())})"
         )
     names = names_at(np.where(ignored, 0, indices).astype(np.intp), stored)
     names[ignored] = options.ignore

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from riskbound.io.file_data import names_at
-from riskbound.io.names import NUMBER, fold, listing, repeated
+from riskbound.io.names import NUMBER, fold, repeated
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
-from riskbound.support.names import Name, coded
+from riskbound.support.names import Name, coded, listed
 
 _MISSING = ("", "nan", "NaN")
 _BOOLEANS = {"true": True, "false": False}
@@ -37,7 +37,7 @@ def warn_of_lookalikes(groups: Array, path: object) -> None:
     names = list(dict.fromkeys(groups.tolist()))
     spellings = [fold(name).rstrip(".") for name in names]
     if (twice := repeated(spellings)) is not None:
-        alike = listing(name for name, s in zip(names, spellings, strict=True) if s == twice)
+        alike = listed([name for name, s in zip(names, spellings, strict=True) if s == twice])
         warnings.warn(f"{path}: {alike} look alike, but count as separate groups", stacklevel=2)
 
 

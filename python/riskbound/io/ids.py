@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound.errors import InputError
-from riskbound.io.names import fold, listing
+from riskbound.io.names import fold
 from riskbound.io.options import NO_UNITS, ReadOptions
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Indices
+from riskbound.support.names import listed
 
 _UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|(index )?level \d+|\.\.\.\d+")
 _NAMED_INDEX = re.compile(r"(.+[ .-])?(idx|index)|#|row( number)?")
@@ -98,13 +99,13 @@ def label_rows(scores: TextColumns, labels: TextColumns, options: ReadOptions) -
     for columns, at, keys, other_path, other_keys in sides:
         if unmatched := [row for row, key in enumerate(keys) if key not in other_keys]:
             problem = (
-                f"{other_path} has no row with the id {listing(keys[unmatched[0]])} "
+                f"{other_path} has no row with the id {listed(keys[unmatched[0]])} "
                 f"({len(unmatched):,} unmatched in all). Both files must hold the same examples"
             )
             raise columns.error(unmatched[0], at, problem)
         if (row := _first_repeat(keys)) is not None:
             problem = (
-                f"{listing(keys[row])} repeats, and {other_path} has its rows in another order, so "
+                f"{listed(keys[row])} repeats, and {other_path} has its rows in another order, so "
                 "they cannot be paired. Give both files a column that tells the rows apart, and "
                 "name it with --id-column"
             )

@@ -10,10 +10,11 @@ from riskbound.io.class_headers import NO_CLASS, class_positions, unquoted
 from riskbound.io.file_data import are_names, names_at, with_rows_masked
 from riskbound.io.label_clues import LabelClues, clues_from_words, is_label
 from riskbound.io.label_lists import SplitCells, split_cells
-from riskbound.io.names import as_number, fold, listing, quoted
+from riskbound.io.names import as_number, fold, quoted
 from riskbound.io.options import Label, LabelKind, ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.support.arrays import Array, Indices, Mask
+from riskbound.support.names import listed
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _SKIP = "To leave out the rows that have no label, give --skip-unlabelled"
@@ -173,7 +174,7 @@ def _classes(
         elif numbered and as_number(cells.words[bad]) is None:
             problem = "is not a class index. Name the scores' classes, in order, with --classes"
         else:
-            problem = f"is not a class. The score columns are {listing(classes)}"
+            problem = f"is not a class. The score columns are {listed(classes)}"
         cell = int(cells.cell_of_item[np.argmax(cells.word_of_item == bad)])
         raise error(cell, f"{quoted(cells.words[bad].strip())} {problem}")
 

@@ -12,12 +12,12 @@ from riskbound.io.file_data import FileData
 from riskbound.io.ids import is_id_or_index
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.label_column import clues_from_column, looks_numeric, read_labels
-from riskbound.io.names import listing
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import side_by_side
 from riskbound.io.table_columns import Table
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 
 class LabelTable:
@@ -92,13 +92,13 @@ class LabelTable:
         if columns is None:
             raise InputError(
                 f"{self._table.no_label_column()}. Or give it a 0/1 column for each of "
-                f"{listing(classes)}"
+                f"{listed(classes)}"
             )
         options = self._options
         are_named = options.classes or options.score_columns or options.certified_columns
         if not are_named and (unscored := [flags[at] for at in flags if at not in columns]):
             raise InputError(
-                f"{self._sheet.path}: {listing(unscored)} may be a class, but has no scores. "
+                f"{self._sheet.path}: {listed(unscored)} may be a class, but has no scores. "
                 "To leave it out, name the scores with --score-column"
             )
         return columns

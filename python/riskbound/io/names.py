@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from riskbound.errors import InputError
+from riskbound.support.names import listed
 
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
-_NAMES_SHOWN = 12
-"""Enough to recognise a table by, and few enough for a message of a line or two."""
 _CHARACTERS_SHOWN = 60
 """A cell that a stray quotation mark has swollen can be as long as the file."""
 
@@ -24,13 +23,6 @@ def fold(name: str) -> str:
     """What is left of a name without its case and its way of spacing words."""
     words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()
     return " ".join(words)
-
-
-def listing(names: Iterable[str]) -> str:
-    """The first few names, for a message."""
-    every = [repr(name) for name in names]
-    shown = ", ".join(every[:_NAMES_SHOWN])
-    return f"{shown} and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else shown
 
 
 def quoted(cell: str) -> str:
@@ -69,8 +61,8 @@ class Names:
         """The position of each wanted name; one that is missing is an error."""
         found = [self.find(name) for name in wanted]
         if missing := [name for name, at in zip(wanted, found, strict=True) if at is None]:
-            present = listing(filter(None, self._names))
-            raise InputError(f"{where} has no {what} {listing(missing)}. It has {present}")
+            present = listed(list(filter(None, self._names)))
+            raise InputError(f"{where} has no {what} {listed(missing)}. It has {present}")
         positions = [at for at in found if at is not None]
         if (twice := repeated(self._names[at] for at in positions)) is not None:
             raise InputError(f"{where}: the {what} {twice!r} is asked for twice")

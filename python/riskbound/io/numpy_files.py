@@ -15,10 +15,11 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
 from riskbound.io.label_clues import LabelClues, clues_from_array
-from riskbound.io.names import listing, repeated
+from riskbound.io.names import repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 _MAP_FROM_BYTES = 1 << 20
 """A smaller member is quicker to read than to map."""
@@ -148,7 +149,9 @@ class Archive(Mapping[str, Array]):
                 return name
         if or_only and len(self) == 1:
             return next(iter(self))
-        raise InputError(f"{self.path} has no array {names[0]!r}. It has {listing(self) or 'none'}")
+        raise InputError(
+            f"{self.path} has no array {names[0]!r}. It has {listed(list(self)) or 'none'}"
+        )
 
     def text(self, name: str) -> Array:
         """An array of one axis, as Python strings."""

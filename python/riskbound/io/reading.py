@@ -14,11 +14,11 @@ from riskbound.io.file_data import FileData
 from riskbound.io.folders import read_folders
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
-from riskbound.io.names import listing
 from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
 from riskbound.io.options import TABLES, ReadOptions, is_table
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
 
@@ -143,7 +143,7 @@ def _find(sides: Sequence[TextColumns], header: str, path: Path) -> tuple[TextCo
     for side in sides:
         if (at := side.find(header)) is not None:
             return side, at
-    present = listing(header for side in sides for header in side.headers if header)
+    present = listed([header for side in sides for header in side.headers if header])
     raise InputError(f"{path} has no column or array {header!r}. There are {present or 'none'}")
 
 

@@ -10,10 +10,11 @@ from riskbound.io.bound_headers import bounds_in_order, is_quantile
 from riskbound.io.class_headers import HeaderMatch, best_matches, columns_of, numbered_runs
 from riskbound.io.ids import is_id_or_index
 from riskbound.io.label_clues import LabelClues
-from riskbound.io.names import Names, as_number, listing
+from riskbound.io.names import Names, as_number
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 _ADVICE = "Name the scores with --score-column, once for each"
 _SUM_TOLERANCE = 0.02
@@ -40,8 +41,8 @@ def named_scores(
             len(columns) != len(options.classes) or best_matches(headers, options.classes)
         ):
             raise InputError(
-                f"{sheet.path}: the score columns {listing(headers.values())} do not match the "
-                f"classes {listing(options.classes)}"
+                f"{sheet.path}: the score columns {listed(list(headers.values()))} do not match "
+                f"the classes {listed(options.classes)}"
             )
         return Scores(order or columns, options.classes)
     # A certificate's guarantee is for its columns in the order that it recorded.
@@ -65,7 +66,7 @@ def evident_scores(
     if options.classes is not None:
         return _list_column(sheet, candidates, options.classes)
     if not candidates:
-        headers = listing(sheet.headers)
+        headers = listed(sheet.headers)
         raise InputError(f"{sheet.path} has no column of scores among {headers}. {_ADVICE}")
     kind = options.label_kind
     if kind == "number" or (kind is None and clues.are_numbers):
@@ -86,8 +87,8 @@ def _list_column(sheet: Sheet, candidates: Sequence[int], classes: Sequence[str]
     names = Names(sheet.headers)
     missing = [name for name in classes if names.find(name) is None] or classes
     raise InputError(
-        f"{sheet.path} has no column {listing(missing)}. It has "
-        f"{listing(filter(None, sheet.headers))}. If the scores go by other names, name them "
+        f"{sheet.path} has no column {listed(missing)}. It has "
+        f"{listed(list(filter(None, sheet.headers)))}. If the scores go by other names, name them "
         "with --score-column, in the order of the classes"
     )
 
@@ -112,7 +113,7 @@ def _classes(sheet: Sheet, numeric: list[int], candidates: list[int], clues: Lab
     if matches and _could_be_indices(matches[0], clues):
         raise InputError(
             f"{sheet.path}: the labels may be indices from 0, or the numbers in the headers "
-            f"{listing(sheet.headers[at] for at in matches[0].classes)}. For indices, name the "
+            f"{listed([sheet.headers[at] for at in matches[0].classes])}. For indices, name the "
             "scores with --score-column. For the headers' numbers, list them with --classes"
         )
     match = matches[0] if matches else None
@@ -122,7 +123,7 @@ def _classes(sheet: Sheet, numeric: list[int], candidates: list[int], clues: Lab
     if columns is None:
         advice = _ADVICE
         if match and (strays := [word for word in clues.words if word not in match.found]):
-            advice += f". No column is named for the label {listing(strays)}"
+            advice += f". No column is named for the label {listed(strays)}"
         raise _doubt(sheet, doubtful, advice)
     if match and all(at in match.classes for at in columns):
         return Scores(columns, tuple(match.classes[at] for at in columns))
@@ -201,7 +202,7 @@ def _doubt(sheet: Sheet, columns: Sequence[int], advice: str) -> InputError:
     for at in columns:
         if not sheet.holds_number_lists(at):
             sheet.numbers(at, advice=f"If the column is no score, {_ADVICE.lower()}")
-    headers = listing(sheet.headers[at] for at in columns)
+    headers = listed([sheet.headers[at] for at in columns])
     if len(columns) == 1:
         return InputError(f"{sheet.path}: nothing shows whether {headers} is a score. {advice}")
     return InputError(f"{sheet.path}: nothing shows which of {headers} are scores. {advice}")

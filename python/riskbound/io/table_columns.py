@@ -9,12 +9,13 @@ import pyarrow as pa
 from riskbound.errors import InputError
 from riskbound.io.class_headers import columns_of
 from riskbound.io.delimited import DelimitedFile
-from riskbound.io.names import Names, as_number, fold, listing, repeated
+from riskbound.io.names import Names, as_number, fold, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parquet import ParquetFile
 from riskbound.io.sheet import Sheet
 from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
+from riskbound.support.names import listed
 
 
 class Table:
@@ -58,7 +59,7 @@ class Table:
     def no_label_column(self) -> InputError:
         return InputError(
             f"{self.file.path} has no label column {self.options.label_headers[0]!r}. Name one "
-            f"with --label-column. The columns are {listing(filter(None, self.headers))}"
+            f"with --label-column. The columns are {listed(list(filter(None, self.headers)))}"
         )
 
     def load(self, scores: Sequence[int], *, numeric_label: int | None = None) -> Sheet:
@@ -75,7 +76,7 @@ class Table:
         if isinstance(self.file, DelimitedFile) and None not in values and not counting:
             raise InputError(
                 f"{self.file.path} seems to have no header row: it starts with "
-                f"{listing(headers)}. Add one or, if that row is the header, use {option}"
+                f"{listed(headers)}. Add one or, if that row is the header, use {option}"
             )
 
     def text_columns(self, sheet: Sheet, used: Collection[int | None]) -> TextColumns:
