@@ -52,7 +52,38 @@ def test_an_index_is_an_id_unless_it_counts_rows(shell, frame, lam):
     save(shuffled(frame[["label"]]), "l.parquet", index=True)
     assert shell.json(f"calibrate s.csv --labels l.parquet {MISSES}")["lam"] == lam
     save(frame[PETS].reset_index(drop=True), "s.csv", index=True)
-    save(frame[["label"]], "l.csv", index=True)
+    save(frame[["label"]].set_index(frame.index * 3), "l.csv", index=True)
+    assert shell.json(f"calibrate s.csv --labels l.csv {MISSES}")["lam"] == lam
+
+
+@pytest.mark.parametrize("key", ["", "Unnamed: 0", "index"])
+@pytest.mark.parametrize("files", ["s.csv --labels l.csv", "shuffled.csv --labels in_order.csv"])
+def test_an_index_in_another_order_must_be_named(shell, frame, lam, key, files):
+    frame.insert(0, key, range(600))
+    save(frame[[key, *PETS]], "s.csv")
+    save(shuffled(frame[[key, "label"]]), "l.csv")
+    save(shuffled(frame[[key, *PETS]]), "shuffled.csv")
+    save(frame[[key, "label"]], "in_order.csv")
+    assert f"--id-column {key!r}" in shell.error(f"calibrate {files} {MISSES}")
+    assert shell.json(f"calibrate {files} {MISSES} --id-column {key!r}")["lam"] == lam
+
+
+@pytest.mark.parametrize("common", [{}, {"split": "test"}])
+def test_names_of_files_that_do_not_pair(shell, frame, lam, common):
+    line = f"calibrate s.csv --labels l.csv {MISSES}"
+    labels = frame[["label"]].assign(filename=IDS, **common)
+    save(frame[PETS].assign(file=IDS, **common), "s.csv")
+    save(labels, "l.csv")
+    assert shell.json(line)["lam"] == lam
+    save(shuffled(labels), "l.csv")
+    assert "the same name" in shell.error(line)
+    save(frame[PETS].assign(filename=[f"{each}.jpg" for each in IDS], **common), "s.csv")
+    assert "line 2, column 'filename': l.csv has no row with the id 'e0.jpg'" in shell.error(line)
+
+
+def test_columns_that_differ_do_not_stop_a_join(shell, frame, lam):
+    save(frame[PETS].assign(file=IDS, path=[f"{each}.npy" for each in IDS]), "s.csv")
+    save(shuffled(frame[["label"]].assign(file=IDS, path=[f"{e}.png" for e in IDS])), "l.csv")
     assert shell.json(f"calibrate s.csv --labels l.csv {MISSES}")["lam"] == lam
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 FNR = "--loss fnr --max-risk 0.1"
+TAIL = "--loss exceeds --param loss=fnr --param level=0.5"
 COVERAGE = "--family interval --loss miscoverage --max-risk 0.1"
 
 
@@ -23,6 +24,8 @@ def about(value):
         ("coco", f"{FNR} --bound bernstein", -0.7272014021873474),
         ("coco", f"{FNR} --bound clt", -0.7398437261581421),
         ("coco", f"{FNR} --bound conformal", -0.7498713731765747),
+        ("coco", f"{FNR} --average pooled --max-weight 10", -0.650886058807373),
+        ("coco", f"{TAIL} --max-risk 0.05", -0.8960338234901428),
         ("goemotions", FNR, -0.027959812432527542),
         ("cifar10", "--loss miscoverage --max-risk 0.02", -0.01444012951105833),
         ("imdb", "--loss fnr --max-risk 0.05 --delta 0.01", -0.16460980474948883),
@@ -40,6 +43,39 @@ def test_known_answers(shell, real_path, name, options, lam):
     assert made["lam"] == lam
     measured = shell.json(f"evaluate c.json {path}")
     assert measured["risk"] == pytest.approx(made["empirical_risk"], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "unit", "lam", "n"),
+    [
+        ("retrieval", FNR, "query", -0.40833723545074463, 1190),
+        ("retrieval", f"{FNR} --family top-k", "query", 5, 1190),
+        ("retrieval", "--loss fnr --max-risk 0.15", "article", -0.4154819846153259, 48),
+        ("ner", f"{FNR} --background 0", "document", 0.51171875, 351),
+    ],
+)
+def test_known_answers_with_units(shell, real_path, name, options, unit, lam, n):
+    files = f"{shlex.quote(str(real_path(name)))} --unit-column {unit}"
+    made = shell.json(f"calibrate {files} {options} --out c.json")
+    assert (made["lam"], made["n"]) == (lam, n)
+    measured = shell.json(f"evaluate c.json {files}")
+    assert measured["risk"] == pytest.approx(made["empirical_risk"], rel=1e-6)
+
+
+def test_passages_for_each_query(shell, real_path):
+    files = f"{shlex.quote(str(real_path('retrieval')))} --unit-column query"
+    shell.run(f"calibrate {files} {FNR} --out c.json")
+    shell.run(f"predict c.json {files} --out sets.npy")
+    assert np.load("sets.npy").sum() / 1190 == pytest.approx(6.26, abs=0.005)
+    assert "not certifiable" in shell.error(f"calibrate {files} --loss fnr --max-risk 0.01", code=3)
+
+
+def test_weighted_images(shell, real):
+    data = real("coco")
+    weights = 1 + np.arange(len(data["scores"])) % 3
+    np.savez("coco.npz", scores=data["scores"], labels=data["labels"], weight=weights)
+    made = shell.json(f"calibrate coco.npz {FNR} --weight-column weight --max-weight 3")
+    assert made["lam"] == pytest.approx(-0.7449991106987, abs=1e-12)
 
 
 def test_protein_ranges_are_the_ends_of_the_kept_bins(shell, real):

@@ -29,6 +29,8 @@ def audit(
     bound: options.Bound = "gaffke",
     param: Params = None,
     lambdas: options.Lambdas = None,
+    max_weight: options.MaxWeight = None,
+    average: options.Average = "examples",
     seed: options.Seed = None,
     plot: Annotated[Path | None, typer.Option(help="Draw histograms here.")] = None,
     as_json: options.Json = False,
@@ -38,6 +40,8 @@ def audit(
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     unit_column: options.UnitColumn = None,
+    weight_column: options.WeightColumn = None,
+    extra_columns: options.ExtraColumns = None,
     skip_unlabelled: options.SkipUnlabelled = False,
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
@@ -59,6 +63,8 @@ def audit(
         id_column=id_column,
         score_columns=score_columns,
         unit_column=unit_column,
+        weight_column=weight_column,
+        extra_columns=extra_columns or (),
         skip_unlabelled=skip_unlabelled,
         mask_threshold=mask_threshold,
         mask_name=mask_name,
@@ -70,6 +76,8 @@ def audit(
         bound=bound,
         params=param,
         lambdas=lambdas,
+        max_weight=max_weight,
+        average=average,
         classes=classes,
         ignore=ignore,
         background=background,
@@ -87,7 +95,7 @@ def audit(
             trials=trials,
             delta=delta,
             seed=seed,
-            **examples.unit_argument,
+            **examples.row_arguments,
             **arguments,
         )
     if plot:
@@ -95,7 +103,7 @@ def audit(
 
         plots.save(result.plot(), plot)
     if as_json:
-        console.say_json(_summary(result))
+        console.say_json({"max_weight": max_weight, "average": average, **_summary(result)})
     else:
         console.say(f"{result}\nRepeat it with --seed {result.seed}.")
 

@@ -33,6 +33,8 @@ def calibrate(
     bound: options.Bound = "gaffke",
     param: Params = None,
     lambdas: options.Lambdas = None,
+    max_weight: options.MaxWeight = None,
+    average: options.Average = "examples",
     per_class: Annotated[
         bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
     ] = False,
@@ -47,6 +49,8 @@ def calibrate(
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
     unit_column: options.UnitColumn = None,
+    weight_column: options.WeightColumn = None,
+    extra_columns: options.ExtraColumns = None,
     skip_unlabelled: options.SkipUnlabelled = False,
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
@@ -74,6 +78,8 @@ def calibrate(
         group_column=group_column,
         score_columns=score_columns,
         unit_column=unit_column,
+        weight_column=weight_column,
+        extra_columns=extra_columns or (),
         skip_unlabelled=skip_unlabelled,
         mask_threshold=mask_threshold,
         mask_name=mask_name,
@@ -85,6 +91,8 @@ def calibrate(
         bound=bound,
         params=param,
         lambdas=lambdas,
+        max_weight=max_weight,
+        average=average,
         classes=classes,
         ignore=ignore,
         background=background,
@@ -100,7 +108,7 @@ def calibrate(
             delta=delta,
             groups="class" if per_class else examples.data.groups,
             seed=seed,
-            **examples.unit_argument,
+            **examples.row_arguments,
             **arguments,
         )
         if plot:
@@ -136,7 +144,16 @@ def _say(certificate: rb.Certificate, *, as_json: bool) -> None:
 
 def summary(certificate: rb.Certificate) -> dict[str, Any]:
     """The saved form, after the attributes that scripts ask for most."""
-    names = ("lam", "lams", "n", "max_risk", "empirical_risk", "upper_bound")
+    names = (
+        "lam",
+        "lams",
+        "n",
+        "effective_n",
+        "max_risk",
+        "empirical_risk",
+        "upper_bound",
+        "mean_size",
+    )
     attributes = {name: getattr(certificate, name, None) for name in names}
     return attributes | certificate.to_dict()
 
@@ -152,5 +169,5 @@ def _curve(
         lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
         arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)
     calibrator = rb.Calibrator(**arguments)
-    calibrator.update(examples.data.scores, examples.data.labels, **examples.unit_argument)
+    calibrator.update(examples.data.scores, examples.data.labels, **examples.row_arguments)
     return calibrator.curve(delta=certificate.delta, bound=bound, seed=certificate.seed)

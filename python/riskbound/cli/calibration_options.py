@@ -1,7 +1,7 @@
 """The options that say how to calibrate, turned into the library's arguments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.reading_options import ReadingOptions, table_labels
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.io.groups import spelled_as
 from riskbound.plugins import registry
 
 _MOST_LAMBDAS = 10_000_000
@@ -29,6 +30,8 @@ class CalibrationOptions(ReadingOptions):
     bound: str
     params: Sequence[str] | None
     lambdas: str | None
+    max_weight: float | None
+    average: str
 
     @property
     def paths(self) -> list[Path]:
@@ -42,13 +45,22 @@ class CalibrationOptions(ReadingOptions):
         plugins.append(registry().find("family", self.family).plugin)
         bound = bounds.BOUNDS.get(self.bound) or bounds.as_bound(self.bound)
         recipes = params.assign([*plugins, bound], self.params)
-        examples, described = self.read_examples(files, table_labels(plugins))
+        plugin_recipes = [recipe.innermost for recipe in recipes[:-1]]
+        only_arrays = FileData(scores=(), arrays=files.arrays())
+        needs = [name for recipe in plugin_recipes for name in recipe.needs(only_arrays)]
+        label_kind = table_labels([recipe.maker for recipe in plugin_recipes])
+        examples, described = self.read_examples(files.with_extras(needs), label_kind)
         *losses, family, bound = (recipe.make(examples.data) for recipe in recipes)
+        if isinstance(bound, bounds.Anytime) and bound.groups and examples.data.groups is not None:
+            groups = spelled_as(examples.data.groups, bound.groups)
+            examples = replace(examples, data=replace(examples.data, groups=groups))
         arguments = {
             "loss": losses if len(losses) > 1 else losses[0],
             "family": family,
             "bound": bound,
             "lambdas": None if self.lambdas is None else _grid(self.lambdas, examples.data),
+            "max_weight": self.max_weight,
+            "average": self.average,
         }
         return examples, arguments | described
 

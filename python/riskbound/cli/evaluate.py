@@ -21,6 +21,8 @@ def evaluate(
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
     unit_column: options.UnitColumn = None,
+    weight_column: options.WeightColumn = None,
+    extra_columns: options.ExtraColumns = None,
     skip_unlabelled: options.SkipUnlabelled = False,
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
@@ -38,6 +40,8 @@ def evaluate(
         group_column=group_column,
         score_columns=score_columns,
         unit_column=unit_column,
+        weight_column=weight_column,
+        extra_columns=extra_columns or (),
         skip_unlabelled=skip_unlabelled,
         mask_threshold=mask_threshold,
         mask_name=mask_name,
@@ -46,7 +50,7 @@ def evaluate(
     examples = files.for_certificate(loaded, with_labels=True)
     found = examples.data
     with examples.naming_examples(), console.progress("Evaluating"):
-        result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.unit_argument)
+        result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.row_arguments)
     if as_json:
         console.say_json({"losses": names, "max_risk": loaded.max_risk, **summary(result)})
         return

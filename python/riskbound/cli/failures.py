@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import sys
 import traceback
 import warnings
@@ -14,6 +13,7 @@ from typing import NoReturn
 import typer
 
 from riskbound.cli import console
+from riskbound.cli.spelling import with_options
 from riskbound.errors import InputError, MissingExtra, NotCertifiable
 
 
@@ -24,23 +24,6 @@ class ExitCode(IntEnum):
     INTERRUPTED = 130
     BROKEN_PIPE = 141
     TERMINATED = 143
-
-
-_OPTIONS = {
-    "background=": "--background",
-    "bound=": "--bound",
-    "classes=": "--classes",
-    "class_axis=": "--class-axis",
-    "cv=": "--param cv=",
-    "family=": "--family",
-    "groups=": "--group-column or --per-class",
-    "ignore=": "--ignore",
-    "lambdas=": "--lambdas",
-    "units=": "--unit-column",
-    "scores[:, 1]": "--score-column NAME",
-    "n_calibration": "--n-calibration",
-}
-"""What the library's messages call the options."""
 
 
 class _Terminated(KeyboardInterrupt):
@@ -58,7 +41,7 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
     def run(*args: object, **kwargs: object) -> None:
         try:
             with console.stdout_reserved(), warnings.catch_warnings():
-                warnings.showwarning = lambda text, *_, **__: console.note(f"warning: {text}")
+                warnings.showwarning = _show_warning
                 command(*args, **kwargs)
         except (typer.Exit, typer.BadParameter):
             raise
@@ -68,6 +51,10 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(int(_report(error))) from None
 
     return run
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    console.note(f"warning: {with_options(str(message))}")
 
 
 def _report(error: BaseException) -> ExitCode:
@@ -88,12 +75,7 @@ def _report(error: BaseException) -> ExitCode:
 def describe(error: BaseException) -> str:
     """What went wrong. An exception that is not ours, such as a plugin's, also says where."""
     if isinstance(error, InputError | NotCertifiable | MissingExtra):
-        named = [
-            f"{argument} is {option}"
-            for argument, option in _OPTIONS.items()
-            if re.search(rf"\b{re.escape(argument)}", str(error))
-        ]
-        return f"{error}\n(On the command line, {', and '.join(named)}.)" if named else str(error)
+        return with_options(str(error))
     if isinstance(error, OSError):
         # A failed rename has two names. The user knows the second, and not the temporary one.
         name = error.filename2 or error.filename

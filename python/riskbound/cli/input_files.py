@@ -1,6 +1,6 @@
 """Reading the files that the options name, as a calibration or a certificate needs them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import Archive
-from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
+from riskbound.io.options import NO_UNITS, Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
@@ -33,6 +33,8 @@ class InputFiles:
     id_column: str | None = None
     group_column: str | None = None
     unit_column: str | None = None
+    weight_column: str | None = None
+    extra_columns: Sequence[str] = ()
     score_columns: Sequence[str] | None = None
     skip_unlabelled: bool = False
     mask_threshold: float | None = None
@@ -56,6 +58,10 @@ class InputFiles:
         is_archive = self.path.suffix.lower() == ".npz" and self.path.is_file()
         return Archive(self.path) if is_archive else {}
 
+    def with_extras(self, names: Iterable[str]) -> "InputFiles":
+        """The same files, from which these columns are taken too."""
+        return replace(self, extra_columns=tuple(dict.fromkeys([*self.extra_columns, *names])))
+
     def for_calibration(
         self, *, label_kind: LabelKind | None, classes: Sequence[Label] | None, ignore: Label | None
     ) -> LoadedExamples:
@@ -77,11 +83,16 @@ class InputFiles:
     def for_certificate(self, certificate: Certificate, *, with_labels: bool) -> LoadedExamples:
         """The examples, with the columns that the certificate was calibrated on."""
         self._check_suits(certificate)
+        needs = list(certificate.family.needs)
+        # Predicting must work where the losses are not installed, and without what they need.
+        if with_labels:
+            self._check_can_measure(certificate)
+            needs += [name for loss in certificate.losses for name in loss.needs]
         schema = certificate.rule.schema
         classes, ignore = schema.classes, schema.ignore
         # With one score for each example, any classes are the words for false and true.
         is_binary = schema.ndim == 1 and not schema.task.makes_intervals
-        data = self._read(
+        data = self.with_extras(needs)._read(
             label_kind=schema.task.table_labels,
             classes=as_texts(classes) or self._headers_as_classes(schema),
             ignore=ignore,
@@ -92,6 +103,11 @@ class InputFiles:
             certified_columns=schema.columns or (),
             score_count=_score_count(schema),
         )
+        if schema.is_ragged and data.units is None and data.is_flat:
+            raise InputError(
+                f"this certificate takes lists, and {self.path} has one score in each row: give "
+                "--unit-column, to say which rows make one list"
+            )
         are_named = self.score_columns or schema.columns or (classes and not is_binary)
         if data.score_columns and not are_named:
             self._check_unnamed(data, schema)
@@ -135,6 +151,8 @@ class InputFiles:
             label_kind=label_kind,
             ignore=ignore,
             unit_column=self.unit_column,
+            weight_column=self.weight_column,
+            extra_columns=tuple(self.extra_columns),
             skip_unlabelled=self.skip_unlabelled,
             mask_threshold=self.mask_threshold,
             mask_name=self.mask_name,
@@ -160,6 +178,16 @@ class InputFiles:
         if is_table(self.path) and certificate.rule.schema.ndim > 2:
             task = certificate.rule.schema.task.name
             raise InputError(f"the certificate's task is {task}, which does not fit a table")
+
+    def _check_can_measure(self, certificate: Certificate) -> None:
+        """The risk must be averaged as the certified one was."""
+        contents = certificate.contents
+        is_per_unit = contents.rows is not None and not certificate.rule.schema.is_ragged
+        if is_per_unit and self.unit_column in (None, NO_UNITS):
+            raise InputError("this certificate's risk is per unit: give --unit-column NAME")
+        weighting = contents.weighting
+        if weighting is not None and not weighting.is_pooled and self.weight_column is None:
+            raise InputError("this certificate's risk is weighted: give --weight-column NAME")
 
     def _check_unnamed(self, data: FileData, schema: Schema) -> None:
         """A certificate that knows no headers takes as many columns as it was calibrated on."""

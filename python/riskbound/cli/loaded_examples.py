@@ -34,9 +34,10 @@ class LoadedExamples:
         return len(self.data.scores) if units is None else len(set(units.tolist()))
 
     @property
-    def unit_argument(self) -> dict[str, Any]:
-        """The library's `units=`, if there are units."""
-        return {} if self.data.units is None else {"units": self.data.units}
+    def row_arguments(self) -> dict[str, Any]:
+        """The library's keyword arguments that have a value for each row."""
+        data = self.data
+        return {"units": data.units, "sample_weight": data.weights, "extras": dict(data.extras)}
 
     def without_masked_rows(self) -> "LoadedExamples":
         """Leave out a table's rows that have no label, as they are not examples at all."""
@@ -55,6 +56,8 @@ class LoadedExamples:
             groups=None if data.groups is None else data.groups[rows],
             units=None if data.units is None else data.units[rows],
             ids=None if data.ids is None else data.ids[rows],
+            weights=None if data.weights is None else data.weights[rows],
+            extras={name: extra[rows] for name, extra in data.extras.items()},
         )
         return replace(self, data=kept, rows=rows)
 

@@ -33,6 +33,17 @@ UnitColumn = Annotated[
         help="The column or array of units: rows that share one are one example. Or none.",
     ),
 ]
+WeightColumn = Annotated[
+    str | None, _about_input(metavar="NAME", help="The column or array of the examples' weights.")
+]
+ExtraColumns = Annotated[
+    list[str] | None,
+    _about_input(
+        "--extra-column",
+        metavar="NAME",
+        help="A column or array for plugins, which is no score. Repeat it for each.",
+    ),
+]
 ScoreColumns = Annotated[
     list[str] | None,
     _about_input("--score-column", metavar="NAME", help="A column of scores. Repeat it for each."),
@@ -69,5 +80,16 @@ Bound = Annotated[str, typer.Option(metavar="NAME", help="The confidence bound."
 Lambdas = Annotated[
     str | None,
     typer.Option(metavar="GRID", help="Choose λ from START:STOP:COUNT, from a,b,c or from @FILE."),
+]
+MaxWeight = Annotated[
+    float | None,
+    typer.Option(metavar="WEIGHT", help="The largest weight that any example could have."),
+]
+Average = Annotated[
+    str,
+    typer.Option(
+        metavar="examples|pooled",
+        help="With pooled, an example counts by its true elements, up to --max-weight.",
+    ),
 ]
 Seed = Annotated[int | None, typer.Option(help="For shuffles and splits. By default it is fresh.")]

@@ -9,10 +9,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import typer
 
+from riskbound.bounds import Anytime
 from riskbound.cli import values
 from riskbound.cli.trees import as_tree
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.losses import Exceeds
+from riskbound.plugins import registry
 from riskbound.tree import Tree
 
 Params = Annotated[
@@ -32,6 +35,13 @@ class Recipe(NamedTuple):
 
     maker: Any
     texts: dict[str, str]
+    inner: "Recipe | None" = None
+    """For `exceeds`, the loss that it is about."""
+
+    @property
+    def innermost(self) -> "Recipe":
+        """The plugin that decides which labels and extras are read."""
+        return self.inner or self
 
     @property
     def kind(self) -> str:
@@ -46,6 +56,13 @@ class Recipe(NamedTuple):
     def __str__(self) -> str:
         return f"the {self.kind} {self.maker.name!r}"
 
+    def needs(self, data: FileData) -> Sequence[str]:
+        """The extras that a plugin needs, which must be known before a table is read."""
+        depends_on_parameters = not isinstance(self.maker.needs, Sequence) or "needs" in self.fields
+        plugin = self.make(data) if depends_on_parameters else self.maker
+        # One name without its tuple is the plugin's mistake, which calibration will explain.
+        return () if isinstance(plugin.needs, str) else tuple(plugin.needs)
+
     def make(self, data: FileData | None = None) -> Any:
         """The object. A parameter that has no default may come from the input's arrays."""
         if not isinstance(self.maker, type):
@@ -56,9 +73,11 @@ class Recipe(NamedTuple):
             is_required = field.default is field.default_factory is dataclasses.MISSING
             if text is None and is_required:
                 text = self._from_input("parents" if Tree in kinds else name, name, data)
-            if text is not None:
+            if self.inner is not None and name == "loss":
+                arguments[name] = self.inner.make(data)
+            elif text is not None:
                 try:
-                    arguments[name] = _converted(text, kinds, data)
+                    arguments[name] = self._argument(name, text, data)
                 except InputError as error:
                     raise InputError(f"--param {name}: {error}") from None
         try:
@@ -69,6 +88,13 @@ class Recipe(NamedTuple):
                 message += ". To read an array or a file, put @ before its name"
             raise InputError(message) from error
 
+    def _argument(self, name: str, text: str, data: FileData | None) -> Any:
+        if self.maker is Anytime and name == "groups":
+            # Groups are text, so that 007 stays 007, and there may be only one.
+            groups = values.value(text, data, as_text=True)
+            return [groups] if isinstance(groups, str) else groups
+        return _converted(text, _kinds(self.maker, name), data)
+
     def _from_input(self, array: str, name: str, data: FileData | None) -> str:
         if data is not None and array in data.arrays:
             return f"@{array}"
@@ -76,18 +102,47 @@ class Recipe(NamedTuple):
         raise InputError(f"{self} needs --param {name}=VALUE{other}")
 
 
+class _Param(NamedTuple):
+    """One `[OWNER.]NAME=VALUE`."""
+
+    key: str
+    owner: str
+    name: str
+    text: str
+
+    @classmethod
+    def parse(cls, typed: str) -> "_Param":
+        key, equals, text = typed.partition("=")
+        if not equals:
+            raise InputError(f"--param takes NAME=VALUE, got {typed!r}")
+        owner, _, name = key.strip().rpartition(".")
+        return cls(key=key, owner=owner, name=name.replace("-", "_"), text=text)
+
+    def is_for(self, recipe: Recipe) -> bool:
+        return self.name in recipe.fields and self.owner in ("", recipe.kind, recipe.maker.name)
+
+
+def _recipe(maker: Any, params: Sequence[_Param]) -> Recipe:
+    """A recipe with no parameters yet, but with its inner loss if it has one."""
+    recipe = Recipe(maker, {})
+    if maker is not Exceeds:
+        return recipe
+    for param in params:
+        if param.name == "loss" and param.is_for(recipe):
+            return recipe._replace(inner=Recipe(registry().find("loss", param.text).plugin, {}))
+    raise InputError(f"{recipe} needs --param loss=NAME and --param level=VALUE")
+
+
 def assign(makers: Sequence[Any], params: Sequence[str] | None) -> list[Recipe]:
     """Give each `[OWNER.]NAME=VALUE` to the plugin or bound that has such a field."""
-    recipes = [Recipe(maker, {}) for maker in makers]
-    for param in params or ():
-        key, equals, text = param.partition("=")
-        if not equals:
-            raise InputError(f"--param takes NAME=VALUE, got {param!r}")
-        owner, _, name = key.strip().rpartition(".")
-        name = name.replace("-", "_")
-        takers = [r for r in recipes if name in r.fields and owner in ("", r.kind, r.maker.name)]
+    parsed = [_Param.parse(typed) for typed in params or ()]
+    recipes = [_recipe(maker, parsed) for maker in makers]
+    every = [*recipes, *(recipe.inner for recipe in recipes if recipe.inner is not None)]
+    for param in parsed:
+        key, owner, name, text = param
+        takers = [recipe for recipe in every if param.is_for(recipe)]
         if not takers:
-            offered = "; ".join(f"{r} takes {', '.join(r.fields) or 'none'}" for r in recipes)
+            offered = "; ".join(f"{r} takes {', '.join(r.fields) or 'none'}" for r in every)
             raise InputError(f"there is no parameter {key!r}: {offered}")
         # Plugins that work together must agree on a tree, so they share it.
         is_shared = all(Tree in _kinds(r.maker, name) for r in takers)

@@ -133,7 +133,9 @@ def check(
     for plugin in find(name):
         if has_data:
             (recipe,) = assign([plugin], param)
-            label_kind = table_labels([plugin]) if task is None else as_task(task).table_labels
+            label_kind = table_labels([recipe.innermost.maker])
+            if task is not None:
+                label_kind = as_task(task).table_labels
             examples, described = reading.read_examples(files, label_kind)
             instances = [recipe.make(examples.data)]
             own = UserData(

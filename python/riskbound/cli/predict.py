@@ -56,6 +56,7 @@ def predict(
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
     unit_column: options.UnitColumn = None,
+    extra_columns: options.ExtraColumns = None,
 ) -> None:
     """Make the sets for new scores."""
     files = InputFiles(
@@ -66,6 +67,7 @@ def predict(
         group_column=group_column,
         score_columns=score_columns,
         unit_column=unit_column,
+        extra_columns=extra_columns or (),
     )
     to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
@@ -82,6 +84,8 @@ def predict(
     found, count = examples.data, len(examples.data.scores)
     if not count:
         raise InputError(f"{files.path} holds no examples")
+    if form == Form.NAMES and found.is_flat:
+        raise InputError(f"--as {form} needs a score for each class, and each row has only one")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
         chunks = map(conversion.apply, _sets(loaded, examples, advance))
         if to_folder and found.ids is not None:
@@ -113,7 +117,7 @@ def predict(
 
 
 def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:
-    if not certificate.rule.schema.task.sets_are_classes:
+    if data.is_flat or not certificate.rule.schema.task.sets_are_classes:
         return None
     # One column of lists has a header, but its classes have none.
     has_headers = len(data.score_columns or ()) == _width(data, certificate)
@@ -153,8 +157,10 @@ def _sets(
 ) -> Iterator[Array]:
     """The sets of a few examples at a time, and of one file at a time from a folder."""
     data = examples.data
-    axes, shape = certificate.rule.schema.ndim - 1, np.shape(data.scores[0])
-    if len(shape) < axes:
+    schema = certificate.rule.schema
+    axes, shape = schema.ndim - 1, np.shape(data.scores[0])
+    rows_make_lists = schema.is_ragged and data.is_flat
+    if len(shape) < axes and not rows_make_lists:
         raise InputError(
             f"the scores have the shape {shape}, but the certificate takes examples of {axes} "
             "axes. In a file, axis 0 is the example",
@@ -162,8 +168,8 @@ def _sets(
         )
     if data.units is not None:
         # A unit's rows may lie anywhere in the file, so they cannot be taken a chunk at a time.
-        yield certificate.predict(data.scores, data.groups, **examples.unit_argument)
+        yield certificate.predict(data.scores, data.groups, units=data.units, extras=data.extras)
         return
-    for sets in certificate.rule.predict_in_chunks(data.scores, data.groups):
+    for sets in certificate.rule.predict_in_chunks(data.scores, data.groups, data.extras):
         yield sets
         advance(len(sets))

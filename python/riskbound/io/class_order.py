@@ -41,7 +41,11 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
     elif labels is not None and labels.dtype.kind in "biuf" and not are_numbers(stored):
         # An index would point to another class in the new order, but a name holds in any order.
         labels = _named(labels, path=path, stored=stored, order=order, options=options)
-    return replace(data, scores=scores[..., order], labels=labels, classes=expected)
+    extras = {
+        name: extra[..., order] if extra.shape == scores.shape else extra
+        for name, extra in data.extras.items()
+    }
+    return replace(data, scores=scores[..., order], labels=labels, classes=expected, extras=extras)
 
 
 def _named(

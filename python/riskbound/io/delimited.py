@@ -44,10 +44,12 @@ class DelimitedFile:
             if not any(cell.strip() for row in rows for cell in row[min(width, self._width) :]):
                 self._width, self.headers = width, (self.headers + [""] * width)[:width]
 
-    def load(self, scores: Collection[int], *, numeric_label: int | None = None) -> Sheet:
-        """Every row that is not blank. `scores` are parsed as numbers where all of them are."""
-        numeric = [*scores] if numeric_label is None else [*scores, numeric_label]
-        decimal_comma = self._has_decimal_commas(numeric)
+    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
+        """Every row that is not blank. `scores` are parsed as numbers where all of them are.
+
+        The columns of `other_numbers` stay text, but help to tell the decimal mark.
+        """
+        decimal_comma = self._has_decimal_commas([*scores, *other_numbers])
         first = self._dialect.sample[0].cells
         scores = [at for at in scores if at < len(first) and as_number(first[at]) is not None]
         try:

@@ -25,6 +25,14 @@ class FileData:
     arrays: Mapping[str, Array] = field(default_factory=dict)
     """Every array of an .npz, read when it is looked up."""
     units: Array | None = None
+    weights: Array | None = None
+    extras: Mapping[str, Array] = field(default_factory=dict)
+    """The further columns that were asked for, by the names that were asked for."""
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether each row has a single score."""
+        return isinstance(self.scores, np.ndarray) and self.scores.ndim == 1
 
 
 def names_at(positions: Array, classes: Sequence[str]) -> Array:

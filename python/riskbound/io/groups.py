@@ -8,7 +8,7 @@ import numpy as np
 
 from riskbound.io.file_data import names_at
 from riskbound.io.names import NUMBER, fold, repeated
-from riskbound.io.text_columns import TextColumns
+from riskbound.io.side_columns import SideColumns
 from riskbound.support.arrays import Array
 from riskbound.support.names import Name, coded, listed
 
@@ -19,7 +19,7 @@ _PADDED = re.compile(r"0\d.*|.*\.\d*0")
 """No program writes a number as "007" or "1.10", so these are names."""
 
 
-def read_names(columns: TextColumns, at: int, what: str) -> Array:
+def read_names(columns: SideColumns, at: int, what: str) -> Array:
     """The group or the unit of each row."""
     cells, codes = coded(columns.text(at), what)
     names = [str(cell).strip() for cell in cells]

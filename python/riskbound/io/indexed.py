@@ -29,6 +29,8 @@ def read(
     binary_classes: Sequence[str] | None = None,
     ignore: str | None = None,
     unit_column: str | None = None,
+    weight_column: str | None = None,
+    extra_columns: Sequence[str] | None = None,
     skip_unlabelled: bool = False,
     mask_threshold: float | None = None,
     mask_name: str | None = None,
@@ -45,6 +47,8 @@ def read(
     Rows that share a value in `unit_column` are one example; "none" says that no rows do. A mask is
     true from `mask_threshold` up. In folders, `mask_name` says what each map's mask is called, such
     as "{}_mask", and `skip_unpaired` leaves out the files that have no partner.
+
+    `weight_column` and `extra_columns` are never scores, and come back as `weights` and `extras`.
     """
     path = Path(scores_path(data, scores))
     label_path = None if labels is None else Path(labels)
@@ -59,6 +63,8 @@ def read(
         binary_classes=as_texts(binary_classes),
         ignore=ignore,
         unit_column=unit_column,
+        weight_column=weight_column,
+        extra_columns=tuple(extra_columns or ()),
         skip_unlabelled=skip_unlabelled,
         mask_threshold=mask_threshold,
         mask_name=mask_name,

@@ -1,5 +1,6 @@
 """A table's label cells as plain values: class names, numbers, booleans, or a mask of classes."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -131,11 +132,19 @@ def _booleans(sheet: Sheet, column: int, score_name: str) -> Mask:
     if None in values:
         bad = values.index(None)
         problem = f"the cell is empty. {_SKIP}"
-        if cells[bad].strip():
+        if word := cells[bad].strip():
+            advice = (
+                "For other words, calibrate with "
+                f"--score-column {score_name!r} --classes FALSE,TRUE"
+            )
+            if True in values and False in values:
+                advice = (
+                    "If it marks the rows that have no label, calibrate with "
+                    f"--ignore {shlex.quote(word)}"
+                )
             problem = (
                 f"{quoted(cells[bad])} is not a binary label. Beside one score column, labels are "
-                "0 and 1, -1 and 1, or true and false. For other words, calibrate with "
-                f"--score-column {score_name!r} --classes FALSE,TRUE"
+                f"0 and 1, -1 and 1, or true and false. {advice}"
             )
         raise sheet.error(int(np.argmax(cell_of_row == bad)), column, problem)
     return np.asarray(np.array(values, bool).take(cell_of_row))

@@ -14,8 +14,8 @@ from riskbound.io.label_clues import LabelClues
 from riskbound.io.label_column import clues_from_column, looks_numeric, read_labels
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import side_by_side
+from riskbound.io.side_columns import SideColumns
 from riskbound.io.table_columns import Table
-from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
@@ -65,7 +65,7 @@ class LabelTable:
             return LabelClues(words=tuple(self._flag_columns().values()))
         return clues_from_column(self._sheet, self._label, score_headers, self._options.ignore)
 
-    def read(self, scores: FileData) -> tuple[Array, TextColumns]:
+    def read(self, scores: FileData) -> tuple[Array, SideColumns]:
         """The labels for these scores, in this table's order of rows."""
         shape = np.shape(scores.scores)
         width = shape[-1] if len(shape) > 1 else 1
@@ -75,12 +75,12 @@ class LabelTable:
             columns = self._class_columns(names, width)
             flags = side_by_side([sheet.numbers(at) for at in columns])
             labels = flags[:, 0] if len(columns) == 1 else flags
-            return labels, self._table.text_columns(sheet, used=columns)
+            return labels, self._table.side_columns(sheet, used=columns)
         score_names = names or tuple(map(str, range(width)))
         if options.label_kind is None and looks_numeric(sheet, label, score_names):
             options = replace(options, label_kind="number")
         labels = read_labels(sheet, label, options, score_names=score_names, numbered=not names)
-        return labels, self._table.text_columns(sheet, used=[label])
+        return labels, self._table.side_columns(sheet, used=[label])
 
     def _class_columns(self, classes: Sequence[str] | None, width: int) -> list[int]:
         flags = self._flag_columns()

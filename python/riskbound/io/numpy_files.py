@@ -17,7 +17,7 @@ from riskbound.io.file_data import FileData
 from riskbound.io.label_clues import LabelClues, clues_from_array
 from riskbound.io.names import repeated
 from riskbound.io.options import ReadOptions
-from riskbound.io.text_columns import TextColumns
+from riskbound.io.side_columns import SideColumns
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
@@ -162,12 +162,12 @@ class Archive(Mapping[str, Array]):
             text = np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
         return np.asarray(text, object)
 
-    def text_columns(self, used: Collection[str]) -> TextColumns:
+    def side_columns(self, used: Collection[str]) -> SideColumns:
         """The arrays beside the scores and labels, which are `used` and hold the examples."""
         names = list(self)
         shapes = {name: header.shape for name, (_, header) in self._members.items()}
         rows = [shapes[name][:1] for name in used]
-        return TextColumns(
+        return SideColumns(
             path=self.path,
             headers=names,
             spare=[
@@ -178,6 +178,8 @@ class Archive(Mapping[str, Array]):
                 and shapes[name] in rows
             ],
             text=lambda at: self.text(names[at]),
+            numbers=lambda at: self[names[at]],
+            values=lambda at: self[names[at]],
             error=lambda row, at, problem: InputError(
                 f"{self.place(names[at])}, example {row}: {problem}"
             ),
@@ -197,7 +199,7 @@ def _named_array(archive: Archive, names: Sequence[str], option: str, *, or_only
         raise InputError(f"{error}. Name the array with {option}") from None
 
 
-def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, TextColumns]:
+def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
     """An .npz as it is stored, with its classes in the file's order."""
     archive = Archive(path)
     if len(options.score_columns) > 1:
@@ -221,7 +223,7 @@ def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, TextColumns]:
         arrays=archive,
     )
     archive.verify_the_rest()
-    return data, archive.text_columns(used)
+    return data, archive.side_columns(used)
 
 
 class LabelArray:
@@ -236,11 +238,11 @@ class LabelArray:
         archive = Archive(path)
         any_name = options.label_column is None and "scores" not in archive
         name = _named_array(archive, options.label_arrays, "--label-column", or_only=any_name)
-        self._labels, self._columns = archive[name], archive.text_columns([name])
+        self._labels, self._columns = archive[name], archive.side_columns([name])
         archive.verify_the_rest()
 
     def clues(self, score_headers: Sequence[str]) -> LabelClues:
         return clues_from_array(self._labels, self._ignore)
 
-    def read(self, scores: FileData) -> tuple[Array, TextColumns | None]:
+    def read(self, scores: FileData) -> tuple[Array, SideColumns | None]:
         return self._labels, self._columns

@@ -24,6 +24,8 @@ class ReadOptions:
     id_column: str | None = None
     group_column: str | None = None
     unit_column: str | None = None
+    weight_column: str | None = None
+    extra_columns: tuple[str, ...] = ()
     score_columns: tuple[str, ...] = ()
     classes: tuple[str, ...] | None = None
     with_labels: bool = True
@@ -55,12 +57,13 @@ class ReadOptions:
         return None if self.unit_column == NO_UNITS else self.unit_column
 
     @property
-    def text_headers(self) -> tuple[str, ...]:
-        """Those of the id, group and unit columns that are named."""
-        return tuple(filter(None, (self.id_column, self.group_column, self.unit_header)))
+    def side_headers(self) -> tuple[str, ...]:
+        """The columns that are named for another role than scores or labels."""
+        roles = (self.id_column, self.group_column, self.unit_header, self.weight_column)
+        return (*filter(None, roles), *self.extra_columns)
 
     @property
     def likely_headers(self) -> tuple[str, ...]:
         """Every name by which a header row can be recognised."""
         scores = (*self.score_columns, *self.certified_columns, *(self.classes or ()))
-        return (*self.label_headers, *self.text_headers, *scores)
+        return (*self.label_headers, *self.side_headers, *scores)

@@ -28,7 +28,7 @@ class ParquetFile:
         index = from_pandas.get("index_columns", ())
         self.index_columns: Collection[int] = {at for at, name in enumerate(names) if name in index}
 
-    def load(self, scores: Collection[int], *, numeric_label: int | None = None) -> Sheet:
+    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
         """Parquet's columns have their types already."""
         return Sheet(
             path=self.path,

@@ -1,9 +1,10 @@
 """The one way in: choosing a reader for each path, and putting their columns together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -16,11 +17,13 @@ from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
 from riskbound.io.options import TABLES, ReadOptions, is_table
-from riskbound.io.text_columns import TextColumns
+from riskbound.io.side_columns import SideColumns
+from riskbound.io.weights import read_weights
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
+_ColumnReader: TypeAlias = Callable[[SideColumns, int], Array]
 
 
 class _LabelFile(Protocol):
@@ -28,7 +31,7 @@ class _LabelFile(Protocol):
 
     def clues(self, score_headers: Sequence[str]) -> LabelClues: ...
 
-    def read(self, scores: FileData) -> tuple[Array, TextColumns | None]: ...
+    def read(self, scores: FileData) -> tuple[Array, SideColumns | None]: ...
 
 
 def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> FileData:
@@ -62,12 +65,17 @@ def _check_options_suit(path: Path, label_path: Path | None, options: ReadOption
             "column to name. Stack each unit's maps in one .npy file, and likewise its masks"
         )
     has_no_columns = is_folder or (kind == ".npy" and label_path is None)
-    if (has_no_columns and options.text_headers) or (
+    if has_no_columns and options.extra_columns:
+        raise InputError(
+            f"{path} has no named columns, and the extra {options.extra_columns[0]!r} needs a "
+            "table or an .npz"
+        )
+    if (has_no_columns and options.side_headers) or (
         kind in ("folder", ".npy") and options.score_columns
     ):
         raise InputError(
-            f"{path} has no named columns: --id-column, --group-column, --unit-column and "
-            "--score-column need a table or an .npz"
+            f"{path} has no named columns: --id-column, --group-column, --unit-column, "
+            "--weight-column and --score-column need a table or an .npz"
         )
     if not is_folder and (options.mask_name or options.skip_unpaired):
         raise InputError(f"--mask-name and --skip-unpaired are for folders, and {path} is a file")
@@ -116,35 +124,46 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
         for side in sides:
             ids.check_ids_do_not_repeat(side, options)
 
-    def named_column(header: str | None, what: str) -> Array | None:
-        if header is None:
-            return None
-        side, at = _find(sides, header, path)
-        values = side.text(at) if what == "id" else groups.read_names(side, at, what)
+    def column(header: str, what: str, read: _ColumnReader) -> Array:
+        side, at = _find(sides, header, what, path)
+        values = read(side, at)
         _check_count(values, f"{what}s", side.path, path, count)
         return values[rows] if side is label_side and rows is not None else values
+
+    def if_named(header: str | None, what: str, read: _ColumnReader) -> Array | None:
+        return None if header is None else column(header, what, read)
 
     id_column = options.id_column or options.unit_header
     data = replace(
         data,
         labels=labels,
-        groups=named_column(options.group_column, "group"),
-        units=named_column(options.unit_header, "unit"),
-        ids=named_column(id_column, "id"),
+        groups=if_named(options.group_column, "group", partial(groups.read_names, what="group")),
+        units=if_named(options.unit_header, "unit", partial(groups.read_names, what="unit")),
+        ids=if_named(id_column, "id", lambda side, at: side.text(at)),
         id_column=id_column,
+        weights=if_named(options.weight_column, "weight", read_weights),
+        extras={
+            name: column(name, "extra", lambda side, at: side.values(at))
+            for name in options.extra_columns
+        },
     )
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
 
 
-def _find(sides: Sequence[TextColumns], header: str, path: Path) -> tuple[TextColumns, int]:
+def _find(
+    sides: Sequence[SideColumns], header: str, what: str, path: Path
+) -> tuple[SideColumns, int]:
     """A named column, from the file of scores or else from that of labels."""
     for side in sides:
         if (at := side.find(header)) is not None:
             return side, at
     present = listed([header for side in sides for header in side.headers if header])
-    raise InputError(f"{path} has no column or array {header!r}. There are {present or 'none'}")
+    raise InputError(
+        f"{path} has no column or array {header!r} to take the {what}s from. "
+        f"There are {present or 'none'}"
+    )
 
 
 def _count(values: Array | Sequence[Array], what: str) -> int:
@@ -164,7 +183,7 @@ def _check_count(
 
 def _read_scores(
     path: Path, kind: str, options: ReadOptions, label_file: _LabelFile | None
-) -> tuple[FileData, TextColumns | None]:
+) -> tuple[FileData, SideColumns | None]:
     if label_file is not None:
         options = replace(options, with_labels=False)
     if kind == ".npy":

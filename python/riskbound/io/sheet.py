@@ -21,6 +21,9 @@ _SAMPLE_ROWS = 1000
 # Also numbers that we refuse, such as "(1.5)", "12 %" or "3 kg", and the marks of a missing one.
 _LIKE_A_NUMBER = r"(?i)^\W*(\d[\d.,' \x{a0}]*(e[-+]?\d+)?\W*( \w+)?|nan|inf(inity)?)$"
 _MISSING = r"(?i)^(\W*|n/?a|null|none|#.*)$"
+_BOOLEAN = r"^(true|false)$"
+_INTEGER = r"^-?\d{1,18}$"
+"""A number of more digits may not fit 64 bits."""
 _PRINTED_NUMBERS = re.compile(r"\[\s*[-+]?(\d|inf|nan)([-+\d\s.,eE]|inf|nan)*\]")
 NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 """How NumPy's values print inside a Python list: [np.int64(0), np.int64(2)]."""
@@ -83,7 +86,7 @@ class Sheet:
         cells = pc.utf8_trim_whitespace(self.text(column))
         if pc.any(pc.match_substring_regex(cells[:_SAMPLE_ROWS], _LIKE_A_NUMBER)).as_py():
             return True
-        return bool(pc.all(pc.match_substring_regex(cells, _MISSING)).as_py())
+        return _all_match(cells, _MISSING)
 
     def missing_rows(self, column: int) -> Mask:
         """The rows that are null or NaN. In text, which has no null, those with an empty cell."""
@@ -121,6 +124,19 @@ class Sheet:
             problem = f"the cell is empty. Fill it in, or remove the row. {advice}"
             raise self.error(row, column, problem.rstrip(". "))
         return cells
+
+    def values(self, column: int) -> Array:
+        """A column as a matrix, as booleans, as integers, as floats or else as strings."""
+        if self.holds_number_lists(column):
+            return self.number_lists(column)
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(self.text(column)))
+        if _all_match(cells, _BOOLEAN):
+            return np.asarray(pc.equal(cells, "true").to_numpy(zero_copy_only=False))
+        if self.is_text and _all_match(cells, _INTEGER):
+            return np.asarray(cells.cast(pa.int64()).to_numpy())
+        if self.may_hold_numbers(column):
+            return np.asarray(self.numbers(column).to_numpy())
+        return self.strings(column).astype(str)
 
     def numbers_or_none(self, column: int) -> Array | None:
         """A column as float64, or None if any cell is not a number."""
@@ -170,6 +186,10 @@ class Sheet:
 
 def _is_numeric(kind: Any) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def _all_match(cells: Any, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _bare_list(cell: str) -> str:

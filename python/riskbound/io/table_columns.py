@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from riskbound.errors import InputError
@@ -13,7 +14,7 @@ from riskbound.io.names import Names, as_number, fold, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parquet import ParquetFile
 from riskbound.io.sheet import Sheet
-from riskbound.io.text_columns import TextColumns
+from riskbound.io.side_columns import SideColumns
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
@@ -32,12 +33,13 @@ class Table:
         self.named_scores = self._named_scores()
         labels = (self.names.find(name) for name in options.label_headers)
         self.label = next((at for at in labels if at not in (None, *self.named_scores)), None)
-        texts = [self.names.find(name) for name in options.text_headers]
-        if clash := [self.headers[at] for at in self.named_scores if at in texts]:
+        sides = [self.names.find(name) for name in options.side_headers]
+        if clash := [self.headers[at] for at in self.named_scores if at in sides]:
             raise InputError(
-                f"{path}: the column {clash[0]!r} is a score, so not an id, a group or a unit"
+                f"{path}: the column {clash[0]!r} is a score, so not an id, a group or a unit, "
+                "nor a weight or an extra"
             )
-        taken = {self.label, *texts, *self.file.index_columns}
+        taken = {self.label, *sides, *self.file.index_columns}
         self.others = [at for at in range(len(self.headers)) if at not in taken]
 
     def _named_scores(self) -> list[int]:
@@ -63,7 +65,9 @@ class Table:
         )
 
     def load(self, scores: Sequence[int], *, numeric_label: int | None = None) -> Sheet:
-        sheet = self.file.load(set(scores), numeric_label=numeric_label)
+        headers = filter(None, (self.options.weight_column, *self.options.extra_columns))
+        others = [at for at in (numeric_label, *map(self.names.find, headers)) if at is not None]
+        sheet = self.file.load(set(scores), other_numbers=others)
         if not sheet.table.num_rows:
             raise InputError(f"{sheet.path} has no rows")
         return sheet
@@ -79,7 +83,7 @@ class Table:
                 f"{listed(headers)}. Add one or, if that row is the header, use {option}"
             )
 
-    def text_columns(self, sheet: Sheet, used: Collection[int | None]) -> TextColumns:
+    def side_columns(self, sheet: Sheet, used: Collection[int | None]) -> SideColumns:
         """The columns beside the scores and labels, which are `used`."""
 
         @cache
@@ -88,11 +92,13 @@ class Table:
             was_parsed = sheet.is_text and pa.types.is_floating(sheet.table.column(at).type)
             return (self._unparsed if was_parsed else sheet).strings(at)
 
-        return TextColumns(
+        return SideColumns(
             path=sheet.path,
             headers=self.headers,
             spare=[at for at in range(len(self.headers)) if at not in used and sheet.is_plain(at)],
             text=text,
+            numbers=lambda at: np.asarray(sheet.numbers(at).to_numpy()),
+            values=sheet.values,
             error=sheet.error,
         )
 

@@ -15,8 +15,8 @@ from riskbound.io.names import fold
 from riskbound.io.options import ReadOptions
 from riskbound.io.score_columns import Scores, evident_scores, named_scores
 from riskbound.io.sheet import Sheet, side_by_side
+from riskbound.io.side_columns import SideColumns
 from riskbound.io.table_columns import Table
-from riskbound.io.text_columns import TextColumns
 from riskbound.support.arrays import Array
 
 _WORDS_FOR_TOTALS = {"", "total", "totals", "sum"}
@@ -28,7 +28,7 @@ _SUM_TOLERANCE = 1e-4
 
 def read_table(
     path: Path, options: ReadOptions, outside_clues: Callable[[Sequence[str]], LabelClues] | None
-) -> tuple[FileData, TextColumns]:
+) -> tuple[FileData, SideColumns]:
     """`outside_clues` tells what labels in another file say about a table with these headers."""
     table = Table(path, options)
     kind = options.label_kind
@@ -70,7 +70,7 @@ def read_table(
         classes=None if width == 1 or kind == "number" else names,
         score_columns=tuple(table.headers[at] for at in chosen.columns),
     )
-    return data, table.text_columns(sheet, used={table.label, *chosen.columns})
+    return data, table.side_columns(sheet, used={table.label, *chosen.columns})
 
 
 def _choose_scores(

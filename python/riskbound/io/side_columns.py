@@ -1,4 +1,4 @@
-"""A file's columns that may hold ids, groups or units, whether it is a table or an .npz."""
+"""The columns beside a file's scores and labels, whether it is a table or an .npz."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from riskbound.support.arrays import Array
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextColumns:
-    """Columns by position, each read as text when it is asked for."""
+class SideColumns:
+    """Columns by position, such as ids or weights, each read when it is asked for."""
 
     path: Path
     headers: Sequence[str]
@@ -19,6 +19,10 @@ class TextColumns:
     """The columns that have a plain value for each example, and are neither scores nor labels."""
     text: Callable[[int], Array]
     """A column as an array of Python strings, with "" for an empty cell."""
+    numbers: Callable[[int], Array]
+    """A column that must hold numbers. In a table, any other cell is an error."""
+    values: Callable[[int], Array]
+    """A column in the type that it has, or that its cells show."""
     error: Callable[[int, int, str], InputError]
     """An error about a row and a column, which says where in the file they are."""
 

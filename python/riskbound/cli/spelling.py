@@ -1,0 +1,57 @@
+"""The library's messages, with its arguments spelled as the command line's options."""
+
+import re
+
+_OPTIONS = {
+    "average": "--average",
+    "background": "--background",
+    "bound": "--bound",
+    "class_axis": "--class-axis",
+    "classes": "--classes",
+    "delta": "--delta",
+    "extras": "--extra-column",
+    "family": "--family",
+    "groups": "--group-column",
+    "ignore": "--ignore",
+    "lambdas": "--lambdas",
+    "max_risk": "--max-risk",
+    "max_weight": "--max-weight",
+    "n_calibration": "--n-calibration",
+    "sample_weight": "--weight-column",
+    "units": "--unit-column",
+}
+
+_PHRASES = {
+    r"bound=rb\.bounds\.Anytime\(groups=\[\.\.\.\]\)": "--param groups=A,B,...",
+    r"(bound=)?rb\.bounds\.PinelisUtev\(cv=\.\.\.\)": "--bound pinelis-utev --param cv=VALUE",
+    r"Fdr\(empty='(\w+)'\)": r"--param empty=\1",
+    r"""groups=['"]class['"]""": "--per-class",
+    r"extras=\{'(\w+)': \.\.\.\}": r"--extra-column \1",
+    r"extras\[('\w+')\]": r"the extra \1",
+    r"sample_weight (holds|must)": r"the weight column \1",
+    r"scores\[:, 1\]": "--score-column NAME",
+    r"^(average|class_axis|max_risk|max_weight|n_calibration) (must|is)\b": r"\1= \2",
+}
+"""Python that is more than a keyword and its value. These are replaced before the keywords."""
+
+# An argument stands between spaces, unlike the same text in a path, a quoted cell or a --param.
+_ARGUMENT = re.compile(
+    rf"(?<![^\s(])(?<!--param )(?P<name>{'|'.join(_OPTIONS)})="
+    r"""(?P<value>'[^']*'|"[^"]*"|-?\d[\d.]*(e[-+]?\d+)?|None|True|False|\[\.\.\.\]|)"""
+    r"(?=[,;:.)]*(\s|$))"
+)
+_VALUES = {"None": "none", "[...]": "A,B,..."}
+
+
+def with_options(message: str) -> str:
+    """The message as it applies to the command line: `class_axis=1` is `--class-axis 1`."""
+    for phrase, spelling in _PHRASES.items():
+        message = re.sub(phrase, spelling, message)
+    return _ARGUMENT.sub(_as_option, message)
+
+
+def _as_option(argument: re.Match[str]) -> str:
+    value = _VALUES.get(argument["value"], argument["value"])
+    if plain_word := re.fullmatch(r"'([\w-]+)'", value):
+        value = plain_word[1]
+    return f"{_OPTIONS[argument['name']]} {value}".rstrip()
