@@ -122,6 +122,9 @@ def test_an_extra_that_is_absent_or_of_the_wrong_length():
             rb.calibrate(SCORES, MASK, extras=extras, **arguments)
     with pytest.raises(rb.InputError, match="499 values, but there are 500 rows"):
         rb.calibrate(SCORES, MASK, extras={"amount": AMOUNTS[1:]}, **arguments)
+    for column in [None, *AMOUNTS[1:]], np.append(np.nan, AMOUNTS[1:]), [None, *["gold"] * 499]:
+        with pytest.raises(rb.InputError, match=r"example 0: .*missing value"):
+            rb.calibrate(SCORES, MASK, extras={"amount": column}, **arguments)
     scores, truths = lists(200)
     with pytest.raises(rb.InputError, match="a value for each item"):
         rb.calibrate(

@@ -1,6 +1,7 @@
 """Rows that share a unit are one example, whose loss is the mean of its rows' that count."""
 
 import pickle
+import uuid
 
 import dask.array as da
 import numpy as np
@@ -60,12 +61,27 @@ def test_lambda_is_the_oracles_through_every_way_in(seed, loss, count):
 
 
 @pytest.mark.parametrize(
-    "ids", [UNITS * 10**12, UNITS / 2, [f"p{unit}" for unit in UNITS], UNITS.astype(str)]
+    "ids",
+    [
+        UNITS * 10**12,
+        UNITS / 2,
+        [f"p{unit}" for unit in UNITS],
+        UNITS.astype(str),
+        [2**63 - 70 + int(unit) for unit in UNITS],
+        [*UNITS[:300].tolist(), *UNITS[300:].astype(str)],
+        np.datetime64("2020-01-01") + UNITS,
+        [uuid.UUID(int=int(unit)) for unit in UNITS],
+        [bytes([255, unit]) for unit in UNITS],
+        [(f"site {unit % 2}", unit // 2) for unit in UNITS.tolist()],
+    ],
 )
 def test_ids_of_any_type(ids):
-    assert rb.calibrate(SCORES, MASK, units=ids, **RECALL) == rb.calibrate(
-        SCORES, MASK, units=UNITS, **RECALL
-    )
+    expected, stream = rb.calibrate(SCORES, MASK, units=UNITS, **RECALL), rb.Calibrator(loss="fnr")
+    assert rb.calibrate(SCORES, MASK, units=ids, **RECALL) == expected
+    for start in range(0, 600, 4):
+        rows = slice(start, start + 4)
+        stream.update(SCORES[rows], MASK[rows], units=ids[rows])
+    assert stream.calibrate(max_risk=0.2) == expected
 
 
 def test_units_may_span_dask_chunks():
@@ -153,6 +169,11 @@ def test_flat_scores_with_units_are_lists(family, loss):
     np.testing.assert_array_equal(cert.predict(flat, units=units[order]), expected)
     found = cert.evaluate(flat, flat_truths, units=units[order])
     assert found == listed.evaluate(scores, truths)
+    with pytest.raises(rb.InputError, match="pass units="):
+        cert.evaluate(flat, flat_truths)
+    if family == "top-k":
+        with pytest.raises(rb.InputError, match="pass units="):
+            cert.predict(flat)
 
 
 def test_a_list_may_span_batches_only_if_its_loss_is_a_rate():
@@ -188,8 +209,9 @@ def test_correlated_rows_break_the_plain_call_and_not_this_one():
 def test_bad_units():
     with pytest.raises(rb.InputError, match="one id for each of 600 rows"):
         rb.calibrate(SCORES, MASK, units=UNITS[1:], **RECALL)
-    with pytest.raises(rb.InputError, match="units holds a missing value"):
-        rb.calibrate(SCORES, MASK, units=[None, *UNITS[1:]], **RECALL)
+    for missing in None, np.nan, "", "nan":
+        with pytest.raises(rb.InputError, match="units holds a missing value"):
+            rb.calibrate(SCORES, MASK, units=[missing, *UNITS[1:]], **RECALL)
     with pytest.raises(rb.InputError, match="more than one group"):
         rb.calibrate(SCORES, MASK, units=UNITS, groups=np.arange(600) % 2, **RECALL)
     with pytest.raises(rb.InputError, match=r"Fdr\(empty=.*selective-error"):
@@ -200,3 +222,23 @@ def test_bad_units():
     with pytest.raises(rb.InputError, match="every batch comes with units="):
         stream.update(SCORES, MASK, "north")
     assert stream.examples == len(set(UNITS))
+
+
+def test_a_monitor_refuses_a_unit_that_carries_on_and_units_that_were_not_calibrated():
+    monitor = rb.Monitor(rb.calibrate(SCORES, MASK, units=UNITS, **RECALL))
+    monitor.update(SCORES[:3], MASK[:3], units=["a", "b", "b"])
+    with pytest.raises(rb.InputError, match="'b' was in the last batch too"):
+        monitor.update(SCORES[3:5], MASK[3:5], units=["b", "c"])
+    assert monitor.examples == 2
+    with pytest.raises(rb.InputError, match="leave out units="):
+        rb.Monitor(rb.calibrate(SCORES, MASK, **RECALL)).update(SCORES, MASK, units=UNITS)
+
+
+def test_a_bound_that_shuffles_sees_the_units_in_the_order_of_the_rows():
+    arguments = {"max_risk": 0.2, "bound": "wsr", "seed": 1}
+    plain = rb.calibrate(SCORES, MASK, loss="fnr", **arguments)
+    assert (
+        rb.calibrate(SCORES, MASK, loss="fnr", units=-np.arange(600), **arguments).lam == plain.lam
+    )
+    whole = rb.calibrate(SCORES, MASK, loss="fnr", units=UNITS, **arguments)
+    assert streamed(SCORES, MASK, UNITS, loss="fnr").calibrate(**arguments) == whole

@@ -220,3 +220,23 @@ def with_weight(value):
 def test_bad_weights(changes, message):
     with pytest.raises(rb.InputError, match=message):
         rb.calibrate(SCORES, MASK, **WEIGHTED | changes)
+
+
+def test_the_normal_approximation_does_not_pass_weights_of_zero():
+    for weights in np.zeros(900), np.arange(900) < 5:
+        with pytest.raises(rb.NotCertifiable, match="weights add up to"):
+            rb.calibrate(SCORES, MASK, **WEIGHTED | {"sample_weight": weights, "bound": "clt"})
+
+
+def test_float32_weights_may_add_up_to_the_limit():
+    columns = {"sample_weight": np.full(900, 0.1, np.float32), "units": np.arange(900) // 10}
+    assert rb.calibrate(SCORES, MASK, **WEIGHTED | columns | {"max_weight": 1}).n == 90
+
+
+def test_a_stream_refuses_the_batch_that_makes_a_unit_too_heavy():
+    stream, labels = rb.Calibrator(loss="fnr", max_weight=3), np.ones((300, 6), bool)
+    columns = {"units": np.arange(300) + 7, "sample_weight": np.full(300, 2)}
+    before = stream.update(SCORES[:300], labels, **columns).calibrate(max_risk=0.2)
+    with pytest.raises(rb.InputError, match=r"unit '7'.*add up to 4"):
+        stream.update(SCORES[300:600], labels, **columns)
+    assert stream.calibrate(max_risk=0.2) == before

@@ -20,12 +20,12 @@ from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
-from riskbound.engine.plan import Plan, plan
+from riskbound.engine.plan import Plan, has_own_applies, plan
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.state import private_copy
-from riskbound.scoring.averaging import Measure
+from riskbound.scoring.averaging import measured_losses
 from riskbound.tasks.lists import Lists
 
 P = TypeVar("P", bound=Plugin)
@@ -65,8 +65,7 @@ class Setup(NamedTuple):
 
     @property
     def measured(self) -> list[Loss]:
-        """For each risk, the loss that is called on the rows."""
-        return [Measure.of(loss).loss for loss in self.losses]
+        return measured_losses(self.losses)
 
     def plan(self, task: Task) -> Plan:
         return plan(self.losses, self.family, task, self.weighting)
@@ -107,9 +106,8 @@ class Setup(NamedTuple):
         tasks = self.tasks(is_by_class=means_classes(rows.groups))
         if rows.units is not None and is_flat(outputs):
             self._check_unambiguous()
-            # A rate over a list is the mean over its rows that count, and rows can have weights.
-            if rows.sample_weight is not None and self.plan(Lists()).counts_items:
-                tasks = [task for task in tasks if task != Lists()]
+            if rows.sample_weight is not None:
+                tasks = self._tasks_for_weighted_items(tasks)
         dataset = open_new(outputs, labels, tasks, self.options, rows.units)
         self._check_classes(dataset.schema)
         # With a guarantee for each class, none can hide another's misses.
@@ -121,6 +119,12 @@ class Setup(NamedTuple):
         if self.weighting is not None and self.weighting.is_pooled:
             self._check_miss_rates(dataset.schema.task, "average='pooled'")
         return dataset
+
+    def _tasks_for_weighted_items(self, tasks: list[Task]) -> list[Task]:
+        """A list's items cannot have weights, but rows can, and a rate is the same over either."""
+        if not self.plan(Lists()).counts_items:
+            return tasks
+        return [task for task in tasks if task != Lists()]
 
     def _with_rows(self, dataset: Dataset, rows: RowData) -> Examples:
         dataset = with_weights(dataset, rows.sample_weight, self.weighting)
@@ -149,8 +153,7 @@ class Setup(NamedTuple):
     def _check_miss_rates(self, task: Task, feature: str) -> None:
         for loss in self.measured:
             is_rate = task.name in loss.rate_on and offers(loss, "rate_on")
-            has_own_rule = offers(loss, "applies") and not offers(loss, "rate_implies_applies")
-            if not is_rate or has_own_rule or loss.direction != "falls":
+            if not is_rate or has_own_applies(loss) or loss.direction != "falls":
                 raise InputError(f"{feature} is for a miss rate, such as 'fnr', and not for {loss}")
 
     def check_ignore(self, schema: Schema, seen: ValuesSeen | None) -> None:

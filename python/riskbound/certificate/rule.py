@@ -17,9 +17,11 @@ from riskbound.data.mistakes import check_not_frames
 from riskbound.data.naming import calibrated_order
 from riskbound.data.opening import open_like, open_pair, open_unlabelled
 from riskbound.data.row_data import RowData, needed, with_extras, with_weights
+from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.errors import InputError
 from riskbound.scoring.sets import (
+    is_elementwise,
     passes_outputs_on,
 )
 from riskbound.support import arrays, threads
@@ -46,7 +48,8 @@ class Rule(BatchRule):
         """New examples with their labels, read as the calibration examples were."""
         threads.configure()
         schema, columns = self._schema, open_pair(self._family, outputs, labels, rows)
-        if self._is_per_unit and rows.units is None and not schema.is_ragged:
+        are_lists = schema.is_ragged and not is_flat(columns[0])
+        if self._is_per_unit and rows.units is None and not are_lists:
             raise InputError("this certificate's risk is per unit; pass units= as well")
         dataset = self._with_groups(open_like(schema, *columns, rows.units), rows.groups)
         dataset = with_weights(dataset, rows.sample_weight, weighting)
@@ -104,6 +107,8 @@ class Rule(BatchRule):
         family = self._family
         extras = {name: [needed(family, name, rows.extras)] for name in family.needs}
         batch = (example if is_dask(example) else arrays.to_array(example, "outputs"))[None]
+        if self._schema.is_ragged:
+            batch = list(batch)  # A list of one item would look like one row of a long table.
         return self._predict_by_position(batch, RowData(rows.groups, extras=extras))[0]
 
     def _predict_by_position(self, outputs: Any, rows: RowData) -> Any:
@@ -118,6 +123,12 @@ class Rule(BatchRule):
             # An empty Python list has no other axes to show.
             column = open_column(self._schema.no_examples(), "outputs")
         check_not_frames(column)
+        is_long_table = self._is_per_unit and self._schema.is_ragged and is_flat(column)
+        if is_long_table and rows.units is None and not is_elementwise(self._family):
+            raise InputError(
+                f"{self._family} works within each list, so pass units= to say which list each "
+                "score is in. For a single list, pass [scores]"
+            )
         dataset = open_unlabelled(self._schema, column, rows.units)
         is_one_example = len(dataset.outputs.shape) == self._schema.ndim - 1
         if is_one_example and not dataset.one_at_a_time:

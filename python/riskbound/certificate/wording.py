@@ -1,6 +1,7 @@
 """A certificate in plain words, for someone who has not read the docs."""
 
 import math
+import re
 import sys
 
 from riskbound.bounds import Anytime
@@ -28,7 +29,17 @@ def rule(contents: Contents) -> str:
 
 
 def _rule_at(contents: Contents, lam: float) -> str:
-    return contents.family.plugin().rule(lam) if contents.family else f"use λ = {lam!r}"
+    if contents.family is None or contents.schema is None:
+        return f"use λ = {lam!r}"
+    words = contents.family.plugin().rule(lam)
+    # A family words its rule for classes, not knowing that these are the items of a list.
+    return (
+        re.sub(r"\bbest class(es)?\b", _best_items, words) if contents.schema.is_ragged else words
+    )
+
+
+def _best_items(match: re.Match[str]) -> str:
+    return "best items" if match[1] else "best item"
 
 
 def guarantee(contents: Contents) -> str:
@@ -58,7 +69,7 @@ def guarantee(contents: Contents) -> str:
 def _weighting(weighting: Weighting) -> str:
     limit = f"{weighting.max_weight:.12g}"
     if weighting.is_pooled:
-        return f"The mean is pooled: an example counts by its true elements, up to {limit}"
+        return f"The mean is pooled: each counts by its true elements, up to {limit}"
     return f"This is for the weighted distribution, with weights of at most {limit}"
 
 

@@ -14,6 +14,7 @@ from riskbound.contracts import Loss, Plugin, offers
 from riskbound.data.settling import SchemaOptions
 from riskbound.engine.plan import plan
 from riskbound.errors import InputError
+from riskbound.io import FileData
 from riskbound.plugins import Entry, as_family, as_task, registry, tasks_named
 
 if TYPE_CHECKING:
@@ -136,11 +137,11 @@ def check(
             label_kind = table_labels([recipe.innermost.maker])
             if task is not None:
                 label_kind = as_task(task).table_labels
-            examples, described = reading.read_examples(files, label_kind)
+            needs = recipe.needs(FileData(scores=(), arrays=files.arrays()))
+            examples, described = reading.read_examples(files.with_extras(needs), label_kind)
             instances = [recipe.make(examples.data)]
-            own = UserData(
-                examples.data.scores, examples.data.labels, SchemaOptions.of(**described)
-            )
+            read, extras = examples.data, dict(examples.data.extras) or None
+            own = UserData(read.scores, read.labels, SchemaOptions.of(**described), extras)
             with examples.naming_examples():
                 checker = Checker(
                     instances, task=task, data=own, max_examples=max_examples, seed=seed

@@ -101,7 +101,9 @@ def require_background(losses: Sequence[Loss], dataset: Dataset, given_labels: C
         return
     loss = needing[0]
     fix = "Name that class, as in background=0"
-    if LabelMap.name not in loss.tasks:
+    if dataset.schema.ndim == 2:
+        fix += "; or use 'miscoverage', which counts every class"
+    elif LabelMap.name not in loss.tasks:
         fix = "Pass only the objects' channel, of the outputs and of the masks"
     raise InputError(
         f"{what}, so {loss} would count the background among what must be found, and could be met "

@@ -1,16 +1,19 @@
 """What users pass beside outputs and labels, with a value for each row."""
 
 from collections.abc import Iterable
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from riskbound.contracts import Plugin
 from riskbound.data.batch import WEIGHT
-from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_column
+from riskbound.data.columns import ArrayColumn, Column, ListedColumn, RaggedColumn, open_column
 from riskbound.data.dataset import Dataset
 from riskbound.data.weights import Weighting, checked_weights
 from riskbound.errors import InputError
+from riskbound.support import arrays
+from riskbound.support.arrays import Array
 
 
 class RowData(NamedTuple):
@@ -57,12 +60,29 @@ def needed(plugin: Plugin, name: str, extras: Any) -> Any:
         raise InputError(f"{plugin} needs {name!r}; pass extras={{{name!r}: ...}}") from None
 
 
+def _without_gaps(values: Array, name: str) -> Array:
+    """A plugin would take a missing value for some other, as NaN compares as false."""
+    why = "a missing value is not a value, so fill it in"
+    if values.dtype == object:
+        is_text = np.array([isinstance(value, str) for value in values.flat]).reshape(values.shape)
+        if is_text.any() and not is_text.all():
+            arrays.reject(~is_text, values, name, why)
+        if is_text.any() or not all(isinstance(each, Number | None) for each in values.flat):
+            return values
+        values = arrays.to_numeric(values, name)
+    if values.dtype.kind == "f" and values.size and np.isnan(values.min()):
+        arrays.reject(np.isnan(values), values, name, why)
+    return values
+
+
 def _opened(dataset: Dataset, data: Any, name: str) -> Column:
     column, outputs = open_column(data, name), dataset.outputs
     if column.shape[0] != dataset.given_rows:
         raise InputError(
             f"{name} has {column.shape[0]} values, but there are {dataset.given_rows} rows"
         )
+    if isinstance(column, ArrayColumn):
+        column = ArrayColumn(_without_gaps(column.data, name), name)
     if dataset.flat_lists is not None:
         if len(column.shape) != 1:
             raise InputError(f"{name} must be one value for each item, got {column.shape}")

@@ -16,6 +16,7 @@ from riskbound.engine.profiles import LossesAt
 from riskbound.engine.profiles.calls import CallProfile, merged
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import InputError
+from riskbound.scoring.averaging import WeightedLosses
 from riskbound.support.arrays import Array, Floats, Indices
 
 FEWEST_FOR_A_LIMIT = 30
@@ -61,7 +62,8 @@ def _p_value(target: Target, losses: Losses) -> float:
 
 def is_too_few(target: Target, losses: Losses) -> bool:
     """Whether a bound that holds only in the limit has so few losses that it means nothing."""
-    return target.bound.guarantee == "asymptotic" and count_of(losses) < FEWEST_FOR_A_LIMIT
+    effective = losses.effective_count if isinstance(losses, WeightedLosses) else count_of(losses)
+    return target.bound.guarantee == "asymptotic" and effective < FEWEST_FOR_A_LIMIT
 
 
 def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
@@ -72,7 +74,7 @@ def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
     lams = np.array([candidate.lam for candidate in candidates])
     losses = [candidate.losses[0] for candidate in candidates]
     direction, mean_loss = problem.losses[0].direction, problem.targets[0].mean_loss
-    if problem.losses[0].wants_large_sets:
+    if problem.measured[0].wants_large_sets:
         tends_to_rise = True
     elif direction in ("falls", "rises"):
         tends_to_rise = direction == "rises"

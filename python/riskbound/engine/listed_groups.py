@@ -15,7 +15,10 @@ def with_listed_groups(grouping: Grouping | None, bound: Bound) -> Grouping | No
         return grouping
     if grouping is None or grouping.kind == "class":
         if bound.groups is not None:
-            raise InputError("the bound lists groups, so pass each example's with groups=")
+            raise InputError(
+                "the bound lists groups, so pass each example's with groups=. With none, or with "
+                "groups='class', pass plain bound='anytime'"
+            )
         return grouping
     if bound.groups is None:
         raise InputError(

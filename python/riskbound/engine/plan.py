@@ -78,6 +78,12 @@ def plan(
     return Plan(routes, is_learn_then_test=False)
 
 
+def has_own_applies(loss: Loss) -> bool:
+    """Whether a rate leaves out other examples than those with nothing for it to count."""
+    is_implied = offers(loss, "rate_implies_applies") and loss.rate_implies_applies
+    return offers(loss, "applies") and not is_implied
+
+
 def _best_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
     if loss.upper == math.inf:
         return None  # The scan adds in fixed point, which needs a range.
@@ -87,9 +93,7 @@ def _best_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
     # Only a mask has a label for each false element, which a rising rate counts.
     has_labels_to_count = loss.direction != "rises" or task.labels_are_elements
     if has_label_levels and is_rate and has_labels_to_count and offers(loss, Shortcut.RATE):
-        is_implied = offers(loss, "rate_implies_applies") and loss.rate_implies_applies
-        has_own_rule = offers(loss, "applies") and not is_implied
-        is_plain = not has_own_rule and (loss.lower, loss.upper) == (0, 1)
+        is_plain = not has_own_applies(loss) and (loss.lower, loss.upper) == (0, 1)
         return Shortcut.RATE if is_plain else Shortcut.RATE_AS_WEIGHTS
     if has_label_levels and offers(loss, Shortcut.WEIGHTS):
         return Shortcut.WEIGHTS

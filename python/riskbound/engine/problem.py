@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.bounds import Anytime, Bound, as_bound
+from riskbound.bounds import Anytime, Binomial, Bound, as_bound
 from riskbound.contracts import Family, Loss, is_monotone
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
@@ -13,7 +13,7 @@ from riskbound.engine.plan import share_a_direction
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.target import Target
 from riskbound.errors import InputError
-from riskbound.scoring.averaging import Measure
+from riskbound.scoring.averaging import measured_losses
 from riskbound.scoring.ranges import Range
 from riskbound.support.arrays import Floats
 
@@ -72,8 +72,7 @@ class Problem(NamedTuple):
 
     @property
     def measured(self) -> list[Loss]:
-        """For each risk, the loss that is called on the rows."""
-        return [Measure.of(loss).loss for loss in self.losses]
+        return measured_losses(self.losses)
 
     @property
     def method(self) -> str:
@@ -96,6 +95,8 @@ def check_bound(
             f"the {bound.name} bound takes neither weights nor units, as its limit on the "
             "variation is that of a single row's loss"
         )
+    if isinstance(bound, Binomial) and is_weighted:
+        raise InputError("the binomial bound takes no weights; use the default bound")
     if bound.guarantee == "on-average":
         if is_weighted:
             raise InputError("the conformal bound takes no weights; use the default bound")

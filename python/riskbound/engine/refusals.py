@@ -4,6 +4,7 @@ import math
 
 from riskbound.contracts import Family, Loss
 from riskbound.data.groups import Grouping
+from riskbound.data.weights import Weighting
 from riskbound.engine.sample_size import examples_needed
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.scoring.averaging import WeightedLosses
@@ -61,7 +62,9 @@ IDS_ARE_UNITS = (
 )
 
 
-def all_groups_too_small(target: Target, grouping: Grouping, largest: int) -> str:
+def all_groups_too_small(
+    target: Target, grouping: Grouping, largest: int, weighting: Weighting | None
+) -> str:
     """Why a certificate that gave every group the safe end would be of no use."""
     message = (
         f"no {grouping.kind} can be certified at max_risk={target.max_risk:g}: the largest of "
@@ -69,6 +72,8 @@ def all_groups_too_small(target: Target, grouping: Grouping, largest: int) -> st
     )
     needed = examples_needed(target)
     message += "" if needed is None else f", and each needs at least {needed:,}"
+    if weighting is not None:
+        return f"{message}, where only one of weight {weighting.max_weight:g} counts in full"
     return f"{message}. {IDS_ARE_UNITS}" if grouping.kind == "group" else message
 
 

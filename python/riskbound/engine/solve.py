@@ -7,14 +7,16 @@ from riskbound.certificate.contents import Result
 from riskbound.data.groups import Grouping
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis
+from riskbound.engine.candidates import is_too_few
 from riskbound.engine.learn_then_test import learn_then_test
 from riskbound.engine.plan import Plan
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import Profile, Solution
 from riskbound.engine.sample_size import is_reachable
-from riskbound.engine.target import count_of
+from riskbound.engine.target import count_of, mass_of
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.plugins.behaviour import runs_foreign_code
+from riskbound.scoring.averaging import Measure
 
 
 def solve(
@@ -43,7 +45,9 @@ def solve(
     if not any(result.certified for result in results):
         largest = max(result.n for result in results)
         target = problem.targets[0].shared_by(count)
-        raise NotCertifiable(refusals.all_groups_too_small(target, grouping, largest))
+        raise NotCertifiable(
+            refusals.all_groups_too_small(target, grouping, largest, problem.weighting)
+        )
     return results
 
 
@@ -112,7 +116,12 @@ def _conclude(
 ) -> Result:
     """The result; or, if some risk cannot be certified, the safe end or an error."""
     n = max(count_of(solution.losses) for solution in solutions)
-    failed = [risk for risk, solution in enumerate(solutions) if solution.lam is None]
+    failed = [
+        risk
+        for risk, (target, solution) in enumerate(zip(problem.targets, solutions, strict=True))
+        # Weights near 0 pull every loss to the target, which a normal approximation would pass.
+        if solution.lam is None or (problem.weighting and is_too_few(target, solution.losses))
+    ]
     lam = solutions[0].lam
     if lam is not None and not failed:
         pairs = zip(problem.targets, solutions, strict=True)
@@ -121,12 +130,14 @@ def _conclude(
     loss, target, losses = problem.losses[risk], problem.targets[risk], solutions[risk].losses
     # A loss that reaches 0 has no risk at the safe end, whatever the data, so a group may have
     # that without a test. If the group is large enough to pass, it is the grid that falls short.
-    is_too_small = problem.grid is None or not is_reachable(target, count_of(losses))
+    is_too_small = problem.grid is None or not is_reachable(target, mass_of(losses))
     if is_group and is_too_small and reaches_zero():
         pairs = zip(problem.targets, solutions, strict=True)
         no_loss = tuple(target.evidence(found.losses).at_safe_end() for target, found in pairs)
         return Result(Axis.of(loss).safe_lam, n, no_loss, certified=False)
-    hints = []
+    hints, subject = [], loss.name
+    if Measure.of(loss).level is not None:
+        subject = f"the {loss.risk('')}"
     has_loss = target.mean_loss(losses) > 0
     if has_loss and problem.grid is not None:
         hints.append(refusals.range_tried(problem.family, problem.grid))
@@ -135,6 +146,6 @@ def _conclude(
     should_reach_zero = all(each.reaches_zero for each in problem.losses) and target.max_risk >= 0
     if should_reach_zero and not reaches_zero():
         hints.append(refusals.OUT_OF_REACH)
-    if is_group and not has_loss:
+    if is_group and not has_loss and problem.weighting is None:
         hints.append(refusals.IDS_ARE_UNITS)
-    raise NotCertifiable(". ".join([refusals.safe_end_fails(target, losses, loss.name), *hints]))
+    raise NotCertifiable(". ".join([refusals.safe_end_fails(target, losses, subject), *hints]))

@@ -144,6 +144,11 @@ def count_of(losses: Losses) -> int:
     return losses.count if isinstance(losses, _core.Tally) else len(losses)
 
 
+def mass_of(losses: Losses) -> int:
+    """About how many examples without weights would give a bound as tight as these do."""
+    return int(losses.shares.sum()) if isinstance(losses, WeightedLosses) else count_of(losses)
+
+
 def _check_max_risk(max_risk: Any, within: Range) -> float:
     checked, upper = parameters.number(max_risk, "max_risk", above=within.lower), within.upper
     if checked >= upper:

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from riskbound import kernels, parameters
 from riskbound.contracts import ANY_TASK, Loss, Tail, Task, offers, with_needs
 from riskbound.errors import InputError
 from riskbound.kernels import Array, Mask
 from riskbound.losses.words import at_most
+
+_NARROWEST_RANGE = 1e-3
+"""The rounding that `kernels.exceeds` allows for must be negligible beside a loss's range."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Exceeds(Loss):
         level = parameters.number(self.level, "level", at_least=loss.lower)
         if level >= loss.upper:
             raise InputError(f"level must be below {loss.upper:g}, the largest value of {loss}")
+        if loss.upper - loss.lower < _NARROWEST_RANGE:
+            raise InputError(f"the values of {loss} are too small to compare; use a smaller unit")
         object.__setattr__(self, "loss", loss)
         object.__setattr__(self, "level", level)
 
@@ -57,7 +64,8 @@ class Exceeds(Loss):
         self.loss.check(outputs)
 
     def __call__(self, labels: Array, sets: Array, **extras: Array) -> Array:
-        return kernels.exceeds(with_needs(self.loss, "__call__", extras)(labels, sets), self.level)
+        losses = with_needs(self.loss, "__call__", extras)(labels, sets)
+        return kernels.exceeds(np.asarray(losses, np.float64), self.level)
 
     def applies(self, labels: Array, **extras: Array) -> Mask | None:
         applies: Mask | None = with_needs(self.loss, "applies", extras)(labels)

@@ -21,8 +21,8 @@ _EMPTY_SETS = {
 _AMBIGUITY = (
     "these scores could be single examples or the items of lists, and 'fdr' means two things for "
     "those. For the false share of each list's set, say how an empty one counts: "
-    "Fdr(empty='zero'), 'skip' or 'one'. For 1 - precision over independent examples, pass one "
-    "flat array and no units; for the error among answers, use 'selective-error'"
+    "Fdr(empty='zero'), 'skip' or 'one'. For 1 - precision over independent examples, pass "
+    "flat scores without units=; for the error among answers, use 'selective-error'"
 )
 
 

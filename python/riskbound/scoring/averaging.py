@@ -1,5 +1,6 @@
 """From the losses of rows to those of examples: units, weights and tails."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,11 @@ class Measure(NamedTuple):
     def of(cls, loss: Loss) -> "Measure":
         tail = loss.tail if offers(loss, "tail") else None
         return cls(loss) if tail is None else cls(*tail)
+
+
+def measured_losses(losses: Sequence[Loss]) -> list[Loss]:
+    """For each risk, the loss that is called on the rows."""
+    return [Measure.of(loss).loss for loss in losses]
 
 
 class Weighed(NamedTuple):

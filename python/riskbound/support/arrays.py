@@ -63,7 +63,9 @@ def _from_items(items: Sequence[Any], name: str) -> Array:
     if special:
         # Indexing with () leaves an array as it is, and turns one of no axes into a scalar.
         items = [to_array(item, name)[()] if type(item) in special else item for item in items]
-    return np.asarray(items)
+    array = np.asarray(items)
+    # NumPy would round whole numbers on both sides of 2**63, such as hashes, to floats.
+    return np.array(items, object) if kinds == {int} and array.dtype.kind == "f" else array
 
 
 def _without_nulls(data: Any, name: str) -> Any:

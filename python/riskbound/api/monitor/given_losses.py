@@ -35,7 +35,7 @@ def loss_table(losses: Any, ranges: Sequence[Range]) -> Floats:
     return np.where(skipped, np.nan, table)
 
 
-def example_losses(
+def given_losses(
     certificate: Certificate, losses: Sequence[Loss], table: Floats, rows: RowData
 ) -> ExampleLosses:
     """From the losses of rows to those of examples, in the order in which they first appear."""

@@ -105,7 +105,7 @@ class Monitor:
             return self
         self._check_may_weigh(sample_weight)
         rows = RowData(groups, units, sample_weight)
-        entries = given_losses.example_losses(self._certificate, self._losses, table, rows)
+        entries = given_losses.given_losses(self._certificate, self._losses, table, rows)
         return self._add(entries, int(entries.rows[-1]) + 1)
 
     def _check_may_weigh(self, sample_weight: Any) -> None:

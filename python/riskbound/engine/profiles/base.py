@@ -65,7 +65,7 @@ class Profile(ABC):
         return (part.search(target, grid) for part in self.parts(groups))
 
 
-def example_losses(
+def losses_for_target(
     route: Route, risk: int, dataset: Dataset, rows: Indices, losses: Weighed, target: Target
 ) -> Losses:
     """The losses of a data set's examples, given those of these of its rows."""

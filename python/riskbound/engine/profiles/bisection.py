@@ -17,7 +17,7 @@ from riskbound.data.dataset import Dataset
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
-from riskbound.engine.profiles.base import Solution, example_losses
+from riskbound.engine.profiles.base import Solution, losses_for_target
 from riskbound.engine.target import Losses, Target
 from riskbound.errors import InputError, PluginError
 from riskbound.scoring.averaging import Weighed, row_weights
@@ -158,7 +158,7 @@ class _Bracket:
             return self.target.for_bound(probe.losses)
         weights = None if self.route.weighting is None else probe.weights
         rows = Weighed(self._range.unscaled(probe.losses), weights)
-        return example_losses(self.route, 0, self.dataset, probe.rows, rows, self.target)
+        return losses_for_target(self.route, 0, self.dataset, probe.rows, rows, self.target)
 
     def _probe_unsettled(self, cut: int) -> _Probe:
         if not self.settled or self.passing is None:

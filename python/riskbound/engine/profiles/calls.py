@@ -13,7 +13,7 @@ from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset, merge_all
 from riskbound.engine.plan import Route
-from riskbound.engine.profiles.base import LossesAt, Profile, Solution, example_losses
+from riskbound.engine.profiles.base import LossesAt, Profile, Solution, losses_for_target
 from riskbound.engine.profiles.bisection import bisect_lam
 from riskbound.engine.profiles.blocks import joined_if_present
 from riskbound.engine.target import Losses, Target
@@ -54,7 +54,7 @@ class CallProfile(Profile):
             most_applicable = max(self._example_count(each.rows) for each in by_risk)
             for index, lam in enumerate(some.tolist()):
                 losses = [
-                    example_losses(
+                    losses_for_target(
                         self.route, risk, self.dataset, each.rows, each.at(index), target
                     )
                     for risk, (each, target) in enumerate(zip(by_risk, targets, strict=True))
