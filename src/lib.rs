@@ -6,6 +6,7 @@
 mod bindings;
 pub mod bounds;
 pub mod error;
+pub mod ids;
 pub mod kernels;
 pub mod monitor;
 pub mod numbers;

@@ -58,6 +58,19 @@ pub fn map_each<T: Sync, R: Send>(
     batches.into_iter().flatten().collect()
 }
 
+/// How many threads would share work that takes as long as reading so many `elements`.
+pub fn threads_for(elements: usize) -> usize {
+    Workers::for_work(elements, elements).map_or(1, |workers| workers.threads)
+}
+
+/// Runs `work` on each of the `parts`, which the caller has cut itself.
+pub fn for_each_part<P: Send>(parts: Vec<P>, elements: usize, work: impl Fn(P) + Sync) {
+    match Workers::for_work(parts.len(), elements) {
+        Some(workers) => drop(workers.map(parts.into_iter(), work)),
+        None => parts.into_iter().for_each(work),
+    }
+}
+
 /// Fills `output`, which has `per_row` entries for each row of `width` input elements. `work`
 /// gets a chunk of rows and their entries. Of several errors, the earliest chunk's is returned.
 pub fn fill_rows<T: Send, E: Send>(

@@ -6,6 +6,7 @@ mod arrays;
 mod blocks;
 mod bounds;
 mod errors;
+mod ids;
 mod kernels;
 mod monitor;
 mod pickling;
@@ -40,6 +41,8 @@ mod _core {
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]
+    use super::ids::{CodedIds, code_ids, sort_by_code};
+    #[pymodule_export]
     use super::kernels::{
         BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, raise_best,
         rank_levels, tree_steps,
@@ -53,7 +56,7 @@ mod _core {
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]
-    use super::windows::{Request, Stairs, Window, cut_of, gather, value_of};
+    use super::windows::{Request, Staircases, Stairs, Window, cut_of, gather, value_of};
     #[pymodule_export]
     use super::{cores, set_alone, set_threads};
 

@@ -43,6 +43,16 @@ impl Request {
     }
 
     #[getter]
+    fn lo(&self) -> Cut {
+        self.core.range.lo
+    }
+
+    #[getter]
+    fn hi(&self) -> Cut {
+        self.core.range.hi
+    }
+
+    #[getter]
     fn stride(&self) -> usize {
         self.core.row_stride
     }
@@ -117,6 +127,18 @@ impl Window {
         self.core.sample_cuts(count)
     }
 
+    fn staircases(&self, py: Python) -> Staircases {
+        let core = py.detach(|| self.core.staircases());
+        Staircases {
+            values: core.values.into_pyarray(py).unbind(),
+            sizes: core.sizes.into_pyarray(py).unbind(),
+            offsets: core.offsets.into_pyarray(py).unbind(),
+            floors: core.floors.into_pyarray(py).unbind(),
+            groups: core.groups.into_pyarray(py).unbind(),
+            precision: core.precision,
+        }
+    }
+
     fn stairs(&self, py: Python, order: Array<i64>) -> PyResult<Stairs> {
         let order = flat(&order)?;
         let core = py.detach(|| self.core.stairs(order))?;
@@ -132,6 +154,16 @@ impl Window {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
         reduce::<Self>(py, &self.core)
     }
+}
+
+#[pyclass(frozen, get_all, module = "riskbound._core")]
+pub struct Staircases {
+    values: Py<PyArray1<f64>>,
+    sizes: Py<PyArray1<f64>>,
+    offsets: Py<PyArray1<i64>>,
+    floors: Py<PyArray1<f64>>,
+    groups: Py<PyArray1<u32>>,
+    precision: usize,
 }
 
 #[pyclass(frozen, module = "riskbound._core")]

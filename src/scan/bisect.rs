@@ -10,6 +10,8 @@ use crate::tally::Tally;
 
 /// The first pivot of a bisection that knows nothing of where its answer is.
 pub const MIDDLE: f64 = 0.5;
+/// A guess tests a tally of this many runs, which places a bound well within one step as a rule.
+pub const COARSE_RUNS: usize = 1 << 10;
 /// The median of this many steps is within a few percent of the true one, and is quick to find.
 const MOST_SAMPLED_STEPS: usize = 255;
 /// A bound is above the mean loss, so λ̂ is above the cut where that mean meets the target. The

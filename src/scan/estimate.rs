@@ -5,7 +5,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::bisect::{MIDDLE, first_pivot};
+use super::bisect::{COARSE_RUNS, MIDDLE, first_pivot};
 use super::window::Window;
 use crate::bounds::{Target, Test};
 use crate::error::Result;
@@ -87,7 +87,8 @@ impl Sample {
             max_risk,
             ..test.target
         };
+        let coarse = losses.coarsened(COARSE_RUNS);
         test.bound
-            .clears(&losses.repeated(self.row_stride as u64), target)
+            .clears(&coarse.repeated(self.row_stride as u64), target)
     }
 }

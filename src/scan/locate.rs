@@ -5,17 +5,19 @@
 //! monotone bound, to clear is to pass, and that cut is λ̂. Any other bound may pass a little
 //! further down, so from there each step is tried in turn until one fails.
 
-use super::bisect::{LossesAt, first_pivot};
+use super::bisect::{COARSE_RUNS, LossesAt, MIDDLE, first_pivot};
 use super::pacer::Pacer;
 use super::summary::Summary;
 use super::window::Window;
 use crate::bounds::{Losses, Test};
 use crate::error::Result;
-use crate::numbers::CutRange;
+use crate::numbers::{Cut, CutRange};
 use crate::tally::Tally;
 
 /// A sweep narrows the window to this many cuts at a time, so that a tally visits few examples.
 const CUTS_SWEPT_AT_A_TIME: usize = 256;
+/// With more different losses than this, a test takes so long that λ̂ is guessed first.
+const MANY_RUNS: usize = 8 * COARSE_RUNS;
 
 pub enum Outcome {
     /// This is the lowest cut that passes together with all above it.
@@ -43,6 +45,12 @@ impl Window {
             pacer.count(work)?;
             test.clears(losses)
         };
+        if let Some(cut) = self.guess_among_many_losses(&mut clears)? {
+            let losses = self.tally_at(cut);
+            if clears(&losses)? && !passes(&self.tally_at(cut - 1))? {
+                return Ok(Outcome::Found(LossesAt { cut, losses }));
+            }
+        }
         let losses_at_hi = self.tally_at(self.range.hi);
         let top_clears = clears(&losses_at_hi)?;
         let passes_from_the_top = top_clears || (all_above_pass && passes(&losses_at_hi)?);
@@ -76,6 +84,27 @@ impl Window {
             losses: losses_at_hi,
         };
         self.sweep(top, passes, pacer)
+    }
+
+    /// The cut that is λ̂ on coarse losses, where there are many different ones, as with weights.
+    /// Two tests of the true losses can then confirm it, where a bisection would take twenty.
+    fn guess_among_many_losses(
+        &self,
+        mut clears: impl FnMut(&Tally) -> Result<bool>,
+    ) -> Result<Option<Cut>> {
+        if self.summary.is_some() || self.settled.runs().len() <= MANY_RUNS {
+            return Ok(None);
+        }
+        let coarse = Self {
+            range: self.range,
+            precision: self.precision,
+            settled: self.settled.coarsened(COARSE_RUNS),
+            segments: self.segments.clone(),
+            summary: None,
+        };
+        let roughly_clears = |losses: &Tally| clears(&losses.coarsened(COARSE_RUNS));
+        let bisected = coarse.bisect(roughly_clears, MIDDLE, 0)?;
+        Ok(bisected.lowest.map(|lowest| lowest.cut))
     }
 
     fn locate_by_summary(

@@ -29,6 +29,7 @@ mod bisect;
 mod block;
 mod compact;
 mod estimate;
+mod export;
 mod faults;
 mod gather;
 mod groups;
@@ -50,6 +51,7 @@ mod window;
 
 pub use block::Block;
 pub use compact::{Compacted, compact};
+pub use export::Staircases;
 pub use gather::gather;
 pub use pacer::Pacer;
 pub use request::{Request, Scope};

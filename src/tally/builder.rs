@@ -1,6 +1,7 @@
 //! Counting equal losses as they come, so that few are left to sort.
 
 use super::{Run, Tally, ratio};
+use crate::ids::HASH_MULTIPLIER;
 
 /// Up to this denominator, ratios are counted in a square table, which then takes 128 KB.
 const LARGEST_TABLE_SIDE: usize = 128;
@@ -10,8 +11,6 @@ const MOST_SLOTS: usize = 1 << 11;
 const LOSSES_PER_SLOT: usize = 4;
 /// The slots that a loss tries before it is left for the sort: one cache line's worth.
 const PROBES: usize = 4;
-/// 2⁶⁴ over the golden ratio. Multiplying by it spreads all bits of a number into the highest.
-const HASH_MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Builds a [`Tally`]. Most losses take few values, so small tables merge nearly all repeats.
 pub struct TallyBuilder {

@@ -65,6 +65,19 @@ impl Tally {
         Self::from_sorted(runs)
     }
 
+    /// A tally of at most so many `runs`, in which neighbouring losses have become their mean.
+    /// Nearly any bound is nearly the same on it, but it is only fit to guess with.
+    pub fn coarsened(&self, runs: usize) -> Self {
+        let merge = |neighbours: &[Run]| {
+            let count: u64 = neighbours.iter().map(|run| run.count).sum();
+            let losses = neighbours.iter().map(|run| run.loss * run.count as f64);
+            let loss = losses.sum::<f64>() / count as f64;
+            Run { loss, count }
+        };
+        let at_a_time = self.runs.len().div_ceil(runs).max(1);
+        Self::from_runs(self.runs.chunks(at_a_time).map(merge).collect())
+    }
+
     /// As if each example had been seen so many times.
     pub fn repeated(&self, times: u64) -> Self {
         let mut runs = self.runs.clone();

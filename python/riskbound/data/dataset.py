@@ -122,7 +122,7 @@ class Dataset:
     @property
     def given_rows(self) -> int:
         """The rows as the user counts them, for which `groups=` has a value each."""
-        return self.count if self.flat_lists is None else len(self.flat_lists.order)
+        return self.count if self.flat_lists is None else self.flat_lists.rows
 
     @property
     def output_type(self) -> np.dtype[Any]:

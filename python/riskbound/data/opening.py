@@ -79,7 +79,7 @@ def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None
     if units is not None and schema.is_ragged and is_flat(outputs):
         if not is_flat(labels):
             raise InputError(f"flat scores need flat labels, got the shape {labels.shape}")
-        flat = FlatLists.of(Units.of(units, outputs.shape[0]))
+        flat = FlatLists(units, outputs.shape[0])
         outputs, labels = flat.as_lists(outputs), flat.as_lists(labels)
         seen = values_seen(schema, outputs, labels)
         return Dataset(schema, outputs, labels, values_seen=seen, flat_lists=flat)
@@ -99,7 +99,7 @@ def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None
 def open_unlabelled(schema: Schema, outputs: Column, units: Any = None) -> Dataset:
     """Outputs alone, to make sets for."""
     if units is not None and schema.is_ragged and is_flat(outputs):
-        flat = FlatLists.of(Units.of(units, outputs.shape[0]))
+        flat = FlatLists(units, outputs.shape[0])
         return Dataset(schema, flat.as_lists(outputs), None, flat_lists=flat)
     if _is_list_of_rows(outputs):
         outputs = (

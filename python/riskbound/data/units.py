@@ -1,20 +1,29 @@
 """The `units=` argument: rows that share an id are one independent example."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound import _core
 from riskbound.data.columns import Column, RaggedColumn
 from riskbound.errors import InputError
-from riskbound.support import arrays
+from riskbound.support import arrays, ragged, threads
 from riskbound.support.arrays import Array, Indices
-from riskbound.support.names import Name, coded
+from riskbound.support.names import Coded, Name, as_name, coded, coded_integers
+
+_COMPARED_AT_ONCE = 1 << 19
+"""Ids are compared with their neighbours so many at a time, which keeps the result in the cache."""
+
+_FIRST_LOOK = 1 << 16
+"""Ids that are not in runs nearly always show that within so many rows."""
 
 
 class Units(NamedTuple):
     """Which unit each row is in, and the units that a data set has of them."""
 
-    names: list[Name]
+    names: list[Name] | Array
+    """Integers stay in an array, as there may be millions."""
     codes: Indices
     """For each row of the whole data set, its unit's position in `names`."""
     chosen: Indices
@@ -23,10 +32,8 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, units: Any, rows: int) -> "Units":
         """From the argument, checked."""
-        ids = arrays.to_array(units, "units")
-        if ids.shape != (rows,):
-            raise InputError(f"units must be one id for each of {rows} rows, got {ids.shape}")
-        names, codes = coded(ids, "units")
+        ids = _checked_ids(units, rows)
+        names, codes = coded_integers(ids) if ids.dtype.kind in "iu" else coded(ids, "units")
         return cls(names, codes, np.arange(len(names)))
 
     def rows(self) -> Indices:
@@ -44,37 +51,110 @@ class Units(NamedTuple):
         is_astray = of_unit[self.codes] != groups
         if is_astray.any():
             row = int(is_astray.argmax())
+            name = as_name(self.names[self.codes[row]], "units")
             raise InputError(
-                f"the unit {self.names[self.codes[row]]!r} has rows in more than one group; "
+                f"the unit {name!r} has rows in more than one group; "
                 "a unit is one example, so it must lie in one",
                 row,
             )
         return of_unit
 
 
-class FlatLists(NamedTuple):
-    """Lists that came as one row for each item, with the list's id as its unit."""
+class FlatLists:
+    """Lists that came as one row for each item, with the list's id as its unit.
 
-    units: Units
-    order: Indices
-    """The rows, list after list."""
+    If each list's rows are together, they stay where they are. Otherwise they are sorted by id.
+    """
 
-    @classmethod
-    def of(cls, units: Units) -> "FlatLists":
-        return cls(units, np.argsort(units.codes, kind="stable"))
+    def __init__(self, units: Any, rows: int) -> None:
+        ids, self.rows = _checked_ids(units, rows), rows
+        self._names: list[Name] | None = None
+        """Ids that are not integers are replaced by their positions in this."""
+        if ids.dtype.kind not in "iu":
+            self._names, ids = _coded_by_runs(ids)
+        self._codes: Array | None = None
+        """Each row's list, unless the rows are in the order of the lists."""
+        if _are_distinct(_Runs.of(ids[:_FIRST_LOOK]).ids):
+            self._ids, self._lengths = _Runs.of(ids)
+            if _are_distinct(self._ids):
+                return
+        found = _core.code_ids(arrays.contiguous(ids, np.int64))
+        self._ids, self._lengths = found.distinct.astype(ids.dtype), found.counts
+        self._codes = found.codes
+
+    @cached_property
+    def units(self) -> Units:
+        lists, names = np.arange(len(self._ids)), self._names
+        codes = np.repeat(lists, self._lengths) if self._codes is None else lists[self._codes]
+        if names is None:
+            return Units(self._ids, codes, lists)
+        return Units([names[position] for position in self._ids.tolist()], codes, lists)
 
     def as_lists(self, column: Column) -> RaggedColumn:
         items = column.take(range(column.shape[0])).reshape(-1)
         if column.name == "outputs":
             # Only here is the row that holds a NaN still known by the user's own number.
             arrays.check_no_nan(arrays.to_native(items, "outputs"), "outputs")
-        return RaggedColumn.of_items(items[self.order], np.bincount(self.units.codes), column.name)
+        return RaggedColumn.of_items(self._list_after_list(items), self._lengths, column.name)
 
     def as_rows(self, items: Array) -> Array:
         """Values for the items of all the lists, back in the order of the rows."""
+        if self._codes is None:
+            return items
         rows = np.empty_like(items)
-        rows[self.order] = items
+        rows[self._list_after_list(np.arange(self.rows))] = items
         return rows
+
+    def _list_after_list(self, items: Array) -> Array:
+        if self._codes is None:
+            return items
+        if items.dtype.kind not in "biuf" or items.itemsize > np.uint64().itemsize:
+            return items[self._list_after_list(np.arange(self.rows))]
+        bits = arrays.contiguous(items).view(f"u{items.itemsize}")
+        offsets = ragged.offsets_of(self._lengths)
+        return _core.sort_by_code(bits, self._codes, offsets).view(items.dtype)
+
+
+def _checked_ids(units: Any, rows: int) -> Array:
+    ids = arrays.to_array(units, "units")
+    if ids.shape != (rows,):
+        raise InputError(f"units must be one id for each of {rows} rows, got {ids.shape}")
+    return ids
+
+
+class _Runs(NamedTuple):
+    """The stretches of consecutive rows that have one id."""
+
+    ids: Array
+    lengths: Indices
+
+    @classmethod
+    def of(cls, ids: Array) -> "_Runs":
+        def starting_from(first: int) -> tuple[Array, Indices]:
+            stretch = ids[first - 1 : first + _COMPARED_AT_ONCE]
+            starts = np.flatnonzero(stretch[1:] != stretch[:-1]) + first
+            return ids[starts], starts
+
+        later = list(threads.map_in_order(starting_from, range(1, len(ids), _COMPARED_AT_ONCE)))
+        offsets = np.concatenate([[0], *(starts for _, starts in later), [len(ids)]])
+        return cls(np.concatenate([ids[:1], *(found for found, _ in later)]), np.diff(offsets))
+
+
+def _coded_by_runs(ids: Array) -> Coded:
+    """Coding text is slow, so only the first row of each run is coded."""
+    # A missing value among Python objects may refuse to be compared.
+    if ids.dtype == object or not len(ids):
+        return coded(ids, "units")
+    runs = _Runs.of(ids)
+    names, codes = coded(runs.ids, "units")
+    return Coded(names, np.repeat(codes, runs.lengths))
+
+
+def _are_distinct(ids: Array) -> bool:
+    if (ids[1:] > ids[:-1]).all():
+        return True
+    ascending = np.sort(ids)
+    return bool((ascending[1:] != ascending[:-1]).all())
 
 
 def is_flat(column: Column) -> bool:

@@ -60,13 +60,9 @@ class Coded(NamedTuple):
 
 def coded(values: Array, argument: str) -> Coded:
     """Find the different values. Numbers come in ascending order, and text as it first appears."""
-    if values.dtype.kind in "iu" and values.size and values.dtype != np.uint64:
-        lowest = int(values.min())
-        if int(values.max()) - lowest < _MOST_SPARSE * values.size:
-            shifted = np.subtract(values, lowest, dtype=np.int64)
-            is_present = np.bincount(shifted.ravel()) > 0
-            names: list[Name] = [*(np.flatnonzero(is_present) + lowest).tolist()]
-            return Coded(names, (is_present.cumsum() - 1).take(shifted))
+    if _are_dense_integers(values):
+        found, codes = coded_integers(values)
+        return Coded(found.tolist(), codes)
     if values.size > _CODED_AT_ONCE and values.ndim == 1:
         return _coded_in_slices(values, argument)
     if values.dtype.kind in "biuf":
@@ -79,6 +75,24 @@ def coded(values: Array, argument: str) -> Coded:
         raise InputError(f"{argument} must be text or numbers: {error}") from None
     codes = np.fromiter(map(code_of.__getitem__, items), np.int64, len(items))
     return Coded([as_name(item, argument) for item in code_of], codes.reshape(values.shape))
+
+
+def coded_integers(values: Array) -> tuple[Array, Indices]:
+    """The different integers in ascending order, and each element's position among them."""
+    if not _are_dense_integers(values):
+        return np.unique(values, return_inverse=True)
+    lowest = int(values.min())
+    shifted = np.subtract(values, lowest, dtype=np.int64)
+    is_present = np.zeros(shifted.max() + 1, np.bool_)
+    is_present[shifted] = True
+    found = np.flatnonzero(is_present) + lowest
+    return found, shifted if is_present.all() else (is_present.cumsum() - 1).take(shifted)
+
+
+def _are_dense_integers(values: Array) -> bool:
+    if values.dtype.kind not in "iu" or not values.size or values.dtype == np.uint64:
+        return False
+    return int(values.max()) - int(values.min()) < _MOST_SPARSE * values.size
 
 
 def _coded_in_slices(values: Array, argument: str) -> Coded:

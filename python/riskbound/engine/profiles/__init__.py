@@ -1,7 +1,6 @@
 """Profiles: the examples' losses as a function of λ, held as steps, as a table or as calls."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TypeAlias
 
 from riskbound.data.batch import Batch
@@ -12,6 +11,7 @@ from riskbound.engine.profiles.base import LossesAt, Profile, Solution
 from riskbound.engine.profiles.blocks import Block
 from riskbound.engine.profiles.calls import CallProfile
 from riskbound.engine.profiles.example_steps import example_profile, row_steps
+from riskbound.engine.profiles.lazy_examples import LazyExampleSteps
 from riskbound.engine.profiles.making_steps import compact_steps
 from riskbound.engine.profiles.steps import LazySteps, StoredSteps, chunk_size
 from riskbound.engine.profiles.table import LossTable, TableProfile, tabulate
@@ -38,13 +38,11 @@ def lazy_profiles(plan: Plan, dataset: Dataset) -> list[Profile]:
 
 
 def _lazy_profile(route: Route, dataset: Dataset) -> Profile:
-    units = dataset.units
     if route.shortcut is None:
         return CallProfile(route, dataset)
-    if route.takes_rows_as_they_are(has_units=units is not None):
+    if route.takes_rows_as_they_are(has_units=dataset.units is not None):
         return LazySteps(route, dataset)
-    rows = dataset.fold(partial(row_steps, route), Block.joined)
-    return example_profile(route, rows, repeats=None if units is None else units.times_chosen())
+    return LazyExampleSteps(route, dataset)
 
 
 def summarise(plan: Plan, grid: Floats | None, batch: Batch) -> list[list[Summary]]:

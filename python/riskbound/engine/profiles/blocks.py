@@ -12,6 +12,13 @@ from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Floats, Indices
 
 
+class CutRange(NamedTuple):
+    """The cuts from `lo` to `hi`. The steps above `lo` and up to `hi` decide the losses there."""
+
+    lo: int
+    hi: int
+
+
 class StepMask(NamedTuple):
     """Which elements are steps."""
 
@@ -80,6 +87,24 @@ class Block(NamedTuple):
             start += piece.rows
         return blocks
 
+    def clipped(self, within: CutRange) -> "Block":
+        """A compacted block of the steps in this range. Those above it join the floors."""
+        kept = _core.gather([self], _core.Request(*within, every_example=True)).staircases()
+        sizes = StepSizes(kept.sizes, kept.floors, 1.0)
+        if self.sizes is not None:
+            upper = self.sizes.upper
+            sizes = StepSizes(kept.sizes * upper, kept.floors * upper, upper)
+        values = kept.values.astype(f"f{kept.precision}")
+        groups = None if self.groups is None else kept.groups
+        return Block(values, False, len(kept.floors), kept.offsets, sizes=sizes, groups=groups)
+
+    def owners(self) -> Indices:
+        """The row of each step."""
+        lengths = _lengths(self)
+        # Most rows of a clipped block have no steps, and `repeat` is slow to pass over them.
+        rows = np.flatnonzero(lengths > 0)
+        return np.repeat(rows, lengths[rows])
+
     def with_sizes(self) -> "Block":
         """A compacted block with its steps' sizes spelt out."""
         if self.sizes is not None:
@@ -98,7 +123,7 @@ class Block(NamedTuple):
         assert sizes is not None
         has_entered = self.levels(axis) <= min(lam, HIGHEST_LEVEL)
         taken = np.where(has_entered == axis.rises, sizes.values, 0)
-        totals = np.bincount(np.repeat(np.arange(self.rows), _lengths(self)), taken, self.rows)
+        totals = np.bincount(self.owners(), taken, self.rows)
         return np.asarray(totals if sizes.floors is None else totals + sizes.floors, np.float64)
 
     def take(self, rows: Indices) -> "Block":

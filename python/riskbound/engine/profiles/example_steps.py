@@ -4,7 +4,6 @@ This is to staircases what `scoring/averaging.py` is to the losses at one λ.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +12,22 @@ from riskbound.data.batch import Batch
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
-from riskbound.engine.profiles.blocks import Block, StepSizes
+from riskbound.engine.profiles.blocks import Block, CutRange, StepSizes
 from riskbound.engine.profiles.making_steps import placed_steps
 from riskbound.engine.profiles.steps import StoredSteps
 from riskbound.engine.target import Target
 from riskbound.scoring.averaging import WeightedLosses, row_weights
 from riskbound.support import ragged
 from riskbound.support.arrays import Array, Floats, Indices
+from riskbound.support.names import coded_integers
 
 
-def row_steps(route: Route, batch: Batch) -> Block:
-    """A batch's steps, with each row's unit and weight."""
-    block, positions = placed_steps(route, batch)
+def row_steps(route: Route, batch: Batch, within: CutRange | None = None) -> Block:
+    """A batch's steps, or those `within` a range, with each row's unit and weight."""
+    block, positions = placed_steps(route, batch, within)
 
     def of_rows(values: Array | None) -> Array | None:
-        return None if values is None else values[positions]
+        return None if values is None else values.take(positions)
 
     weights = row_weights(route.weighting, batch)
     return block._replace(
@@ -37,7 +37,7 @@ def row_steps(route: Route, batch: Batch) -> Block:
 
 def example_profile(
     route: Route, rows: Block, *, are_lists: bool = False, repeats: Indices | None = None
-) -> Profile:
+) -> StoredSteps:
     """The profile of the examples that these rows make.
 
     If the rows `are_lists`, those of one unit are parts of one list. `repeats` says how often each
@@ -56,58 +56,47 @@ def example_profile(
 # Units
 
 
-class _Runs(NamedTuple):
-    """An order of the rows in which those of one unit, in one group, are next to each other."""
-
-    order: Indices
-    starts: Indices
-    lengths: Indices
-
-    @classmethod
-    def of(cls, units: Indices, groups: Array | None) -> "_Runs":
-        keys = units
-        if groups is not None:
-            # With a guarantee for each class, a unit is an example of each class that it has.
-            keys = units + groups.astype(np.int64) * (units.max(initial=0) + 1)
-        order = np.argsort(keys, kind="stable")
-        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        return cls(order, starts, np.diff(starts, append=len(order)))
-
-    def sums(self, values: Floats) -> Floats:
-        """Each run's sum of values that are in the order of the runs."""
-        return np.add.reduceat(values, self.starts) if len(values) else values
-
-
 def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
     assert rows.units is not None
-    runs = _Runs.of(rows.units, rows.groups)
-    units = rows.units[runs.order[runs.starts]]
+    keys, unit_count = rows.units, rows.units.max(initial=0) + 1
+    if rows.groups is not None:
+        # With a guarantee for each class, a unit is an example of each class that it has.
+        keys = keys + rows.groups.astype(np.int64) * unit_count
+    keys, examples = coded_integers(keys)
     # The parts of one list have steps of one size, so those only need to be put together.
-    rows = (rows if are_lists else rows.with_sizes()).take(runs.order)
-    offsets, sizes = rows.row_offsets(), rows.sizes
+    rows = rows if are_lists else rows.with_sizes()
+    owners = rows.owners()
+    order = np.argsort(examples[owners], kind="stable")
+    weights = None if rows.weights is None else _sums(examples, rows.weights)
+    sizes = rows.sizes
     if sizes is not None:
-        shares = _shares_of_unit(runs, rows.weights)
-        floors = None if sizes.floors is None else runs.sums(sizes.floors * shares)
-        sizes = StepSizes(sizes.values * np.repeat(shares, np.diff(offsets)), floors, sizes.upper)
+        shares = _shares_of_unit(examples, rows.weights, weights)
+        floors = None if sizes.floors is None else _sums(examples, sizes.floors * shares)
+        sizes = StepSizes((sizes.values * shares[owners])[order], floors, sizes.upper)
     block = Block(
-        rows.values,
+        rows.values[order],
         rows.negate,
-        rows=len(runs.starts),
-        offsets=offsets[np.append(runs.starts, rows.rows)],
+        rows=len(keys),
+        offsets=ragged.offsets_of(np.bincount(examples[owners], minlength=len(keys))),
         sizes=sizes,
-        groups=None if rows.groups is None else rows.groups[runs.starts],
-        weights=None if rows.weights is None else runs.sums(rows.weights),
+        groups=None if rows.groups is None else (keys // unit_count).astype(rows.groups.dtype),
+        weights=weights,
     )
-    if repeats is None or (repeats[units] == 1).all():
+    if repeats is None:
         return block
-    return block.take(np.repeat(np.arange(block.rows), repeats[units]))
+    return block.take(np.repeat(np.arange(block.rows), repeats[keys % unit_count]))
 
 
-def _shares_of_unit(runs: _Runs, weights: Floats | None) -> Floats:
-    equal_shares = np.repeat(1 / runs.lengths, runs.lengths)
-    if weights is None:
+def _sums(examples: Indices, values: Floats) -> Floats:
+    return np.asarray(np.bincount(examples, values), np.float64)
+
+
+def _shares_of_unit(examples: Indices, weights: Floats | None, totals: Floats | None) -> Floats:
+    """How much of its example each row is, given the rows' weights and the examples' totals."""
+    equal_shares = (1 / np.bincount(examples)).take(examples)
+    if weights is None or totals is None:
         return equal_shares
-    totals = np.repeat(runs.sums(weights), runs.lengths)
+    totals = totals.take(examples)
     return np.asarray(np.divide(weights, totals, out=equal_shares, where=totals > 0))
 
 
@@ -118,8 +107,7 @@ def _of_tail(block: Block, level: float) -> Block:
     """Whether each loss is above the level: one step of 1, where the staircase passes it."""
     sizes, offsets = block.with_sizes().sizes, block.row_offsets()
     assert sizes is not None
-    lengths = np.diff(offsets)
-    owners = np.repeat(np.arange(block.rows), lengths)
+    lengths, owners = np.diff(offsets), block.owners()
     # On the way from the safe end, the steps are taken from the highest that the core scans.
     values = block.values.astype(np.float64)
     order = np.lexsort((values if block.negate else -values, owners))
@@ -156,19 +144,20 @@ class WeightedSteps(StoredSteps):
             yield LossesAt(lam, [WeightedLosses(losses.clip(0, 1), self._shares)], len(losses))
 
     def search(self, target: Target, grid: Floats | None) -> Solution:
-        lam = StoredSteps(self.axis, [self._tested(target)]).search(target, grid).lam
+        lam = self.tested(target).search(target, grid).lam
         if lam is not None:
             return Solution(lam, self.losses_at(lam, target))
         safest = self.axis.top if grid is None else self.axis.cuts(grid)[-1]
         return Solution(None, self.losses_at(self.axis.lam(safest), target))
 
-    def _tested(self, target: Target) -> Block:
-        """The staircases that the bound sees, which depend on the target."""
+    def tested(self, target: Target) -> StoredSteps:
         values, floors, upper = self._sizes
         losses = WeightedLosses(np.zeros(1) if floors is None else floors / upper, self._shares)
         floors = upper * losses.pulled_toward(target.scaled_max_risk)
-        values = values * np.repeat(self._shares, np.diff(self._block.row_offsets()))
-        return self._block._replace(sizes=StepSizes(values, floors, upper))
+        values = values * self._shares[self._block.owners()]
+        return StoredSteps(
+            self.axis, [self._block._replace(sizes=StepSizes(values, floors, upper))]
+        )
 
     def search_parts(
         self, target: Target, grid: Floats | None, groups: int | None

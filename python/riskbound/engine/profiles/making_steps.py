@@ -13,7 +13,7 @@ from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch, Origin
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route, Shortcut
-from riskbound.engine.profiles.blocks import Block, StepMask, StepSizes, negates
+from riskbound.engine.profiles.blocks import Block, CutRange, StepMask, StepSizes, negates
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.losses import ApplicableRows
 from riskbound.scoring.ranges import Range
@@ -40,11 +40,19 @@ def compact_steps(route: Route, batch: Batch) -> list[Block]:
     return _through_core(route, batch, Block.compacted)
 
 
-def placed_steps(route: Route, batch: Batch) -> tuple[Block, Indices]:
-    """Copies of a batch's steps as one block, and the position of each of its examples."""
+def placed_steps(
+    route: Route, batch: Batch, within: CutRange | None = None
+) -> tuple[Block, Indices]:
+    """Copies of a batch's steps as one block, and the position of each of its examples.
+
+    If only the cuts `within` a range matter, the block's losses are true at those alone.
+    """
     # The core drops the examples that do not count, but carries the others' groups along.
     numbered = batch.with_groups(np.arange(len(batch), dtype=np.uint32))
-    block = Block.joined(compact_steps(route, numbered))
+    if within is None:
+        block = Block.joined(compact_steps(route, numbered))
+    else:
+        block = _through_core(route, numbered, partial(Block.clipped, within=within))
     assert block.groups is not None
     return block._replace(groups=None), block.groups.astype(np.int64)
 

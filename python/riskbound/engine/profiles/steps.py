@@ -29,19 +29,24 @@ _LONGEST_CALL = 1 << 27
 """The elements in one call to the core: few enough that Ctrl-C is answered in time."""
 
 
+def scope_of(axis: Axis, examples: int, elements: int, *, cheap_samples: bool) -> _core.Scope:
+    """What a search is told about the data."""
+    return _core.Scope(
+        bottom=axis.bottom,
+        top=axis.top,
+        examples=examples,
+        elements=elements,
+        cheap_samples=cheap_samples,
+        max_bytes=WINDOW_BYTES,
+    )
+
+
 class StepProfile(Profile):
     """One monotone loss, as a staircase for each example."""
 
     def __init__(self, axis: Axis, *, examples: int, elements: int, cheap_samples: bool) -> None:
         self.axis = axis
-        self._scope = _core.Scope(
-            bottom=axis.bottom,
-            top=axis.top,
-            examples=examples,
-            elements=elements,
-            cheap_samples=cheap_samples,
-            max_bytes=WINDOW_BYTES,
-        )
+        self._scope = scope_of(axis, examples, elements, cheap_samples=cheap_samples)
 
     @abstractmethod
     def gather(self, request: _core.Request, finish: Callable[[_core.Window], T]) -> T:
@@ -191,6 +196,10 @@ class StoredSteps(StepProfile):
     def gather(self, request: _core.Request, finish: Callable[[_core.Window], T]) -> T:
         windows = (_core.gather(blocks, request) for blocks in self._calls())
         return finish(merge_all(windows, request.merge))
+
+    def tested(self, target: Target) -> "StoredSteps":
+        """The staircases that the bound sees."""
+        return self
 
     def _calls(self) -> Iterator[list[Block]]:
         """The blocks, in runs that each make one call to the core."""
