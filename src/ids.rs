@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 
 use crate::pool::{CHUNK_ELEMENTS, fill_rows, for_each_part, map_each, threads_for};
-use crate::simd::{Bits, InstructionSet, WORD};
+use crate::simd::{Bits, InstructionSet, WORD, prefetch};
 
 /// Each possible id gets a bit, with no hash, while there are at most this many for each row.
 const MOST_SPARSE: u64 = 8;
@@ -137,6 +137,7 @@ fn sort_some_codes<T: Copy>(
             let next_place = &mut next_places[codes[row] as usize - own.start];
             *place = *next_place;
             *next_place += 1;
+            prefetch(sorted.as_ptr().wrapping_add(*place as usize), 1);
         }
         for (&place, &row) in places.iter().zip(&rows[..kept]) {
             sorted[place as usize] = items[row];

@@ -56,10 +56,8 @@ impl Tally {
     }
 
     pub fn union<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut runs = Vec::<Run>::new();
-        for tally in tallies {
-            runs.extend(tally.runs());
-        }
+        let parts: Vec<_> = tallies.into_iter().map(Self::runs).collect();
+        let mut runs = parts.concat();
         // The stable sort finds the ascending stretches and only merges them.
         runs.sort_by_key(Run::order);
         Self::from_sorted(runs)

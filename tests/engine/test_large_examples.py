@@ -12,13 +12,38 @@ SCORES = (0.7 * RNG.random(LABELS.shape) + 0.3 * LABELS).astype(np.float32)
 IDS = RNG.integers(ROWS // 3, size=ROWS)
 WEIGHTS = RNG.random(ROWS)
 
+
+class MissedCosts(rb.Loss):
+    """Later columns cost more to miss."""
+
+    task = "multilabel"
+    direction = "falls"
+    upper = 2.0
+
+    def weights(self, labels):
+        costs = labels * np.arange(1, labels.shape[1] + 1)
+        return self.upper * costs / costs.sum(axis=1, keepdims=True).clip(1)
+
+    def __call__(self, labels, sets):
+        return (self.weights(labels) * ~sets).sum(axis=1)
+
+
 CASES = {
     "units": ({"loss": "fnr"}, {"units": IDS}),
     "weights": ({"loss": "fnr", "max_weight": 1}, {"sample_weight": WEIGHTS}),
     "both": ({"loss": "fnr", "max_weight": 20}, {"units": IDS, "sample_weight": WEIGHTS}),
     "pooled": ({"loss": "fnr", "max_weight": 6, "average": "pooled"}, {}),
     "tail": ({"loss": rb.losses.Exceeds("fnr", 0.5)}, {"units": IDS}),
+    "sized steps": ({"loss": MissedCosts()}, {"units": IDS}),
     "rising": ({"loss": "fpr"}, {"units": IDS}),
+}
+
+ID_KINDS = {
+    "dense": np.int32,
+    "floats": np.float64,
+    "sparse": lambda ids: ids * -(10**12),
+    "hashes": lambda ids: ~ids.astype(np.uint64),
+    "text": lambda ids: ids.astype("U5"),
 }
 
 
@@ -68,17 +93,14 @@ def test_the_first_bad_row_is_named_though_the_sample_meets_a_later_one():
 
 
 @pytest.mark.parametrize("layout", ["runs", "shuffled", "a late repeat"])
-@pytest.mark.parametrize(
-    "name",
-    [np.int32, np.float64, lambda ids: ids * -(10**12), lambda ids: ~ids.astype(np.uint64)],
-)
-def test_a_long_table_is_its_lists(layout, name):
+@pytest.mark.parametrize("kind", ID_KINDS)
+def test_a_long_table_is_its_lists(layout, kind):
     rng = np.random.default_rng(1)
     ids = rng.permutation(ROWS).repeat(LABELS.shape[1])
     order = np.arange(len(ids))
     if layout != "runs":
         order = rng.permutation(order) if layout == "shuffled" else np.roll(order, -1)
-    scores, labels, units = SCORES.ravel()[order], LABELS.ravel()[order], name(ids)[order]
+    scores, labels, units = SCORES.ravel()[order], LABELS.ravel()[order], ID_KINDS[kind](ids)[order]
     cert = rb.calibrate(scores, labels, units=units, loss="fnr", max_risk=0.1)
     expected = rb.calibrate(SCORES, LABELS, loss="fnr", max_risk=0.1)
     assert (cert.lam, cert.n) == (expected.lam, expected.n)

@@ -38,7 +38,7 @@ class Units(NamedTuple):
 
     def rows(self) -> Indices:
         """The rows of the chosen units."""
-        return np.flatnonzero(self.times_chosen()[self.codes])
+        return np.flatnonzero((self.times_chosen() > 0).take(self.codes))
 
     def times_chosen(self) -> Indices:
         """For each unit of the whole data set, how often it is among the chosen."""

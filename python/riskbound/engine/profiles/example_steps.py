@@ -66,7 +66,8 @@ def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
     # The parts of one list have steps of one size, so those only need to be put together.
     rows = rows if are_lists else rows.with_sizes()
     owners = rows.owners()
-    order = np.argsort(examples[owners], kind="stable")
+    step_examples = examples.take(owners)
+    order = np.argsort(step_examples, kind="stable")
     weights = None if rows.weights is None else _sums(examples, rows.weights)
     sizes = rows.sizes
     if sizes is not None:
@@ -77,7 +78,7 @@ def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
         rows.values[order],
         rows.negate,
         rows=len(keys),
-        offsets=ragged.offsets_of(np.bincount(examples[owners], minlength=len(keys))),
+        offsets=ragged.offsets_of(np.bincount(step_examples, minlength=len(keys))),
         sizes=sizes,
         groups=None if rows.groups is None else (keys // unit_count).astype(rows.groups.dtype),
         weights=weights,
@@ -110,7 +111,7 @@ def _of_tail(block: Block, level: float) -> Block:
     lengths, owners = np.diff(offsets), block.owners()
     # On the way from the safe end, the steps are taken from the highest that the core scans.
     values = block.values.astype(np.float64)
-    order = np.lexsort((values if block.negate else -values, owners))
+    order = _order_within_rows(values if block.negate else -values, owners)
     # The sum runs over all the examples, so it needs more digits than one example's would.
     running = np.append(0, sizes.values[order].cumsum(dtype=np.longdouble))
     floors = np.zeros(block.rows) if sizes.floors is None else sizes.floors
@@ -124,6 +125,13 @@ def _of_tail(block: Block, level: float) -> Block:
         offsets=ragged.offsets_of(passes_level),
         sizes=StepSizes(np.ones(len(crossings)), starts_above.astype(np.float64), 1.0),
     )
+
+
+def _order_within_rows(values: Floats, owners: Indices) -> Indices:
+    """The steps by row, and within each row by value. `np.lexsort` takes several times as long."""
+    by_value, count = np.argsort(values), max(len(values), 1)
+    keys = owners.take(by_value) * count + np.arange(len(values))
+    return by_value.take(np.sort(keys) % count)
 
 
 # Weights
