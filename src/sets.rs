@@ -67,6 +67,21 @@ pub fn first_nan<T: Number>(instructions: InstructionSet, values: &[T]) -> Optio
     }
 }
 
+/// Whether no value is NaN or −∞, in one pass.
+pub fn are_ordinary<T: Number>(instructions: InstructionSet, values: &[T]) -> bool {
+    let is_minus_infinity = Comparison::above::<T>(cut_of(f64::MAX), true);
+    let is_ordinary = |chunk: &&[T]| {
+        let mut found = 0;
+        let checked = dispatch!(instructions, simd => {
+            compare(simd, chunk, [is_minus_infinity], |[word]| found |= word)
+        });
+        checked.is_ok() && found == 0
+    };
+    let chunks: Vec<_> = values.chunks(CHUNK_ELEMENTS).collect();
+    let verdicts = map_batches(&chunks, values.len(), |batch| batch.iter().all(is_ordinary));
+    verdicts.into_iter().all(|verdict| verdict)
+}
+
 #[cold]
 fn nan_position<T: Number>(values: &[T]) -> Option<usize> {
     values.iter().position(|value| value.widen().is_nan())

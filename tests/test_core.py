@@ -81,3 +81,12 @@ def test_arrays_may_have_no_elements(rows):
         assert _core.gather([empty], request).examples_apart == 0
         assert [kept.rows for kept in _core.compact(empty)] == [0]
     assert request.merge([]).tally_at(0).count == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("place", [0, 63, 199])
+def test_only_nan_and_minus_infinity_are_not_ordinary(dtype, place):
+    values = np.linspace(-5, 5, 200).astype(dtype)
+    for value in np.inf, np.finfo(dtype).min, -0.0, -np.inf, np.nan:
+        values[place] = value
+        assert _core.are_ordinary(values) == (value > -np.inf)

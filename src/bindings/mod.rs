@@ -52,7 +52,7 @@ mod _core {
     #[pymodule_export]
     use super::search::{Answer, Scope, Search};
     #[pymodule_export]
-    use super::sets::{first_nan, is_mask, members, overlap, pick, to_row_order};
+    use super::sets::{are_ordinary, first_nan, is_mask, members, overlap, pick, to_row_order};
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]

@@ -32,6 +32,13 @@ pub fn first_nan(py: Python, values: Numbers) -> PyResult<Option<usize>> {
 }
 
 #[pyfunction]
+pub fn are_ordinary(py: Python, values: Numbers) -> PyResult<bool> {
+    with_values!(values.values()?, values => {
+        Ok(py.detach(|| sets::are_ordinary(InstructionSet::new(), values)))
+    })
+}
+
+#[pyfunction]
 pub fn is_mask(py: Python, bytes: Array<u8>, true_byte: u8) -> PyResult<bool> {
     let bytes = flat(&bytes)?;
     Ok(py.detach(|| sets::is_mask(InstructionSet::new(), bytes, true_byte)))

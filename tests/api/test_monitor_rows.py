@@ -58,7 +58,11 @@ def test_losses_count_as_their_outputs_do(groups, units, weighting):
         ({}, {"sample_weight": [1, 1]}, "not weighted"),
         ({"units": UNITS}, {}, "pass units="),
         ({"units": UNITS, "loss": rb.losses.Exceeds("fnr", 0.5)}, {"units": [4, 4]}, "each unit"),
-        ({"groups": UNITS % 2}, {"groups": [0, 1], "units": [4, 4]}, "more than one group"),
+        (
+            {"groups": UNITS % 2, "units": UNITS},
+            {"groups": [0, 1], "units": [4, 4]},
+            "more than one group",
+        ),
     ],
 )
 def test_losses_that_come_otherwise_than_at_calibration(options, given, message):

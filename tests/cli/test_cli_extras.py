@@ -66,6 +66,11 @@ def test_a_loss_gets_its_column(shell, pets, frame, files, option):
     assert np.array_equal(np.load("sets.npy"), expected.predict(pets[0]))
 
 
+def test_a_loss_is_checked_with_its_column(shell, frame):
+    save(frame.assign(amount=AMOUNTS), "t.csv")
+    assert "No law was broken" in shell.run("check money-lost --data t.csv").stdout
+
+
 def test_a_tail_gets_the_column_of_its_loss(shell, pets, frame):
     save(frame.assign(amount=AMOUNTS), "t.csv")
     loss = rb.losses.Exceeds(MoneyLost(), 2)

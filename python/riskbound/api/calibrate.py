@@ -83,6 +83,8 @@ def calibrate(
         has_units=units is not None,
     )
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
+    if problem.targets[0].bound.ordered:
+        examples = examples._replace(given=examples.given.with_units_in_order())
     given, dataset, schema = examples.given, examples.to_calibrate, examples.given.schema
     grouping = with_listed_groups(examples.grouping, problem.targets[0].bound)
 

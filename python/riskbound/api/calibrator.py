@@ -131,6 +131,7 @@ class Calibrator:
         if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
             like = earlier.schema
         dataset, grouping = setup.open_batch(outputs, labels, rows, like)
+        dataset = dataset.with_units_in_order()
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:
             dataset, unit_kind = dataset.with_extra(UNIT, np.arange(dataset.count)), "lists"
@@ -183,6 +184,11 @@ class Calibrator:
         return self._setup.plan(schema.task)
 
     def _add(self, more: Seen, marks: set[Hashable], units: UnitList | None) -> None:
+        weights, weighting = {}, self._setup.weighting
+        if units is not None and weighting is not None and not weighting.is_pooled:
+            summaries = [store.summaries() for store in more.stores]
+            is_by_class = more.grouping_kind == "class"
+            weights = self._units.weights_with(summaries, units, weighting, is_by_class=is_by_class)
         if units is not None:
             must_be_new = more.units == "lists" and not self._plan(more.schema).counts_items
             more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
@@ -192,7 +198,7 @@ class Calibrator:
             self._snapshots = [Snapshot.of(plugin, seen.schema, lams) for plugin in self._plugins]
         # Nothing can be refused from here on.
         if units is not None:
-            self._units.add(units)
+            self._units.add(units, weights)
         self._marks |= marks
         self._seen = seen
 

@@ -1,21 +1,22 @@
 """The units that a `Calibrator` has seen. One unit's rows may come in any number of batches."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from riskbound.data.batch import GROUP
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping
+from riskbound.data.ids import as_text
+from riskbound.data.units import in_two_groups
+from riskbound.data.weights import Weighting
+from riskbound.engine.profiles import Summary
 from riskbound.errors import InputError
 from riskbound.support.arrays import Indices
-from riskbound.support.names import Name
 
-
-def _as_text(name: Name) -> str:
-    """Files hold numbers as text, so 1, 1.0 and "1" are one id."""
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
+Weights: TypeAlias = dict[tuple[str, int, int], float]
+"""The sum of a unit's weights, by its id, the risk that its rows count toward, and their class."""
 
 
 class UnitList(NamedTuple):
@@ -33,9 +34,9 @@ class UnitList(NamedTuple):
         codes: Iterable[int] = np.zeros(len(units.names), np.int64).tolist()
         names = [""]
         if grouping is not None and grouping.kind == "group":
-            of_rows, names = dataset.extras[GROUP], list(map(_as_text, grouping.names))
+            of_rows, names = dataset.extras[GROUP], list(map(as_text, grouping.names))
             codes = (of_rows if dataset.units is None else units.group_of_each(of_rows)).tolist()
-        return cls(list(map(_as_text, units.names)), [names[code] for code in codes])
+        return cls(list(map(as_text, units.names)), [names[code] for code in codes])
 
 
 class UnitRegister:
@@ -44,6 +45,7 @@ class UnitRegister:
     def __init__(self) -> None:
         self._code_of: dict[str, int] = {}
         self._groups: list[str] = []
+        self._weights: Weights = {}
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -62,15 +64,43 @@ class UnitRegister:
                     "needs each list whole. Cut the batches between lists"
                 )
             if self._groups[codes[position]] != more.groups[position]:
-                raise InputError(
-                    f"the unit {unit!r} has rows in more than one group; a unit is one example, "
-                    "so it must lie in one"
-                )
+                raise in_two_groups(unit)
         is_new = codes < 0
         codes[is_new] = len(self) + np.arange(np.count_nonzero(is_new))
         return codes
 
-    def add(self, more: UnitList) -> None:
+    def weights_with(
+        self,
+        summaries: Sequence[Sequence[Summary]],
+        more: UnitList,
+        weighting: Weighting,
+        *,
+        is_by_class: bool,
+    ) -> Weights:
+        """What these units will weigh once their rows are added, unless that is too much.
+
+        The summaries, a list for each loss, have the codes of `more`. Nothing changes yet.
+        """
+        totals: Weights = {}
+        for risk, of_loss in enumerate(summaries):
+            for each in of_loss:
+                assert each.units is not None
+                assert each.weights is not None
+                # Other groups hold whole units, but a unit has a weight in each of its classes.
+                classes = np.zeros_like(each.units)
+                if is_by_class and each.groups is not None:
+                    classes = each.groups
+                rows = each.units.tolist(), classes.tolist(), each.weights.tolist()
+                for code, column, weight in zip(*rows, strict=True):
+                    key = more.ids[code], risk, column
+                    totals[key] = totals.get(key, self._weights.get(key, 0.0)) + weight
+        if totals:
+            heaviest = max(totals, key=totals.__getitem__)
+            weighting.check(totals[heaviest], f"the unit {heaviest[0]!r}")
+        return totals
+
+    def add(self, more: UnitList, weights: Weights) -> None:
+        self._weights |= weights
         for unit, group in zip(*more, strict=True):
             if unit not in self._code_of:
                 self._code_of[unit] = len(self._groups)

@@ -83,8 +83,7 @@ def from_rows(
 
 def unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array, Array]:
     """An entry for each unit in each of its groups: each row's, and their groups and positions."""
-    first_rows = np.unique(units.codes, return_index=True)[1]
-    arrivals = np.argsort(np.argsort(first_rows))[units.codes[rows]]
+    arrivals = units.in_order_of_rows().codes[rows]
     group_count = int(groups.max(initial=0)) + 1
     keys, entries = np.unique(arrivals * group_count + groups, return_inverse=True)
     return entries, keys % group_count, keys // group_count

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from riskbound import _core
 from riskbound.contracts import Labels, MaskValues, Plugin, Schema
 from riskbound.data.columns import Rows
 from riskbound.errors import InputError, with_row_numbers
@@ -188,12 +189,9 @@ class Batch:
 
     @property
     def has_ordinary_outputs(self) -> bool:
-        """Whether a quick look shows that none is NaN or −∞, which is nearly always so."""
+        """Whether none is NaN or −∞, which is nearly always so."""
         if self._has_ordinary_outputs is None:
-            outputs = self.outputs
-            # NumPy would take longer over float16 than the checks that this is to save.
-            is_quick = outputs.dtype != np.float16 and outputs.size > 0
-            self._has_ordinary_outputs = is_quick and bool(outputs.min() > -np.inf)
+            self._has_ordinary_outputs = _core.are_ordinary(self.outputs)
         return self._has_ordinary_outputs
 
     def check_no_nan(self) -> None:

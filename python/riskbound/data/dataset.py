@@ -171,6 +171,10 @@ class Dataset:
         changed.units = units
         return changed
 
+    def with_units_in_order(self) -> "Dataset":
+        """The same examples, with any units in the order in which their rows come."""
+        return self if self.units is None else self.with_units(self.units.in_order_of_rows())
+
     def split_by_class(self, only: int | None = None) -> "Dataset":
         """The data set whose batches have one example for each true label."""
         changed = copy.copy(self)

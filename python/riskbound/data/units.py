@@ -7,10 +7,11 @@ import numpy as np
 
 from riskbound import _core
 from riskbound.data.columns import Column, RaggedColumn
-from riskbound.errors import InputError
+from riskbound.data.ids import checked_ids, coded_ids
+from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays, ragged, threads
 from riskbound.support.arrays import Array, Indices
-from riskbound.support.names import Coded, Name, as_name, coded, coded_integers
+from riskbound.support.names import Coded, Name, as_name, coded_integers
 
 _COMPARED_AT_ONCE = 1 << 19
 """Ids are compared with their neighbours so many at a time, which keeps the result in the cache."""
@@ -32,9 +33,15 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, units: Any, rows: int) -> "Units":
         """From the argument, checked."""
-        ids = _checked_ids(units, rows)
-        names, codes = coded_integers(ids) if ids.dtype.kind in "iu" else coded(ids, "units")
+        ids = checked_ids(units, rows)
+        names, codes = coded_integers(ids) if ids.dtype.kind in "iu" else coded_ids(ids)
         return cls(names, codes, np.arange(len(names)))
+
+    def in_order_of_rows(self) -> "Units":
+        """The same units, all chosen, with their codes in the order in which they first appear."""
+        order = np.argsort(np.unique(self.codes, return_index=True)[1])
+        names = [self.names[code] for code in order.tolist()]
+        return Units(names, np.argsort(order)[self.codes], self.chosen)
 
     def rows(self) -> Indices:
         """The rows of the chosen units."""
@@ -51,13 +58,13 @@ class Units(NamedTuple):
         is_astray = of_unit[self.codes] != groups
         if is_astray.any():
             row = int(is_astray.argmax())
-            name = as_name(self.names[self.codes[row]], "units")
-            raise InputError(
-                f"the unit {name!r} has rows in more than one group; "
-                "a unit is one example, so it must lie in one",
-                row,
-            )
+            raise in_two_groups(as_name(self.names[self.codes[row]], "units"), row)
         return of_unit
+
+
+def in_two_groups(unit: Name, row: int | None = None) -> InputError:
+    why = "a unit is one example, so it must lie in one"
+    return InputError(f"the unit {unit!r} has rows in more than one group; {why}", row)
 
 
 class FlatLists:
@@ -67,7 +74,7 @@ class FlatLists:
     """
 
     def __init__(self, units: Any, rows: int) -> None:
-        ids, self.rows = _checked_ids(units, rows), rows
+        ids, self.rows = checked_ids(units, rows), rows
         self._names: list[Name] | None = None
         """Ids that are not integers are replaced by their positions in this."""
         if ids.dtype.kind not in "iu":
@@ -115,13 +122,6 @@ class FlatLists:
         return _core.sort_by_code(bits, self._codes, offsets).view(items.dtype)
 
 
-def _checked_ids(units: Any, rows: int) -> Array:
-    ids = arrays.to_array(units, "units")
-    if ids.shape != (rows,):
-        raise InputError(f"units must be one id for each of {rows} rows, got {ids.shape}")
-    return ids
-
-
 class _Runs(NamedTuple):
     """The stretches of consecutive rows that have one id."""
 
@@ -144,9 +144,10 @@ def _coded_by_runs(ids: Array) -> Coded:
     """Coding text is slow, so only the first row of each run is coded."""
     # A missing value among Python objects may refuse to be compared.
     if ids.dtype == object or not len(ids):
-        return coded(ids, "units")
+        return coded_ids(ids)
     runs = _Runs.of(ids)
-    names, codes = coded(runs.ids, "units")
+    with with_row_numbers(ragged.offsets_of(runs.lengths)):
+        names, codes = coded_ids(runs.ids)
     return Coded(names, np.repeat(codes, runs.lengths))
 
 

@@ -10,8 +10,8 @@ from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats
 
-_SUM_TOLERANCE = 1e-9
-"""Weights that add up to the limit may pass it by this share, through rounding."""
+_SUM_TOLERANCE = 2.0**-20
+"""Weights that add up to the limit may pass it by this share, through float32's rounding."""
 
 NEEDS_MAX_WEIGHT = (
     "needs max_weight=, the largest weight that any example could have. Set it from what you know "
@@ -37,14 +37,17 @@ class Weighting(NamedTuple):
             raise InputError(f"average='pooled' {NEEDS_MAX_WEIGHT}")
         return None
 
+    def check(self, total: float, unit: str) -> None:
+        """Refuse a unit whose rows weigh too much together. Pooling caps it instead."""
+        if not self.is_pooled and total > self.max_weight * (1 + _SUM_TOLERANCE):
+            raise InputError(
+                f"{unit} has rows whose weights add up to {total:.10g}, above "
+                f"max_weight={self.max_weight:.10g}, which is the limit for a whole unit"
+            )
+
     def limited(self, weights: Floats) -> Floats:
         """Examples' weights, each the sum of its rows', within the limit."""
-        heaviest = weights.max(initial=0)
-        if not self.is_pooled and heaviest > self.max_weight * (1 + _SUM_TOLERANCE):
-            raise InputError(
-                f"a unit's rows have weights that add up to {heaviest:g}, above "
-                f"max_weight={self.max_weight:g}, which is the limit for a whole unit"
-            )
+        self.check(weights.max(initial=0), "a unit")
         return np.minimum(weights, self.max_weight)
 
 

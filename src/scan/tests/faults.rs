@@ -33,6 +33,7 @@ fn a_nan_or_a_stray_byte_is_found_at_any_position() {
                 Fault::Nan.at(position),
             );
             assert_eq!(sets::first_nan(instructions, &bad.values), Some(position));
+            assert!(!sets::are_ordinary(instructions, &bad.values));
             (bad.values[position], bad.mask[position]) = (0.5, 2);
             assert_refused(
                 instructions,

@@ -14,6 +14,7 @@ from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch
 from riskbound.certificate import Certificate, evaluation, files
 from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.contracts import Loss
+from riskbound.data.ids import as_text, checked_ids
 from riskbound.data.mask_values import ValuesSeen, seen_together
 from riskbound.data.opening import is_empty
 from riskbound.data.row_data import RowData
@@ -59,6 +60,7 @@ class Monitor:
         self._ranges = list(map(Range, cert.contents.lowers, self._uppers))
         self._ledger = Ledger.empty(len(self._uppers), len(cert.contents.results))
         self._values_seen: ValuesSeen | None = None
+        self._last_unit: str | None = None
         self._lock = threading.Lock()
 
     def update(
@@ -83,13 +85,13 @@ class Monitor:
         if is_empty(outputs) and is_empty(labels):
             return self
         rule, weighting = self._certificate.rule, self._certificate.contents.weighting
-        self._check_may_weigh(sample_weight)
+        self._check_as_calibrated(units, sample_weight)
         rows = RowData(groups, units, sample_weight, extras)
         dataset = rule.open_labelled(outputs, labels, rows, self._losses, weighting)
         for loss in self._certificate.contents.losses:
             loss.check_unchanged()
         entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
-        return self._add(entries, dataset.examples, dataset.values_seen)
+        return self._add(entries, dataset.examples, units, dataset.values_seen)
 
     def update_losses(
         self, losses: Any, groups: Any = None, *, units: Any = None, sample_weight: Any = None
@@ -103,17 +105,26 @@ class Monitor:
         table = given_losses.loss_table(losses, self._ranges)
         if not len(table):
             return self
-        self._check_may_weigh(sample_weight)
+        self._check_as_calibrated(units, sample_weight)
         rows = RowData(groups, units, sample_weight)
         entries = given_losses.given_losses(self._certificate, self._losses, table, rows)
-        return self._add(entries, int(entries.rows[-1]) + 1)
+        return self._add(entries, int(entries.rows[-1]) + 1, units)
 
-    def _check_may_weigh(self, sample_weight: Any) -> None:
-        if sample_weight is not None and self._certificate.contents.weighting is None:
+    def _check_as_calibrated(self, units: Any, sample_weight: Any) -> None:
+        contents = self._certificate.contents
+        # With a table of losses, or lists, nothing says what the user's rows are.
+        is_per_row = contents.rows is None and contents.schema and not contents.schema.is_ragged
+        if units is not None and is_per_row:
+            raise InputError("this certificate's risk is not per unit; leave out units=")
+        if sample_weight is not None and contents.weighting is None:
             raise InputError("this certificate's risk is not weighted; leave out sample_weight=")
 
     def _add(
-        self, entries: ExampleLosses, examples: int, values_seen: ValuesSeen | None = None
+        self,
+        entries: ExampleLosses,
+        examples: int,
+        units: Any,
+        values_seen: ValuesSeen | None = None,
     ) -> "Monitor":
         contents, losses, max_risks = self._certificate.contents, entries.losses.copy(), []
         for risk, within in enumerate(self._ranges):
@@ -123,10 +134,16 @@ class Monitor:
         if contents.weighting is not None and entries.weights is not None:
             shares = entries.weights / contents.weighting.max_weight
         scaled = entries._replace(losses=losses, weights=shares)
+        first_unit, last_unit = _ends_of(units)
         with self._lock:
+            if first_unit is not None and first_unit == self._last_unit:
+                raise InputError(
+                    f"the unit {first_unit!r} was in the last batch too, and would count twice; "
+                    "cut the batches between units"
+                )
             values_seen = seen_together(self._values_seen, values_seen)
             self._ledger = self._ledger.after(scaled, examples, max_risks, self.threshold)
-            self._values_seen = values_seen
+            self._values_seen, self._last_unit = values_seen, last_unit
         return self
 
     @property
@@ -262,6 +279,14 @@ class Monitor:
 
     def __repr__(self) -> str:
         return f"<Monitor alarm={self.alarm}, evidence={self.evidence:.3g}, n={self.examples}>"
+
+
+def _ends_of(units: Any) -> tuple[str | None, str | None]:
+    """The ids of a batch's first row and of its last, where a unit that was cut in two shows."""
+    if units is None:
+        return None, None
+    ids = checked_ids(units, len(units))
+    return as_text(ids[0]), as_text(ids[-1])
 
 
 def _uppers(certificate: Certificate, losses: Sequence[Loss]) -> tuple[float, ...]:
