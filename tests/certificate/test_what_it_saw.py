@@ -1,6 +1,7 @@
 """A certificate says what it read and what its sets are like."""
 
 import io
+import pickle
 import tracemalloc
 from contextlib import redirect_stdout
 
@@ -171,3 +172,11 @@ def test_one_long_name_does_not_widen_the_others():
     scores, mask = masks((20_000,))
     groups = ["x" * 5000, *["short"] * 19_999]
     assert peak_bytes(lambda: rb.calibrate(scores, mask, groups=groups, **RECALL)) < 1 << 23
+
+
+def test_it_neither_reads_the_outputs_later_nor_pickles_them():
+    scores = SCORES.copy()
+    cert = rb.calibrate(scores, MASK, **RECALL)
+    scores[:] = 0
+    assert SCORES[0].tobytes() not in pickle.dumps(cert)
+    assert cert.mean_size == pytest.approx(cert.evaluate(SCORES, MASK).mean_size)

@@ -58,6 +58,7 @@ def _mark(examples: Batch) -> bytes | None:
     if not len(examples) or examples.rows[0] != 0:
         return None
     values = glance(examples.outputs)
+    values = values[:: max(len(values) // (2 * _FEWEST_DISTINCT), 1)]
     if len(set(values.tolist())) < _FEWEST_DISTINCT:
         return None
     return hashlib.sha256(values.tobytes()).digest()

@@ -2,8 +2,8 @@
 
 import html
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import FrozenInstanceError
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -23,7 +23,6 @@ from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
     """A rule for making sets, and the guarantee that comes with it. Print it for plain words.
 
@@ -31,57 +30,79 @@ class Certificate:
     With several risks, `max_risk`, `empirical_risk` and `upper_bound` are tuples.
     """
 
-    contents: Contents
+    _found: Contents
+    """The contents, but perhaps not yet what a sample of the outputs shows."""
+    _complete: Callable[[Contents], Contents] | None
+
+    def __init__(
+        self, contents: Contents, complete: Callable[[Contents], Contents] | None = None
+    ) -> None:
+        """`complete` adds the rest when it is needed, as loops often want only λ̂."""
+        vars(self).update(_found=contents, _complete=complete)
+
+    @property
+    def contents(self) -> Contents:
+        """All that it holds."""
+        complete = self._complete
+        if complete is not None:
+            vars(self).update(_found=complete(self._found), _complete=None)
+        return self._found
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise FrozenInstanceError(f"a certificate never changes, so {name} cannot be set")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Certificate, (self.contents,)
 
     @property
     def lam(self) -> float:
         """λ̂, on the family's scale: `threshold` keeps what scores at least `-lam`."""
-        if self.contents.grouping:
-            raise AttributeError(f"there is a λ for each {self.contents.grouping}; use .lams")
-        return self.contents.results[0].lam
+        if self._found.grouping:
+            raise AttributeError(f"there is a λ for each {self._found.grouping}; use .lams")
+        return self._found.results[0].lam
 
     @property
     def lams(self) -> Mapping[Any, float]:
         """Each group's or class's λ̂."""
-        if not self.contents.grouping:
+        if not self._found.grouping:
             raise AttributeError("there are no groups, and so one λ; use .lam")
-        return MappingProxyType({result.group: result.lam for result in self.contents.results})
+        return MappingProxyType({result.group: result.lam for result in self._found.results})
 
     @property
     def small_groups(self) -> tuple[Any, ...]:
         """The groups that were too small to certify, and were given the safe end."""
-        return tuple(result.group for result in self.contents.results if not result.certified)
+        return tuple(result.group for result in self._found.results if not result.certified)
 
     @property
     def n(self) -> int:
         """The examples used: those that the loss applies to and that were tested."""
-        return sum(result.n for result in self.contents.results)
+        return sum(result.n for result in self._found.results)
 
     @property
     def effective_n(self) -> float:
         """With weights, the number of examples of equal weight that would say as much; else `n`."""
-        counts = (result.effective_count for result in self.contents.results)
-        return self.n if self.contents.weighting is None else sum(count or 0 for count in counts)
+        counts = (result.effective_count for result in self._found.results)
+        return self.n if self._found.weighting is None else sum(count or 0 for count in counts)
 
     @property
     def examples(self) -> int:
         """The examples given; with `units=`, the units."""
-        return self.contents.examples
+        return self._found.examples
 
     @property
     def max_risk(self) -> Any:
         """The risk that is certified, γ."""
-        return one_or_all(self.contents.max_risks)
+        return one_or_all(self._found.max_risks)
 
     @property
     def delta(self) -> float:
         """The chance that the calibration set was so unlucky that the guarantee fails."""
-        return self.contents.delta
+        return self._found.delta
 
     @property
     def empirical_risk(self) -> Any:
         """The mean loss at λ̂ on the calibration examples."""
-        results = self.contents.results
+        results = self._found.results
         risks = np.array([[each.risk for each in result.evidence] for result in results])
         masses = np.array([result.masses for result in results])
         totals = masses.sum(axis=0)
@@ -98,24 +119,24 @@ class Certificate:
     @property
     def upper_bound(self) -> Any:
         """The bound at λ̂; with groups, the largest."""
-        results = self.contents.results
+        results = self._found.results
         bounds = [[evidence.upper_bound for evidence in result.evidence] for result in results]
         return one_or_all(np.max(bounds, axis=0))
 
     @property
     def bound(self) -> Bound:
         """The bound that was used."""
-        return self.contents.bound
+        return self._found.bound
 
     @property
     def method(self) -> str:
         """How λ̂ was found, in a few words."""
-        return self.contents.method
+        return self._found.method
 
     @property
     def seed(self) -> int | None:
         """The seed of the shuffle or split, if the method has one."""
-        return self.contents.seed
+        return self._found.seed
 
     @property
     def family(self) -> Family:
@@ -193,7 +214,7 @@ class Certificate:
         """The risk and the mean set size on labelled examples, which come as at calibration."""
         for loss in self.contents.losses:
             loss.check_unchanged()
-        weighting = self.contents.weighting
+        weighting = self._found.weighting
         if sample_weight is not None and not (weighting and weighting.is_pooled):
             weighting = UNLIMITED
         rows = RowData(groups, units, sample_weight, extras)
@@ -229,7 +250,7 @@ class Certificate:
         return [] if family is None else [family, *losses]
 
     def __hash__(self) -> int:
-        return hash(tuple(result.lam for result in self.contents.results))
+        return hash(tuple(result.lam for result in self._found.results))
 
     def __str__(self) -> str:
         return wording.summary(self.contents)
@@ -243,6 +264,6 @@ class Certificate:
         printer.text(str(self))
 
     def __repr__(self) -> str:
-        count = len(self.contents.results)
-        lam = f"{count} groups" if self.contents.grouping else f"lam={self.lam!r}"
+        count = len(self._found.results)
+        lam = f"{count} groups" if self._found.grouping else f"lam={self.lam!r}"
         return f"<Certificate {lam}, max_risk={self.max_risk}, delta={self.delta}, n={self.n}>"

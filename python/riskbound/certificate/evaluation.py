@@ -71,6 +71,8 @@ def from_rows(
 ) -> ExampleLosses:
     """The losses of examples, from those of rows that have one weight each."""
     (values, groups, rows, weights), codes = of_rows, None
+    if units is None and weights is None and all(level is None for level in tail_levels):
+        return of_rows
     if units is not None:
         codes, groups, rows = unit_entries(units, groups, rows)
     by_risk = [
@@ -97,7 +99,7 @@ def _row_losses(
     rule: Rule, losses: Sequence[Loss], weighting: Weighting | None, batch: Batch
 ) -> ExampleLosses:
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
-    rows, weights = batch.row_numbers(np.arange(len(batch))), row_weights(weighting, batch)
+    rows, weights = batch.all_row_numbers(), row_weights(weighting, batch)
     return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups, rows, weights)
 
 

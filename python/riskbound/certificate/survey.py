@@ -42,9 +42,11 @@ class Outputs(NamedTuple):
     """The sets that they make, over which the mean size is taken, and the first one's axes."""
 
 
-def surveyed(contents: Contents, family: Family, outputs: Outputs) -> Contents:
+def surveyed(contents: Contents, outputs: Outputs) -> Contents:
     """The contents with what the sample shows."""
     assert contents.schema is not None
+    assert contents.family is not None
+    family = contents.family.plugin()
     schema, pieces = contents.schema, [each for each in outputs.sample.pieces if len(each.outputs)]
     if not pieces:
         return replace(contents, schema=replace(schema, scale=Scale.of(np.zeros(0), outputs.dtype)))

@@ -145,6 +145,10 @@ class Batch:
         rows = self.rows
         return positions + rows.start if isinstance(rows, range) else rows[positions]
 
+    def all_row_numbers(self) -> Indices:
+        rows = self.rows
+        return np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+
     def take(self, positions: Indices, items: Indices | None = None) -> "Batch":
         """Some of the examples, with no offsets. For lists, `items` says where theirs are."""
         index = positions if items is None else items

@@ -82,6 +82,10 @@ class Sample(NamedTuple):
     joined: int = 0
     """How many pieces there were after they were last joined."""
 
+    @property
+    def is_small(self) -> bool:
+        return sum(piece.outputs.size for piece in self.pieces) <= _ALL_UP_TO
+
     def plus(self, more: "Sample") -> "Sample":
         """A sample of the rows that both were drawn from."""
         rate = min(self.rate, more.rate)

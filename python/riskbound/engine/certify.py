@@ -1,6 +1,7 @@
 """Making a certificate of the results."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ from riskbound.certificate import Certificate
 from riskbound.certificate.contents import Contents, Result
 from riskbound.certificate.promises import promise_of
 from riskbound.certificate.survey import Outputs, surveyed
-from riskbound.contracts import Schema
+from riskbound.contracts import Schema, offers
 from riskbound.data.groups import Grouping, certificate_order
 from riskbound.engine.plan import share_a_direction
 from riskbound.engine.problem import Problem
+from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.snapshot import Snapshot
 
 
@@ -62,4 +64,9 @@ def certify(
     sample = outputs.sample
     if grouping is not None and grouping.kind == "group":
         sample = sample.recoded(np.argsort(order))
-    return Certificate(surveyed(contents, problem.family, outputs._replace(sample=sample)))
+    survey = partial(surveyed, outputs=outputs._replace(sample=sample))
+    # A survey that may raise an error cannot wait, and a large sample should not be held.
+    may_raise = runs_foreign_code(problem.family) or offers(problem.family, "check_sample")
+    if may_raise or not sample.is_small:
+        return Certificate(survey(contents))
+    return Certificate(contents, complete=survey)

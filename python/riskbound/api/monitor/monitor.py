@@ -126,10 +126,13 @@ class Monitor:
         units: Any,
         values_seen: ValuesSeen | None = None,
     ) -> "Monitor":
-        contents, losses, max_risks = self._certificate.contents, entries.losses.copy(), []
-        for risk, within in enumerate(self._ranges):
-            max_risks.append(float(within.scaled(contents.max_risks[risk])))
-            losses[:, risk] = within.scaled(losses[:, risk]).clip(0, 1)
+        contents, losses = self._certificate.contents, entries.losses
+        pairs = zip(self._ranges, contents.max_risks, strict=True)
+        max_risks = [float(within.scaled(max_risk)) for within, max_risk in pairs]
+        # A unit's mean, or a scaled loss, may round to just outside the range.
+        if units is not None or any(within != Range() for within in self._ranges):
+            columns = map(Range.scaled, self._ranges, losses.T)
+            losses = np.stack(list(columns), axis=1).clip(0, 1)
         shares = None
         if contents.weighting is not None and entries.weights is not None:
             shares = entries.weights / contents.weighting.max_weight

@@ -121,7 +121,7 @@ class _RowLosses(NamedTuple):
 
 def _row_losses(route: Route, lams: Floats, batch: Batch) -> list[_RowLosses]:
     examples = [applicable(loss, batch) for loss in route.losses]
-    rows, weights = batch.row_numbers(np.arange(len(batch))), row_weights(route.weighting, batch)
+    rows, weights = batch.all_row_numbers(), row_weights(route.weighting, batch)
     found = []
     for each in examples:
         its_weights = None if weights is None else each.take(weights)
