@@ -18,7 +18,7 @@ import riskbound as rb
 DELTA, SEED = 0.1, 0
 SIGNIFICANCE = 1e-3
 """Small, as some two dozen audits are tested at once."""
-BOUNDS = ("gaffke", "wsr", "hoeffding-bentkus", "bentkus", "bernstein", "hoeffding")
+BOUNDS = ("gaffke", "wsr", "anytime", "hoeffding-bentkus", "bentkus", "bernstein", "hoeffding")
 WEAKER = ("clt", "conformal")
 
 

@@ -213,7 +213,9 @@ def _examples(family: Family, batch: Batch) -> list[Piece]:
     for part in parts:
         extras = {**part.needed_by(family), GROUP: part.groups, _IGNORED: part.ignored()}
         copies = {name: each.copy() for name, each in extras.items() if each is not None}
-        pieces.append(Piece(part.outputs.copy(), copies))
+        # Rows that were picked out have been copied already, but a run of them is the user's own.
+        outputs = part.outputs.copy() if isinstance(part.rows, range) else part.outputs
+        pieces.append(Piece(outputs, copies))
     return pieces
 
 
