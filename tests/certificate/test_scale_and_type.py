@@ -101,6 +101,14 @@ def test_depths_cannot_be_mixed(other):
     assert stream.examples == 300
 
 
+def test_floats_from_0_to_255_cannot_be_mixed_with_fractions():
+    steps = BYTES.astype(np.float32)
+    with pytest.raises(rb.InputError, match="whole numbers, as of an 8-bit map"):
+        rb.calibrate([*FRACTIONS[:200], *steps[200:]], MASK, loss="fnr", max_risk=0.3)
+    with pytest.raises(rb.InputError, match="whole numbers, as of an 8-bit map"):
+        rb.Calibrator(loss="fnr").update(FRACTIONS, MASK).update(steps, MASK)
+
+
 def test_local_peak_takes_8_bit_maps():
     arguments = {"loss": "fnr", "family": "local-peak", "max_risk": 0.3}
     expected = rb.calibrate(BYTES / np.float32(255), MASK, **arguments)

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 
 import riskbound as rb
 from helpers.samples import classes, masks
@@ -155,8 +156,9 @@ def test_columns_that_are_only_numbered_are_still_matched():
         lambda new: pd.concat({"p": new}, axis=1),
         lambda new: [row for _, row in new.iterrows()],
         lambda new: dd.from_pandas(new, 2),
+        xr.DataArray,
     ],
-    ids=["another case", "two levels", "a list of rows", "Dask"],
+    ids=["another case", "two levels", "a list of rows", "Dask", "xarray"],
 )
 def test_names_in_other_forms(form):
     cert, new = rb.calibrate(frame(SCORES), LABELS, **COVER), form(frame(SCORES)[SHUFFLED])

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+import xarray as xr
 import zarr
 
 import riskbound as rb
@@ -147,7 +148,8 @@ def test_one_stored_example_and_none(tmp_path):
     cert = calibrate(images, truth)
     with h5py.File(tmp_path / "one.h5", "w") as file:
         stored = file.create_dataset("one", data=images[0])
-        for example in stored, zarr.create_array({}, data=images[0]), da.from_array(images[0]):
+        others = zarr.create_array({}, data=images[0]), da.from_array(images[0])
+        for example in stored, xr.DataArray(images[0]), *others:
             np.testing.assert_array_equal(cert.predict(example), images[0] >= -cert.lam)
     for none in images[:0], zarr.create_array({}, shape=(0, 6, 7), dtype="f4"):
         assert cert.predict(none).shape == (0, 6, 7)
@@ -160,3 +162,16 @@ def test_a_list_of_batches_is_not_taken_for_examples(shape):
     with pytest.raises(rb.InputError, match=r"batches of 8, the last of 4.*Concatenate"):
         calibrate(scores, labels)
     assert calibrate(scores[::-1], labels[::-1]).examples == 63
+
+
+def test_distance_bins_in_any_order():
+    (scores, _), bins, order = classes((80, 3, 3, 4)), np.array([2.0, 4, 7, 11]), [2, 0, 3, 1]
+    distances = np.random.default_rng(0).uniform(0, 12, (80, 3, 3))
+    losses = rb.losses.BinDistance(bins), rb.losses.BinDistance(bins[order])
+    ascending = calibrate(scores, distances, loss=losses[0], max_risk=3)
+    shuffled = calibrate(scores[..., order], distances, loss=losses[1], max_risk=3)
+    assert shuffled.lam == ascending.lam
+    expected = losses[0].kept_range(ascending.predict(scores))
+    np.testing.assert_array_equal(
+        losses[1].kept_range(shuffled.predict(scores[..., order])), expected
+    )

@@ -13,7 +13,7 @@ from riskbound.data.columns import Column
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping, find_groups, means_classes
 from riskbound.data.mask_values import ValuesSeen
-from riskbound.data.mistakes import check_not_batches
+from riskbound.data.mistakes import check_not_batches, check_one_scale
 from riskbound.data.naming import two_orders
 from riskbound.data.opening import open_like, open_new, open_pair
 from riskbound.data.row_data import RowData, with_extras, with_weights
@@ -110,6 +110,8 @@ class Setup(NamedTuple):
                 tasks = self._tasks_for_weighted_items(tasks)
         dataset = open_new(outputs, labels, tasks, self.options, rows.units)
         self._check_classes(dataset.schema)
+        if dataset.schema.task.labels_are_elements:
+            check_one_scale(outputs)
         # With a guarantee for each class, none can hide another's misses.
         if self.options.background is UNSTATED and not means_classes(rows.groups):
             require_background(self.measured, dataset, labels)

@@ -149,7 +149,7 @@ class Calibrator:
             ),
             dtype=dataset.output_type,
             example_shape=dataset.outputs.shape[1:],
-            row_form=digest.row_form,
+            form=digest.form,
             lag=digest.lag,
             units=unit_kind,
         )

@@ -10,17 +10,17 @@ import numpy as np
 
 from riskbound.api.arguments import class_grouping
 from riskbound.contracts import Schema
-from riskbound.contracts.scale import check_same_depth, check_same_form, row_form_of
+from riskbound.contracts.scale import check_same_depth, check_same_form, map_form_of, row_form_of
 from riskbound.data.batch import Batch
 from riskbound.data.groups import Grouping
 from riskbound.data.mask_values import ValuesSeen, seen_together
-from riskbound.data.sample import Sample, glance
+from riskbound.data.sample import Sample
 from riskbound.engine.plan import Plan
 from riskbound.engine.profiles import Summary, summarise
 from riskbound.engine.store import Store
 from riskbound.engine.verification import verify_part
 from riskbound.errors import InputError
-from riskbound.support.arrays import Floats, Indices
+from riskbound.support.arrays import Floats, Indices, glance
 from riskbound.support.names import NameIndex, listed
 
 _FEWEST_DISTINCT = 32
@@ -36,7 +36,8 @@ class Digest(NamedTuple):
     """For each loss."""
     lag: float
     """How far a third party's `predict` lags behind its levels, through rounding."""
-    row_form: str | None
+    form: str | None
+    """What kind of numbers the outputs plainly are, if any."""
     mark: bytes | None
     """A hash of the first outputs, by which the same ones are known if they come again."""
 
@@ -44,14 +45,18 @@ class Digest(NamedTuple):
     def of(cls, plan: Plan, grid: Floats | None, batch: Batch) -> "Digest":
         summaries = summarise(plan, grid, batch)
         whole = batch if batch.origin is None else batch.origin.batch
-        row_form = row_form_of(whole.outputs) if whole.schema.task.sums_to_one else None
-        return cls(summaries, verify_part(plan, batch), row_form, _mark(whole))
+        form = None
+        if whole.schema.task.sums_to_one:
+            form = row_form_of(whole.outputs)
+        elif whole.schema.task.labels_are_elements and whole.outputs.ndim > 2:
+            form = map_form_of(whole.outputs)
+        return cls(summaries, verify_part(plan, batch), form, _mark(whole))
 
     @classmethod
     def joined(cls, parts: Sequence["Digest"]) -> "Digest":
         by_loss = zip(*(part.summaries for part in parts), strict=True)
         summaries = [list(chain.from_iterable(of_loss)) for of_loss in by_loss]
-        return cls(summaries, max(part.lag for part in parts), parts[0].row_form, parts[0].mark)
+        return cls(summaries, max(part.lag for part in parts), parts[0].form, parts[0].mark)
 
 
 def _mark(examples: Batch) -> bytes | None:
@@ -79,7 +84,7 @@ class Seen(NamedTuple):
     dtype: np.dtype[Any]
     """Of the outputs. If it differs between batches, the widest."""
     example_shape: tuple[int, ...]
-    row_form: str | None
+    form: str | None
     lag: float
     units: Literal["rows", "lists"] | None
     """Whether any units are made of rows that each have a set, or are lists of flat scores."""
@@ -107,7 +112,7 @@ class Seen(NamedTuple):
             groups=groups,
             sample=self.sample.plus(sample),
             dtype=np.promote_types(self.dtype, more.dtype),
-            row_form=self.row_form or more.row_form,
+            form=self.form or more.form,
             lag=max(self.lag, more.lag),
         )
 
@@ -134,7 +139,7 @@ class Seen(NamedTuple):
             )
         if more.units != self.units:
             raise InputError("either every batch comes with units=, in the same form, or none does")
-        check_same_form(more.row_form, self.row_form)
+        check_same_form(more.form, self.form)
         if more.dtype != self.dtype and not self.schema.task.makes_intervals:
             check_same_depth(more.dtype, self.dtype)
 

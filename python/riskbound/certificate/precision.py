@@ -13,10 +13,9 @@ from riskbound.certificate.contents import Contents
 from riskbound.contracts import Family, offers
 from riskbound.contracts.scale import Scale, check_same_form, row_form_of
 from riskbound.data.batch import Batch
-from riskbound.data.sample import glance
 from riskbound.errors import InputError
 from riskbound.support import arrays, floats
-from riskbound.support.arrays import Array, Floats
+from riskbound.support.arrays import Array, Floats, glance
 
 _PREDICTIONS_CHECKED = 64
 """So many of a batch's first examples are the sample that the family may check."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.support import floats
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, glance
 
 _HIGHEST_BYTE = 255
 
@@ -148,12 +148,25 @@ def _sum_to_one(rows: Array) -> bool:
     return bool(abs(rows.sum(axis=1) - 1).max() < _FORM_TOLERANCE)
 
 
-def check_same_form(form: str | None, earlier: str | None) -> None:
-    """Refuse rows of class scores that are plainly not of the form that earlier ones had."""
+def map_form_of(maps: Array) -> str | None:
+    """Whether maps of floats plainly hold probabilities, or the steps of an image file."""
+    if maps.dtype.kind != "f" or maps.size < _ENOUGH_FRACTIONS:
+        return None
+    values = glance(maps)
+    lowest, highest = values.min(), values.max()
+    if 0 <= lowest <= highest <= 1:
+        return None if _are_whole(values) else "from 0 to 1"
+    are_steps = lowest >= 0 and _FEWEST_STEPS <= highest < np.inf and _are_whole(values)
+    return "whole numbers, as of an 8-bit map" if are_steps else None
+
+
+def check_same_form(form: str | None, earlier: str | None, example: int | None = None) -> None:
+    """Refuse outputs that are plainly not of the form that earlier ones had."""
     if form is not None and earlier is not None and form != earlier:
         raise InputError(
             f"these outputs are {form}, but those that were calibrated on were {earlier}, and one "
-            "threshold cannot fit both. Convert them to one form"
+            "threshold cannot fit both. Convert them to one form",
+            example,
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from riskbound.contracts.scale import check_same_form, map_form_of
 from riskbound.data.columns import Column
 from riskbound.data.frames import headers_of
 from riskbound.errors import InputError
@@ -21,6 +22,9 @@ _FEWEST_COLUMNS = 3
 _FEWEST_ROWS = 16
 _ROWS_LOOKED_AT = 256
 """A stray column stands out among so many columns and rows. More rows would show nothing new."""
+
+_MAPS_LOOKED_AT = 32
+"""Maps on another scale come by the folder, and this many from all over a list will show them."""
 
 _SUM_TOLERANCE = 1e-3
 _NEGLIGIBLE = 0.05
@@ -45,6 +49,17 @@ def check_not_batches(outputs: Column, *, is_all: bool) -> None:
             "np.concatenate(...). If each array really "
             "is one example, move the last one to the front, in both lists"
         )
+
+
+def check_one_scale(outputs: Column) -> None:
+    """Refuse a list of float maps of which some run from 0 to 1 and others from 0 to 255."""
+    if not isinstance(outputs.data, list | tuple) or len(outputs.shape) < 3:
+        return
+    first_form = None
+    for row in np.unique(np.linspace(0, outputs.shape[0] - 1, _MAPS_LOOKED_AT).astype(int)):
+        form = map_form_of(arrays.to_array(outputs.data[row], "outputs"))
+        check_same_form(form, first_form, row)
+        first_form = first_form or form
 
 
 def check_not_frames(outputs: Column) -> None:

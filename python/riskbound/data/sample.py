@@ -241,16 +241,3 @@ def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Pie
     one_pixel = (1,) * (schema.ndim - 1 - len(columns))
     pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
     return [Piece(pixels, {} if groups is None else {GROUP: groups})]
-
-
-_GLANCE = np.sort(_fractions(np.arange(256.0), _GOLDEN))
-
-
-def glance(outputs: Array) -> Array:
-    """A few of the values, from all over the array."""
-    if outputs.size <= len(_GLANCE):
-        return outputs.ravel()
-    positions = (_GLANCE * outputs.size).astype(np.int64)
-    return np.asarray(
-        outputs.take(positions) if outputs.flags.c_contiguous else outputs.flat[positions]
-    )

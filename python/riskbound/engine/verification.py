@@ -15,7 +15,6 @@ from riskbound.certificate.contents import Result
 from riskbound.contracts import offers
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
-from riskbound.data.sample import glance
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Plan, Route
 from riskbound.engine.profiles.blocks import Block
@@ -26,7 +25,7 @@ from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.scoring.sets import sets_along
 from riskbound.support import ragged
-from riskbound.support.arrays import Array, Floats, Indices
+from riskbound.support.arrays import Array, Floats, Indices, glance
 
 _RELATIVE_TOLERANCE = 1e-3
 """Two ways to add up one loss may differ by this share, as they do with weights in float16."""

@@ -22,6 +22,9 @@ _NATIVE_TYPES = frozenset(map(np.dtype, (np.uint8, np.float16, np.float32, np.fl
 _PLAIN_ITEMS = frozenset({bool, int, float, list, tuple, np.ndarray, type(None)})
 """NumPy can be left to convert a list of these, as they hide no mask and no null."""
 
+_GLANCE = np.sort((np.arange(256) * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
+"""Places from 0 to 1. Multiples of the golden ratio fall in with no pattern of rows or columns."""
+
 _FOR_MISSING = "a missing value is not a value, so fill it in or leave that example out"
 
 
@@ -151,6 +154,14 @@ def read_only(array: Array) -> Array:
 def per_example(array: Array) -> Array:
     """`array` with one flat row for each example."""
     return array.reshape(len(array), math.prod(array.shape[1:]))
+
+
+def glance(array: Array) -> Array:
+    """A few of the values, from all over the array."""
+    if array.size <= len(_GLANCE):
+        return array.ravel()
+    positions = (_GLANCE * array.size).astype(np.int64)
+    return np.asarray(array.take(positions) if array.flags.c_contiguous else array.flat[positions])
 
 
 def reject(
