@@ -6,22 +6,34 @@ from released import cases, facts
 
 RECORDED = facts.read("results-0.1.0.json")
 
-
-def corrected_facts(name):
-    """What 0.1.0 got wrong in this case. The changelog lists these, and other tests pin them."""
-    if "ignore" in name or name.startswith("class_axis"):
-        return ["mean_size"]
-    if name.startswith("route") and name.endswith(", groups"):
-        return ["empirical_risk"]
-    return []
+# 0.1.0 got one fact wrong in each of these cases. The changelog lists both corrections, and other
+# tests pin the right values.
+WRONG_MEAN_SIZE = [
+    *(name for name in RECORDED if "ignore" in name and name != "ignore: regression"),
+    "class_axis: negative",
+    "class_axis: aps",
+    "class_axis: Dask",
+    "class_axis: list",
+    "class_axis: batches",
+]
+WRONG_EMPIRICAL_RISK = [
+    "route: selecting plugin, groups",
+    "route: two rising, groups",
+    "route: falling and rising, groups",
+    "route: rising and falling, groups",
+    "route: fnr and fdr, groups",
+    "route: fdr, fnr and fpr, groups",
+    "route: binary fdr, groups",
+]
 
 
 @pytest.mark.parametrize("name", cases.CASES)
 def test_the_result_is_the_recorded_one(name):
     found, recorded = cases.result(name), dict(RECORDED[name])
-    for fact in corrected_facts(name):
-        if fact in recorded:
-            recorded[fact] = found[fact]
+    if name in WRONG_MEAN_SIZE:
+        recorded["mean_size"] = found["mean_size"]
+    if name in WRONG_EMPIRICAL_RISK:
+        recorded["empirical_risk"] = found["empirical_risk"]
     facts.assert_same(found, recorded)
 
 
