@@ -1,15 +1,15 @@
 """Calibration on a Dask cluster of worker processes."""
 
-import logging
 import os
 from functools import partial
 
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import riskbound as rb
+from helpers.clusters import two_workers
 from helpers.samples import ColumnMisses, MissesAny, NearBest, OpaqueThreshold, classes, masks
 
 SCORES, MASK = masks((2000, 6))
@@ -19,15 +19,7 @@ pytestmark = pytest.mark.usefixtures("client")
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path_factory.mktemp("dask"),
-        silence_logs=logging.CRITICAL,
-    )
+    cluster = two_workers(tmp_path_factory.mktemp("dask"))
     with cluster, Client(cluster) as client:
         yield client
 

@@ -1,6 +1,5 @@
 """Dask arrays beside arrays on disk: nothing is copied, and each chunk is read once a pass."""
 
-import logging
 import tracemalloc
 from collections import Counter
 from contextlib import ExitStack
@@ -11,9 +10,10 @@ import h5py
 import numpy as np
 import pytest
 import zarr
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import riskbound as rb
+from helpers.clusters import two_workers
 from helpers.samples import classes, masks
 from riskbound.data import cluster, dataset
 from riskbound.data.columns import open_column
@@ -26,15 +26,7 @@ STORED_ROWS = 300
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    workers = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path_factory.mktemp("dask"),
-        silence_logs=logging.CRITICAL,
-    )
+    workers = two_workers(tmp_path_factory.mktemp("dask"))
     with workers, Client(workers, set_as_default=False) as client:
         yield client
 
