@@ -64,10 +64,12 @@ def check_tree(tree: Any) -> None:
 def interval_order(headers: Sequence[str]) -> list[int] | None:
     """The columns from an interval's lower end to its upper one, if their headers show that."""
     order = header_words.interval_order(headers) or header_words.quantile_order(headers)
-    for header in headers if order is None and len(headers) > 1 else ():
+    if order is not None or len(headers) < 2:
+        return order
+    for header in headers:
         if header_words.words_in(header) & header_words.SPREAD_WORDS:
             raise InputError(
                 f"the column {header!r} is a spread, but intervals are made from their ends. Pass "
                 "(mean - std, mean, mean + std), with family='scaled-interval'"
             )
-    return order
+    return None

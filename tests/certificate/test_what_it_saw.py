@@ -4,6 +4,7 @@ import io
 import pickle
 import tracemalloc
 from contextlib import redirect_stdout
+from types import SimpleNamespace
 
 import dask.array as da
 import numpy as np
@@ -89,6 +90,9 @@ def test_it_names_the_columns_the_positive_class_and_the_parameters():
     assert "costs=(1" in str(cert)
     assert "&lt;b&gt;cat" in cert._repr_html_()
     assert "<b>" not in cert._repr_html_()
+    shown = []
+    cert._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert shown == [str(cert)]
     names = np.where(MASK[:, 0], "fraud", "legit")
     cert = rb.calibrate(SCORES[:, 0], names, classes=["legit", "fraud"], **RECALL)
     assert "positive class 'fraud'" in str(cert)

@@ -141,10 +141,12 @@ class Setup(NamedTuple):
     def _check_classes(self, schema: Schema) -> None:
         """Refuse parameters for each class that may be in another order than the columns."""
         given, names = self.options.classes, schema.classes or schema.columns
-        for plugin in (self.family, *self.measured) if names else ():
+        if not names:
+            return
+        for plugin in (self.family, *self.measured):
             if given is not None and given != schema.classes and offers(plugin, "check"):
-                raise two_orders(given, names or (), f"the parameters of {plugin}")
-            plugin.check_classes(list(map(str, names or ())))
+                raise two_orders(given, names, f"the parameters of {plugin}")
+            plugin.check_classes(list(map(str, names)))
 
     def _check_unambiguous(self) -> None:
         """These scores could be those of single examples, and also the items of lists."""

@@ -95,4 +95,5 @@ def calibrate(
     of_pixels = may_sample_pixels(setup.family, setup.losses, schema)
     sample = draw(given, setup.family, of_pixels=of_pixels)
     data = Calibrated(schema, given.examples, grouping, None if units is None else given.given_rows)
-    return certify(problem, data, results, Outputs(sample, given.output_type, given.outputs.shape))
+    seen = Outputs(sample, given.output_type, given.count, given.outputs.shape[1:])
+    return certify(problem, data, results, seen)

@@ -12,7 +12,7 @@ import numpy as np
 from riskbound.api.arguments import Setup
 from riskbound.api.curve import Curve, trace
 from riskbound.api.stream import Digest, Seen
-from riskbound.api.stream_units import UnitList, UnitRegister
+from riskbound.api.stream_units import UnitList, UnitRegister, Weights
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.survey import Outputs, may_sample_pixels
@@ -90,8 +90,8 @@ class Calibrator:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        """Give this object its own lock, and its own mark to put on the examples that it reads."""
-        self._lock, self._mark = threading.Lock(), os.urandom(16).hex()
+        """Give this object its own lock, and its own id, by which a merge knows its examples."""
+        self._lock, self._id = threading.Lock(), os.urandom(16).hex()
 
     @property
     def examples(self) -> int:
@@ -153,15 +153,19 @@ class Calibrator:
             lag=digest.lag,
             units=unit_kind,
         )
-        # A forked child has this object's mark, but reads other examples.
-        marks: set[Hashable] = {(self._mark, os.getpid())}
-        is_first = not marks <= self._marks
-        if digest.mark is not None and (is_first or dataset.count >= _FEWEST_MARKED):
-            marks.add((digest.mark, dataset.count))
-        unit_list = UnitList.of(dataset, grouping)
+        marks, unit_list = self._marks_of(digest, dataset.count), UnitList.of(dataset, grouping)
         with self._lock:
             self._add(batch, marks, unit_list)
         return self
+
+    def _marks_of(self, digest: Digest, count: int) -> set[Hashable]:
+        """What a batch is known by: who read it and, where that cannot be chance, its outputs."""
+        # A forked child has this object's id, but reads other examples.
+        reader = self._id, os.getpid()
+        is_first_batch = reader not in self._marks
+        if digest.mark is not None and (is_first_batch or count >= _FEWEST_MARKED):
+            return {reader, (digest.mark, count)}
+        return {reader}
 
     def _digest(self, dataset: Dataset) -> Digest:
         chosen = self._plan(dataset.schema)
@@ -184,12 +188,9 @@ class Calibrator:
         return self._setup.plan(schema.task)
 
     def _add(self, more: Seen, marks: set[Hashable], units: UnitList | None) -> None:
-        weights, weighting = {}, self._setup.weighting
-        if units is not None and weighting is not None and not weighting.is_pooled:
-            summaries = [store.summaries() for store in more.stores]
-            is_by_class = more.grouping_kind == "class"
-            weights = self._units.weights_with(summaries, units, weighting, is_by_class=is_by_class)
+        weights: Weights = {}
         if units is not None:
+            weights = self._unit_weights_with(more, units)
             must_be_new = more.units == "lists" and not self._plan(more.schema).counts_items
             more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
         seen = more if self._seen is None else self._seen.plus(more)
@@ -201,6 +202,15 @@ class Calibrator:
             self._units.add(units, weights)
         self._marks |= marks
         self._seen = seen
+
+    def _unit_weights_with(self, more: Seen, units: UnitList) -> Weights:
+        """What these units will weigh with their new rows. It raises if one is too heavy."""
+        weighting = self._setup.weighting
+        if weighting is None or weighting.is_pooled:
+            return {}
+        summaries = [store.summaries() for store in more.stores]
+        is_by_class = more.grouping_kind == "class"
+        return self._units.weights_with(summaries, units, weighting, is_by_class=is_by_class)
 
     def merge(self, other: "Calibrator") -> "Calibrator":
         """Add all that another calibrator has seen, in place.
@@ -285,12 +295,12 @@ class Calibrator:
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
         chosen = self._plan(seen.schema)
         results = solve(problem, chosen, self._profiles(seen), grouping)
-        sets = self.examples if seen.units == "lists" else seen.rows
+        set_count = self.examples if seen.units == "lists" else seen.rows
         return certify(
             problem,
             Calibrated(seen.schema, self.examples, grouping, seen.rows if seen.units else None),
             with_margin(chosen, results, seen.lag),
-            Outputs(seen.sample, seen.dtype, (sets, *seen.example_shape)),
+            Outputs(seen.sample, seen.dtype, set_count, seen.example_shape),
         )
 
     def curve(

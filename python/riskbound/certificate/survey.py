@@ -38,8 +38,9 @@ class Outputs(NamedTuple):
 
     sample: Sample
     dtype: np.dtype[Any]
-    shape: Shape
-    """The sets that they make, over which the mean size is taken, and the first one's axes."""
+    set_count: int
+    """The sets that they make, over which the mean size is taken."""
+    example_shape: Shape
 
 
 def surveyed(contents: Contents, outputs: Outputs) -> Contents:
@@ -82,15 +83,15 @@ def _sets_of(rule: BatchRule, batch: Batch) -> Array:
 def _survey(
     rule: BatchRule, family: Family, outputs: Outputs, pieces: list[Piece], sets: list[Array]
 ) -> Survey:
-    sample, (rows, *shape) = outputs.sample, outputs.shape
+    sample, shape = outputs.sample, outputs.example_shape
     is_exact, are_masks = sample.rate == 1, sets[0].dtype == np.bool_
     kept_share = empty_share = None
     elements = sum(each.size for each in sets)
     if are_masks and elements:
         kept_share = int(sum(map(np.count_nonzero, sets))) / elements
     if sample.is_of_pixels:
-        elements_each = sample.rows * (rule.schema.width or 1) / rows
-        return Survey((kept_share or 0) * elements_each, kept_share, None, is_exact, tuple(shape))
+        elements_each = sample.rows * (rule.schema.width or 1) / outputs.set_count
+        return Survey((kept_share or 0) * elements_each, kept_share, None, is_exact, shape)
     of_pieces = [
         set_sizes(family, piece.batch(rule.schema), its_sets, piece.ignored)
         for piece, its_sets in zip(pieces, sets, strict=True)
@@ -101,7 +102,7 @@ def _survey(
     count = max(len(sizes), 1)
     if are_masks:
         empty_share = (len(sizes) - int(np.count_nonzero(sizes))) / count
-    return Survey(float(sizes.sum() / count), kept_share, empty_share, is_exact, tuple(shape))
+    return Survey(float(sizes.sum() / count), kept_share, empty_share, is_exact, shape)
 
 
 def _is_too_narrow(

@@ -63,10 +63,13 @@ def verify_part(plan: Plan, batch: Batch) -> float:
 
     Returns how far `predict` lags behind the levels through rounding, for `with_margin`.
     """
-    lag = 0.0
     if batch.origin is not None and batch.offsets is not None:
+        # The plugins never see a map split by class, so they are checked on the whole one.
         batch = batch.origin.batch
-    for route in _routes_to_check(plan) if len(batch) else ():
+    if not len(batch):
+        return 0.0
+    lag = 0.0
+    for route in _routes_to_check(plan):
         block, counted = placed_steps(route, batch)
         levels = block.levels(Axis.of(route.losses[0]))
         positions = np.union1d(_spread_over(batch), counted[_extreme_rows(block, levels)])
