@@ -61,6 +61,9 @@ class Loss(Plugin):
     """Set if it means one thing for single examples and another for the items of lists. It is the
     error for scores that could be either, and says how to choose. It may be a property."""
 
+    beyond_reach: ClassVar[str | None] = None
+    """Why it can be above 0 even with the fullest sets, and what would help. A refusal says so."""
+
     def __call__(self, labels: Array, sets: Array) -> Array:
         """One loss for each example, from `lower` to `upper`."""
         raise PluginError(f"{self} must define __call__(self, labels, sets)")

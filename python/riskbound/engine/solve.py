@@ -146,6 +146,8 @@ def _conclude(
     should_reach_zero = all(each.reaches_zero for each in problem.losses) and target.max_risk >= 0
     if should_reach_zero and not reaches_zero():
         hints.append(refusals.OUT_OF_REACH)
+    if has_loss and problem.measured[risk].beyond_reach:
+        hints.append(str(problem.measured[risk].beyond_reach))
     if is_group and not has_loss and problem.weighting is None:
         hints.append(refusals.IDS_ARE_UNITS)
     raise NotCertifiable(". ".join([refusals.safe_end_fails(target, losses, subject), *hints]))
