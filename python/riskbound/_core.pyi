@@ -203,6 +203,72 @@ def compact(block: _Block) -> list[Compacted]: ...
 def cut_of(value: float) -> int: ...
 def value_of(cut: int) -> float: ...
 
+# The ladder and the sweep
+
+class _Answers(Protocol):
+    @property
+    def values(self) -> NDArray[Any]: ...
+    @property
+    def negate(self) -> bool: ...
+    @property
+    def is_wrong(self) -> NDArray[np.uint8]: ...
+
+@final
+class Selected:
+    """The rows up to a level."""
+
+    @property
+    def level(self) -> float: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def errors(self) -> int: ...
+
+@final
+class Run:
+    """Where a rung started, and the last selection that passed from there, if any did."""
+
+    @property
+    def start(self) -> Selected: ...
+    @property
+    def end(self) -> Selected | None: ...
+
+def climb_ladder(parts: Sequence[_Answers], max_risk: float, delta: float) -> list[Run]: ...
+
+class _Paths(Protocol):
+    @property
+    def points(self) -> NDArray[np.float64]: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]: ...
+
+@final
+class FlatPaths:
+    @property
+    def points(self) -> NDArray[np.float64]: ...
+    @property
+    def offsets(self) -> NDArray[np.int64]: ...
+
+@final
+class Swept:
+    @property
+    def starts_safe(self) -> bool: ...
+    @property
+    def last_passed(self) -> float | None: ...
+    @property
+    def first_failed(self) -> float | None: ...
+    @property
+    def losses(self) -> Tally:
+        """At the last level that passed, or else at the start."""
+
+def false_share_paths(
+    values: NDArray[Any],
+    negate: bool,
+    is_false: NDArray[np.uint8],
+    offsets: NDArray[np.int64],
+    range: tuple[int, int],
+) -> FlatPaths: ...
+def sweep_paths(parts: Sequence[_Paths], test: Test) -> Swept: ...
+
 # Ids
 
 @final

@@ -5,6 +5,7 @@
 mod arrays;
 mod blocks;
 mod bounds;
+mod decisions;
 mod errors;
 mod ids;
 mod kernels;
@@ -38,6 +39,10 @@ mod _core {
     use super::blocks::{Compacted, compact};
     #[pymodule_export]
     use super::bounds::{Tally, Test};
+    #[pymodule_export]
+    use super::decisions::{
+        FlatPaths, Run, Selected, Swept, climb_ladder, false_share_paths, sweep_paths,
+    };
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]

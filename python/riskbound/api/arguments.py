@@ -1,6 +1,6 @@
 """What `calibrate`, a `Calibrator` and `audit` all do with their arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
-from riskbound.engine.plan import Plan, has_own_applies, plan
+from riskbound.engine.plan import Method, Plan, has_own_applies, plan
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
 from riskbound.plugins.behaviour import runs_foreign_code
@@ -67,8 +67,8 @@ class Setup(NamedTuple):
     def measured(self) -> list[Loss]:
         return measured_losses(self.losses)
 
-    def plan(self, task: Task) -> Plan:
-        return plan(self.losses, self.family, task, self.weighting)
+    def plan(self, task: Task, methods: Collection[Method] = tuple(Method)) -> Plan:
+        return plan(self.losses, self.family, task, self.weighting, methods)
 
     def tasks(self, *, is_by_class: bool) -> list[Task]:
         """The tasks that the data may pose."""

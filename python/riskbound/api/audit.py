@@ -106,6 +106,7 @@ def audit(
     max_weight: float | None = None,
     average: str = "examples",
     extras: Any = None,
+    objective: Any = None,
 ) -> Audit:
     """Calibrate `trials` times on `n_calibration` random examples, and measure each result.
 
@@ -126,7 +127,6 @@ def audit(
         raise InputError(
             f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"
         )
-    chosen = setup.plan(dataset.schema.task)
     seed = seed_for(seed, needed=True) or 0
     rng = np.random.default_rng(seed)
     lams: list[float] = []
@@ -142,7 +142,9 @@ def audit(
             seed=rng.integers(1 << SEED_BITS),
             weighting=setup.weighting,
             has_units=units is not None,
+            objective=objective,
         )
+        chosen = problem.plan(dataset.schema.task)
         drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
             (result,) = solve(problem, chosen, lazy_profiles(chosen, drawn))
@@ -154,7 +156,8 @@ def audit(
             verified(chosen, dataset, [result])
         lams.append(result.lam)
         if result.lam not in measured:
-            rule = certify(problem, Calibrated(dataset.schema, size), [result], None).rule
+            data = Calibrated(dataset.schema, size)
+            rule = certify(problem, chosen.method, data, [result], None).rule
             measured[result.lam] = evaluate(rule, losses, dataset, setup.weighting)
     (target,) = problem.targets
     return Audit(

@@ -43,6 +43,7 @@ def calibrate(
     max_weight: float | None = None,
     average: str = "examples",
     extras: Any = None,
+    objective: Any = None,
 ) -> Certificate:
     """Find the smallest sets whose risk is at most `max_risk` with probability 1 − `delta`.
 
@@ -65,6 +66,9 @@ def calibrate(
       which must be known in advance.
     - `average`: with "pooled", an example counts by its true elements, up to `max_weight`.
     - `extras`: further columns by name, for plugins that declare `needs`.
+    - `objective`: what to minimise among the safe λ, by Learn-then-Test: "risk", the sets' size
+      with "smallest" or "largest", the mean of a loss or of a function `(labels, sets)`, or a
+      function of λ.
 
     Raises `NotCertifiable` if no λ meets the target.
     """
@@ -81,6 +85,7 @@ def calibrate(
         seed=seed,
         weighting=setup.weighting,
         has_units=units is not None,
+        objective=objective,
     )
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
     if problem.targets[0].bound.ordered:
@@ -88,7 +93,7 @@ def calibrate(
     given, dataset, schema = examples.given, examples.to_calibrate, examples.given.schema
     grouping = with_listed_groups(examples.grouping, problem.targets[0].bound)
 
-    chosen = setup.plan(schema.task)
+    chosen = problem.plan(schema.task)
     results = solve(problem, chosen, lazy_profiles(chosen, dataset), grouping)
     results = verified(chosen, dataset, results)
 
@@ -96,4 +101,4 @@ def calibrate(
     sample = draw(given, setup.family, of_pixels=of_pixels)
     data = Calibrated(schema, given.examples, grouping, None if units is None else given.given_rows)
     seen = Outputs(sample, given.output_type, given.count, given.outputs.shape[1:])
-    return certify(problem, data, results, seen)
+    return certify(problem, chosen.method, data, results, seen)

@@ -16,7 +16,7 @@ from riskbound.api.stream_units import UnitList, UnitRegister, Weights
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.survey import Outputs, may_sample_pixels
-from riskbound.contracts import Schema
+from riskbound.contracts import Schema, is_monotone
 from riskbound.data.background import UNSTATED
 from riskbound.data.batch import UNIT
 from riskbound.data.dataset import Dataset
@@ -30,7 +30,7 @@ from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Plan
-from riskbound.engine.problem import Problem, check_bound
+from riskbound.engine.problem import Problem, check_bound, methods_for
 from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.solve import solve
@@ -53,8 +53,8 @@ class Calibrator:
     """Collects what calibration needs from batches of outputs, and then serves any target.
 
     It keeps each loss's steps, and of the outputs only a small sample. A black-box plugin, or a
-    loss that is not monotone, has no steps: it needs `lambdas`, and keeps each example's loss at
-    each of them. `groups` may be "class"; any other groups go to `update`, with their batch. The
+    loss that needs Learn-then-Test, has no steps: it needs `lambdas`, and keeps each example's loss
+    at each of them. `groups` may be "class"; any other groups go to `update`, with their batch. The
     other arguments are those of `calibrate`. It works with its own copies of the plugins, as they
     are now. It can be pickled if they can, and updated from threads.
     """
@@ -168,8 +168,8 @@ class Calibrator:
         return {reader}
 
     def _digest(self, dataset: Dataset) -> Digest:
-        chosen = self._plan(dataset.schema)
-        if self._grid is None and not chosen.has_steps:
+        chosen = self._plan(dataset.schema, has_units=UNIT in dataset.extras)
+        if self._grid is None and not chosen.needs_no_grid:
             losses = " and ".join(map(str, self._setup.losses))
             raise InputError(
                 f"{losses} with {self._setup.family} cannot be kept as steps, so a Calibrator "
@@ -184,14 +184,17 @@ class Calibrator:
         for snapshot in self._snapshots:
             snapshot.check_unchanged()
 
-    def _plan(self, schema: Schema) -> Plan:
-        return self._setup.plan(schema.task)
+    def _plan(self, schema: Schema, *, has_units: bool) -> Plan:
+        """What is kept of the batches. That is settled before any target or bound is known."""
+        has_plain_rows = not (has_units or self._setup.weighting)
+        return self._setup.plan(schema.task, methods_for(self._grid, has_plain_rows=has_plain_rows))
 
     def _add(self, more: Seen, marks: set[Hashable], units: UnitList | None) -> None:
         weights: Weights = {}
         if units is not None:
             weights = self._unit_weights_with(more, units)
-            must_be_new = more.units == "lists" and not self._plan(more.schema).counts_items
+            chosen = self._plan(more.schema, has_units=True)
+            must_be_new = more.units == "lists" and not chosen.counts_items
             more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
         seen = more if self._seen is None else self._seen.plus(more)
         if not self._snapshots:
@@ -277,6 +280,7 @@ class Calibrator:
         delta: float = 0.1,
         bound: str | Bound = "gaffke",
         seed: int | None = None,
+        objective: Any = None,
     ) -> Certificate:
         """The certificate for the examples so far. Choose the target without looking at others'."""
         seen = self._all_seen()
@@ -290,14 +294,21 @@ class Calibrator:
             seed=seed,
             weighting=self._setup.weighting,
             has_units=seen.units is not None,
+            objective=objective,
         )
         self._setup.check_ignore(seen.schema, seen.values_seen)
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
-        chosen = self._plan(seen.schema)
+        chosen = self._plan(seen.schema, has_units=seen.units is not None)
+        if chosen.method not in problem.methods:
+            raise InputError(
+                f"this Calibrator has kept what the {chosen.method} needs, which does not go with "
+                "this bound, target or objective. Use rb.calibrate, or stream with lambdas="
+            )
         results = solve(problem, chosen, self._profiles(seen), grouping)
         set_count = self.examples if seen.units == "lists" else seen.rows
         return certify(
             problem,
+            chosen.method,
             Calibrated(seen.schema, self.examples, grouping, seen.rows if seen.units else None),
             with_margin(chosen, results, seen.lag),
             Outputs(seen.sample, seen.dtype, set_count, seen.example_shape),
@@ -311,6 +322,10 @@ class Calibrator:
         if len(self._setup.losses) > 1 or seen.grouping_kind is not None:
             raise InputError("a curve shows one risk, so it takes one loss and no groups")
         (loss,), (profile,) = self._setup.losses, self._profiles(seen)
+        if self._grid is None and not is_monotone(loss):
+            raise InputError(
+                f"{loss} is not monotone, so its curve needs a Calibrator with lambdas="
+            )
         bound, is_weighted = as_bound(bound), self._setup.weighting is not None
         if is_weighted or seen.units:
             check_bound(bound, [loss], is_weighted=is_weighted, has_units=bool(seen.units))
@@ -327,7 +342,7 @@ class Calibrator:
 
     def _profiles(self, seen: Seen) -> list[Profile]:
         summaries = [store.summaries() for store in seen.stores]
-        chosen = self._plan(seen.schema)
+        chosen = self._plan(seen.schema, has_units=seen.units is not None)
         return stored_profiles(chosen, self._grid, summaries, are_lists=seen.units == "lists")
 
     def __getstate__(self) -> dict[str, Any]:

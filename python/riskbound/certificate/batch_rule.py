@@ -11,7 +11,7 @@ from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import GROUP, Batch
 from riskbound.data.class_split import certified_columns
 from riskbound.errors import InputError, with_row_numbers
-from riskbound.plugins import check_declarations, tasks_named
+from riskbound.plugins import check_declarations, tasks_of_family
 from riskbound.plugins.state import private_copy
 from riskbound.scoring.sets import (
     fullest_sets,
@@ -63,10 +63,10 @@ class BatchRule:
         """Refuse a family that cannot take the outputs that the schema describes."""
         family, schema = self._family, self._schema
         check_declarations(family)
-        if schema.task.name not in tasks_named(family.tasks):
+        if schema.task.name not in tasks_of_family(family):
             raise InputError(f"{family} does not take the task {schema.task.name!r}")
         if schema.task.has_columns:
-            family.check(schema.arrange(schema.no_examples()))
+            family.check(schema.task.for_families(schema.arrange(schema.no_examples())))
 
     def sets(self, batch: Batch) -> Array:
         """A batch's sets, as plugins see them."""

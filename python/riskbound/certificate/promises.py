@@ -34,8 +34,8 @@ def _parameters(loss: Any) -> str:
         [field.name for field in dataclasses.fields(loss)] if dataclasses.is_dataclass(loss) else []
     )
     values = {name: getattr(loss, name, None) for name in names}
-    shown = [f"{name}={reprlib.repr(value)}" for name, value in values.items() if _is_plain(value)]
-    return ", ".join(shown)
+    shown = (name for name, value in values.items() if _is_plain(value) and value is not False)
+    return ", ".join(f"{name}={reprlib.repr(values[name])}" for name in shown)
 
 
 def _is_plain(value: Any) -> bool:

@@ -87,7 +87,10 @@ class Rule(BatchRule):
         headers = headers or frames.row_headers_of(outputs)
         if headers is None:
             return None
-        return calibrated_order(self._schema, headers) or self._family.order_columns(headers)
+        order = calibrated_order(self._schema, headers)
+        if order is not None or self._schema.task.has_joint_label:
+            return order
+        return self._family.order_columns(headers)
 
     def predict(
         self, outputs: Any, groups: Any = None, units: Any = None, extras: Any = None
@@ -101,6 +104,8 @@ class Rule(BatchRule):
         if order is None:
             return self._predict_by_position(outputs, rows)
         sets = self._predict_by_position(arrays.to_array(outputs, "outputs")[..., order], rows)
+        if self._schema.task.has_joint_label:
+            return sets[..., np.argsort(order), :]
         return sets if self._schema.task.makes_intervals else sets[..., np.argsort(order)]
 
     def _predict_one(self, example: Any, rows: RowData) -> Any:

@@ -146,7 +146,7 @@ def _sets(survey: Survey, task: Task) -> str:
     if survey.kept_share is None:
         return f"their mean {'width' if task.makes_intervals else 'size'} is {about}{size}"
     if task.axes == (1,):
-        return f"{about}{percent(survey.kept_share)} of the examples are flagged"
+        return f"{about}{percent(survey.kept_share)} of the examples are {task.flag_verb}"
     elements = task.element_noun if size == "1" else task.elements
     words = (
         f"{about}{size} {elements} for {task.an_example} on average, "
@@ -165,7 +165,7 @@ def _method(contents: Contents) -> str:
 def _cautions(contents: Contents) -> list[str]:
     cautions = []
     if contents.survey is not None:
-        cautions += _useless_sets(contents.survey)
+        cautions += _useless_sets(contents.survey, wants_small=contents.direction == "falls")
     lams = {result.lam for result in contents.results if result.certified}
     if contents.grid_ends is not None and not lams.isdisjoint(contents.grid_ends):
         low, high = contents.grid_ends
@@ -176,7 +176,7 @@ def _cautions(contents: Contents) -> list[str]:
     return cautions
 
 
-def _useless_sets(survey: Survey) -> list[str]:
+def _useless_sets(survey: Survey, *, wants_small: bool) -> list[str]:
     check = "Check that higher scores mean more likely, and that outputs and labels line up"
     kept = 1.0 if math.isinf(survey.mean_size) else survey.kept_share
     if kept == 1 and survey.is_exact:
@@ -187,7 +187,7 @@ def _useless_sets(survey: Survey) -> list[str]:
         return [f"the rule keeps nothing, so the guarantee says nothing of the model. {check}"]
     if kept == 1:
         return [f"the rule keeps everything of the outputs that were sampled. {check}"]
-    if kept is not None and kept >= _NEARLY_ALL:
+    if wants_small and kept is not None and kept >= _NEARLY_ALL:
         return [f"the rule keeps nearly everything. {check}"]
     return []
 

@@ -12,7 +12,7 @@ from riskbound.cli.params import Params, assign, configured
 from riskbound.cli.reading_options import ReadingOptions, table_labels
 from riskbound.contracts import Loss, Plugin, offers
 from riskbound.data.settling import SchemaOptions
-from riskbound.engine.plan import plan
+from riskbound.engine.plan import Method, plan
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.plugins import Entry, as_family, as_task, registry, tasks_named
@@ -70,8 +70,8 @@ def _route(plugin: Any) -> str:
     routes = []
     for task in map(as_task, tasks_named(plugin.tasks)):
         chosen = plan([plugin], as_family(task.plain_family(None)), task)
-        if chosen.is_learn_then_test:
-            routes.append("learn-then-test")
+        if chosen.method != Method.SEARCH:
+            routes.append(chosen.method.name.lower().replace("_", "-"))
         else:
             routes.append("scan" if chosen.has_steps else "black-box")
     return " or ".join(dict.fromkeys(routes))

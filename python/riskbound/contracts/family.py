@@ -32,6 +32,9 @@ class Family(Plugin):
     ignores_scale: bool = False
     """Only the order of an example's outputs matters, so new ones may be on another scale."""
 
+    answers_once: bool = False
+    """No set has more than one element, so an example is either answered or not."""
+
     def levels(self, outputs: Array, *_: Any, **extras: Any) -> Array:
         """The λ at which each element enters the set; ∞ for one that never does."""
         return np.negative(

@@ -41,7 +41,8 @@ class Loss(Plugin):
     lower: float = 0.0
     """The smallest, which may be negative."""
     direction: Direction | None = "falls"
-    """How it moves as the set grows. With "neither", λ is chosen by Learn-then-Test."""
+    """How it moves as the set grows. With "neither", λ is chosen by Learn-then-Test, unless
+    `zero_when_empty` or `error_rate_on` allows a better way."""
     reaches_zero: bool = False
     """It is 0 at the safe end (the full set; the empty one if it rises) for every example."""
     per_class: ClassVar[bool] = False
@@ -52,8 +53,17 @@ class Loss(Plugin):
     rate_implies_applies: ClassVar[bool] = False
     """`applies` leaves out just the examples in which the rate has nothing to count. The scan
     does that by itself, and then need not call `applies`."""
+
+    zero_when_empty: bool = False
+    """It is not monotone, but is 0 on every empty set. λ is swept from there, with no split."""
+
+    error_rate_on: ClassVar[tuple[str, ...]] = ()
+    """The tasks on which it is 0 or 1, and `selected` gives the sets that are not empty. If a set
+    has one element at most, the ladder then chooses λ, with no split."""
+
     wants_large_sets: bool = False
     """Of the safe λ, Learn-then-Test takes the largest. Otherwise it goes by how the loss runs."""
+
     needs_background: ClassVar[bool] = False
     """It is about objects, so on a map of classes the user must say which class is background."""
 
@@ -90,6 +100,17 @@ class Loss(Plugin):
         """The loss as a staircase, given the level at which each element enters the set."""
         raise NotImplementedError
 
+    def false_elements(self, labels: Array) -> Array:
+        """For a loss that is the false share of its set: which elements are false.
+
+        It has the sets' shape. Among integers, -1 marks an element that counts neither way.
+        """
+        raise NotImplementedError
+
+    def on_task(self, task: Task) -> "Loss":
+        """The loss to call on this task's labels and sets, if their shapes do not show the task."""
+        return self
+
     def risk(self, task: str) -> str:
         """What a certificate promises to keep low, in plain words."""
         if offers(self, "selected"):
@@ -111,6 +132,7 @@ class Loss(Plugin):
         reaches_zero: bool = False,
         lower: float = 0.0,
         needs: tuple[str, ...] = (),
+        zero_when_empty: bool = False,
     ) -> "Loss":
         """Make a loss of a function `(labels, sets) -> losses`."""
         return FunctionLoss(
@@ -122,11 +144,15 @@ class Loss(Plugin):
             reaches_zero=reaches_zero,
             lower=lower,
             needs=needs,
+            zero_when_empty=zero_when_empty,
         )
 
 
 class FunctionLoss(Loss):
     """A function, with the declarations that a class would have as attributes."""
+
+    # A shortcut counts only if the class that defines `__call__` has it too.
+    zero_when_empty = False
 
     def __init__(self, function: Callable[[Array, Array], Array], **declarations: Any) -> None:
         self.function = function

@@ -100,6 +100,11 @@ _STANDS_FOR = {
     "tail": ("__call__", "applies"),
     "weights": ("__call__",),
     "steps": ("__call__",),
+    "false_elements": ("__call__", "selected"),
+    "zero_when_empty": ("__call__", "selected"),
+    "error_rate_on": ("__call__", "selected"),
+    "on_task": ("__call__",),
+    "answers_once": ("scores", "levels", "predict"),
 }
 """For each shortcut, and for a promise in words, the members that it claims to describe."""
 

@@ -82,9 +82,16 @@ class Task(Named):
     table_labels: ClassVar[Literal["one-class", "classes", "number"] | None] = None
     """What a cell in a file's label column holds, or None if the task does not fit a table."""
 
+    same_outputs_as: ClassVar[str | None] = None
+    """Another task whose outputs and sets are just like its own, and whose families it can use."""
+
     def match(self, shapes: Shapes) -> Match | None:
         """How data of these shapes pose this task, or None if they do not."""
         raise NotImplementedError
+
+    def for_families(self, outputs: Array) -> Array:
+        """The outputs as a family takes them, if that differs from how the schema has them."""
+        return outputs
 
     def check_rivals(self, shapes: Shapes, rivals: Sequence[str]) -> None:
         """Raise `rb.InputError` if the user may well have meant one of the plugins' other tasks."""
@@ -109,6 +116,10 @@ class Task(Named):
         """Check and convert labels as the user gave them, for outputs of this shape."""
         raise NotImplementedError
 
+    def order_label_columns(self, headers: Sequence[str]) -> list[int] | None:
+        """The order in which it needs a frame of labels' columns, if their headers show one."""
+        return None
+
     def mask_in_place(self, labels: Array, shape: Shape, schema: Schema) -> Array | None:
         """The labels as they were given, if they are a mask of bytes that the scan can read."""
         return None
@@ -117,6 +128,9 @@ class Task(Named):
     """Its labels may come as masks, so the data set's `MaskValues` must be found."""
     labels_are_elements: ClassVar[bool] = False
     """There is a label for each element of the set, so the labels' levels are the levels."""
+    has_joint_label: ClassVar[bool] = False
+    """An example's values make one label, which a set misses if it misses any of them."""
+
     can_pick_label_levels: ClassVar[bool] = False
     """`pick_label_levels` is defined. If not, the scan needs the family's `label_levels`."""
 
@@ -164,6 +178,9 @@ class Task(Named):
     """What one example is called in a printed certificate."""
     element_noun: ClassVar[str] = "element"
     """What one of a set's elements is called."""
+
+    flag_verb: ClassVar[str] = "flagged"
+    """If an example's set is only a yes or a no, what becomes of those that get a yes."""
 
     @property
     def an_example(self) -> str:

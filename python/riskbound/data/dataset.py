@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -232,6 +232,12 @@ class Dataset:
         starts = np.arange(0, self.count - run + 1, stride * run)
         return self.subset((starts[:, None] + np.arange(run)).ravel())
 
+    def sample_of_examples(self, stride: int) -> "Dataset":
+        """Like `sample`, but of whole units if there are any."""
+        if self.units is None:
+            return self.sample(stride)
+        return self.subset_of_examples(np.arange(0, self.examples, stride))
+
     # Work
 
     def fold(
@@ -260,6 +266,12 @@ class Dataset:
         if len(chunks) == 1:
             return finish(work_on(chunks[0]))
         return finish(merge_all(_each(work_on, chunks, elements), merge))
+
+    def collect(
+        self, work: Callable[[Batch], R], finish: Callable[[list[R]], Any] = unchanged
+    ) -> Any:
+        """Like `fold`, for results that are only put in a list."""
+        return self.fold(partial(_listed, work), _chained, finish)
 
     def map(self, work: Callable[[Batch], R], elements: int = CHUNK) -> Iterator[R]:
         """The result of `work` on each batch in turn, on this machine."""
@@ -357,6 +369,14 @@ def _run(work: Callable[[Batch], R], class_split: ClassSplit | None, batch: Batc
             batch = split_by_class(batch, class_split.only)
     with with_row_numbers(batch.rows):
         return work(batch)
+
+
+def _listed(work: Callable[[Batch], R], batch: Batch) -> list[R]:
+    return [work(batch)]
+
+
+def _chained(lists: list[list[R]]) -> list[R]:
+    return list(chain.from_iterable(lists))
 
 
 def _each(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:

@@ -16,6 +16,7 @@ from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
 from riskbound.errors import InputError
+from riskbound.tasks.intervals import MultiOutput
 from riskbound.tasks.lists import Lists
 
 
@@ -40,7 +41,10 @@ def open_pair(
     # A list's shape is that of its first example, which may be a list of no items.
     if not outputs.shape[0] or not (math.prod(outputs.shape) or outputs.is_listed):
         raise InputError(f"there are no examples: the outputs' shape is {outputs.shape}")
-    return outputs if family is None else naming.in_order_for(family, outputs), labels
+    # The headers of several outputs name what is predicted, and not an interval's ends.
+    if family is None or (labels.shape == outputs.shape and MultiOutput.name in family.tasks):
+        return outputs, labels
+    return naming.in_order_for(family, outputs), labels
 
 
 def open_new(
@@ -51,8 +55,9 @@ def open_new(
     units: Any = None,
 ) -> Dataset:
     """The first labelled examples, which pose one of `tasks`. This settles their schema."""
-    if units is not None and is_flat(outputs) and options.classes is None and Lists() in tasks:
-        schema = Schema(Lists(), ndim=2, ignore=options.ignore)
+    lists = next((task for task in tasks if isinstance(task, Lists)), None)
+    if units is not None and is_flat(outputs) and options.classes is None and lists is not None:
+        schema = Schema(lists, ndim=2, ignore=options.ignore)
         schema.task.check_schema(schema)
         return open_like(schema, outputs, labels, units)
     classes = naming.classes_of(outputs, labels, options.classes)
@@ -116,6 +121,8 @@ def _with_label_lists(outputs: Column, labels: Column, classes: Any) -> tuple[Co
 
 
 def _dataset(schema: Schema, outputs: Column, labels: Column, units: Any) -> Dataset:
+    if labels.headers is not None:
+        labels = reordered(labels, schema.task.order_label_columns(labels.headers))
     if schema.is_ragged and _is_list_of_rows(outputs) and len(labels.shape) == 2:
         outputs, labels = _ragged_pair(outputs, labels)
     else:
@@ -144,7 +151,7 @@ def _ragged_pair(outputs: Column, labels: Column) -> tuple[RaggedColumn, RaggedC
         example = int(differ[0])
         raise InputError(
             f"there are {scores.lengths[example]} scores but {masks.lengths[example]} labels; "
-            "a list needs a true or false label for each of its items",
+            "a list needs a label for each of its items",
             example,
         )
     return scores, masks

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound import _core
-from riskbound.contracts import Loss
+from riskbound.contracts import Loss, is_monotone
 from riskbound.contracts.family import HIGHEST_LEVEL
 from riskbound.errors import InputError
 from riskbound.support import arrays
@@ -27,7 +27,10 @@ class Axis(NamedTuple):
 
     @classmethod
     def of(cls, loss: Loss) -> "Axis":
-        return cls(loss.direction == "rises")
+        """A loss that is swept from the empty set has the same safe end as one that rises."""
+        if is_monotone(loss):
+            return cls(loss.direction == "rises")
+        return cls(loss.zero_when_empty)
 
     @property
     def safe_lam(self) -> float:

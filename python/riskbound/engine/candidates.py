@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskbound.contracts import offers
+from riskbound.contracts import Loss, offers
 from riskbound.engine import procedures
+from riskbound.engine.objective import OfLam, costs_of_lams, mean_costs
 from riskbound.engine.problem import Problem
-from riskbound.engine.profiles import LossesAt
+from riskbound.engine.profiles import LossesAt, Profile
 from riskbound.engine.profiles.calls import CallProfile, merged
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import InputError
@@ -49,6 +50,9 @@ _LEAD_IN_SHARE = 0.75
 _LEAD_IN_MARGIN = 5
 """A lead-in must be expected to pass at δ over this, as its failure would end the test."""
 
+_VALLEY_DEPTH = 0.05
+"""A risk dips by more than noise if it falls below both its ends by this share of its limit."""
+
 
 def p_value(problem: Problem, candidate: LossesAt) -> float:
     """The p-value of "some risk is too high". If one is, the largest is at least that one's."""
@@ -66,14 +70,68 @@ def is_too_few(target: Target, losses: Losses) -> bool:
     return target.bound.guarantee == "asymptotic" and effective < FEWEST_FOR_A_LIMIT
 
 
-def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
-    """Ranks from the least conservative candidate to the most, by the first loss.
+def check_enough(loss: Loss, target: Target, losses: Losses) -> None:
+    """Refuse a bound that holds only in the limit, if it has too few losses."""
+    if is_too_few(target, losses):
+        raise InputError(
+            f"the {target.bound.name} bound is an approximation that needs at least "
+            f"{FEWEST_FOR_A_LIMIT} examples that count toward {loss.name}, and no λ that "
+            "has so many meets the target. Use the default bound, which holds for any number"
+        )
 
-    One that selects more examples is less conservative. So is one further from the safe end.
+
+def judged(problem: Problem, profile: Profile, lams: Floats) -> list[LossesAt]:
+    """The candidates' losses, with their costs if the user has an objective."""
+    candidates, objective = list(profile.along(lams, problem.targets)), problem.objective
+    if objective is None:
+        return candidates
+    if isinstance(objective, Loss):
+        if not isinstance(profile, CallProfile):
+            raise InputError(
+                "a Calibrator has kept only the losses, so its objective must be 'risk', "
+                "'smallest', 'largest' or a function of λ"
+            )
+        costs = mean_costs(objective, problem.family, profile.dataset, lams.tolist())
+    elif isinstance(objective, OfLam):
+        costs = costs_of_lams(objective, lams.tolist())
+    elif objective == "risk":
+        costs = _risks(problem, candidates).tolist()
+    else:
+        costs = (lams if objective == "smallest" else -lams).tolist()
+    return [each._replace(cost=cost) for each, cost in zip(candidates, costs, strict=True)]
+
+
+def _risks(problem: Problem, candidates: Sequence[LossesAt]) -> Floats:
+    """The first loss's mean at each candidate; infinite where no example counts."""
+    mean_loss, losses = problem.targets[0].mean_loss, [each.losses[0] for each in candidates]
+    return np.array([mean_loss(each) if count_of(each) else np.inf for each in losses])
+
+
+def _is_valley(problem: Problem, lams: Floats, risks: Floats) -> bool:
+    """Whether the only risk is clearly lowest between the ends, as 1 − Dice is.
+
+    Neither smaller sets nor larger ones are then the less conservative.
+    """
+    (loss, *others), target = problem.measured, problem.targets[0]
+    if others or loss.zero_when_empty or loss.wants_large_sets or offers(loss, "selected"):
+        return False
+    depth = min(risks[lams.argmin()], risks[lams.argmax()]) - risks.min()
+    return bool(depth > _VALLEY_DEPTH * (target.max_risk - target.range.lower))
+
+
+def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
+    """Ranks from the best candidate to the worst: by any objective, and then by the first loss.
+
+    By that loss the least conservative is best: the one that selects the most examples, and then
+    the one furthest from the safe end.
     """
     lams = np.array([candidate.lam for candidate in candidates])
     losses = [candidate.losses[0] for candidate in candidates]
     direction, mean_loss = problem.losses[0].direction, problem.targets[0].mean_loss
+    costs = np.array([candidate.cost or 0.0 for candidate in candidates])
+    if problem.objective is None and all(map(count_of, losses)):
+        risks = _risks(problem, candidates)
+        costs = risks if _is_valley(problem, lams, risks) else costs
     if problem.measured[0].wants_large_sets:
         tends_to_rise = True
     elif direction in ("falls", "rises"):
@@ -81,17 +139,17 @@ def cost_ranks(problem: Problem, candidates: Sequence[LossesAt]) -> Array:
     else:
         tends_to_rise = mean_loss(losses[lams.argmin()]) <= mean_loss(losses[lams.argmax()])
     selected = np.array(list(map(count_of, losses)))
-    return np.argsort(np.lexsort((-lams if tends_to_rise else lams, -selected)))
+    return np.argsort(np.lexsort((-lams if tends_to_rise else lams, -selected, costs)))
 
 
 def learn_order(problem: Problem, profile: CallProfile) -> Floats:
     """Values of λ from the surest to the best, as these examples judge them."""
     levels = _pool(problem, profile)
-    candidates = list(profile.along(_coarse_lams(levels), problem.targets))
+    candidates = judged(problem, profile, _coarse_lams(levels))
     p_values = np.array([p_value(problem, candidate) for candidate in candidates])
     finer_lams = _fine_lams(problem, levels, candidates, p_values)
     if len(finer_lams):
-        finer = list(profile.along(finer_lams, problem.targets))
+        finer = judged(problem, profile, finer_lams)
         candidates += finer
         p_values = np.append(p_values, [p_value(problem, candidate) for candidate in finer])
     order = procedures.pareto_order(p_values, cost_ranks(problem, candidates))

@@ -12,7 +12,7 @@ from riskbound.certificate.promises import promise_of
 from riskbound.certificate.survey import Outputs, surveyed
 from riskbound.contracts import Schema, offers
 from riskbound.data.groups import Grouping, certificate_order
-from riskbound.engine.plan import share_a_direction
+from riskbound.engine.plan import Method
 from riskbound.engine.problem import Problem
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.snapshot import Snapshot
@@ -29,7 +29,11 @@ class Calibrated(NamedTuple):
 
 
 def certify(
-    problem: Problem, data: Calibrated, results: Sequence[Result], outputs: Outputs | None
+    problem: Problem,
+    method: Method,
+    data: Calibrated,
+    results: Sequence[Result],
+    outputs: Outputs | None,
 ) -> Certificate:
     """The certificate, with the plugins as they are at this moment. The results are `solve`'s."""
     losses, grouping, grid = problem.losses, data.grouping, problem.grid
@@ -44,12 +48,12 @@ def certify(
         max_risks=limits,
         delta=problem.targets[0].delta,
         bound=problem.targets[0].bound,
-        method=problem.method,
-        seed=problem.seed,
+        method=problem.in_words(method),
+        seed=None if method in (Method.SWEEP, Method.LADDER) else problem.seed,
         examples=data.examples,
         grouping=None if grouping is None else grouping.kind,
         results=tuple(results[code] for code in order),
-        direction=(losses[0].direction if share_a_direction(losses) else None) or "neither",
+        direction=(losses[0].direction if method == Method.SEARCH else None) or "neither",
         promises=tuple(
             promise_of(loss, limit, data.schema, problem.weighting, has_units=has_units)
             for loss, limit in zip(losses, limits, strict=True)

@@ -7,19 +7,12 @@ import numpy as np
 from riskbound.certificate.contents import Result
 from riskbound.contracts import offers
 from riskbound.engine import procedures, refusals
-from riskbound.engine.candidates import (
-    FEWEST_FOR_A_LIMIT,
-    cost_ranks,
-    is_too_few,
-    learn_order,
-    p_value,
-)
+from riskbound.engine.candidates import check_enough, cost_ranks, judged, learn_order, p_value
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import LossesAt, Profile
 from riskbound.engine.profiles.calls import CallProfile
 from riskbound.engine.randomness import split
 from riskbound.engine.target import count_of
-from riskbound.errors import InputError, NotCertifiable
 from riskbound.support.arrays import Floats
 
 _LARGEST_LEARNING_SHARE = 0.25
@@ -41,7 +34,7 @@ def learn_then_test(problem: Problem, profile: Profile) -> Result:
     share = min(_LARGEST_LEARNING_SHARE, _LEARNING_PER_ROOT / math.sqrt(max(count, 1)))
     learning, testing = split(count, share, problem.seed)
     if not (len(learning) and len(testing)):
-        raise _refusal(problem, f"{count} examples are too few to split")
+        raise refusals.for_all_risks(problem, f"{count} examples are too few to split")
     # The candidates and their order come from other examples than those that test them. To the
     # test they are therefore as good as fixed in advance.
     order = learn_order(problem, profile.subset(learning))
@@ -51,12 +44,14 @@ def learn_then_test(problem: Problem, profile: Profile) -> Result:
 
 def _best_on_grid(problem: Problem, profile: Profile, grid: Floats) -> Result:
     """Test all the candidates. Those that pass are safe together, so any may be picked."""
-    candidates = list(profile.along(grid, problem.targets))
+    candidates = judged(problem, profile, grid)
     p_values = np.array([p_value(problem, candidate) for candidate in candidates])
     safe = np.flatnonzero(procedures.holm(p_values, problem.targets[0].delta))
     if not len(safe):
         miss = _nearest_miss(problem, candidates[p_values.argmin()], tested=len(grid))
-        raise _refusal(problem, f"{miss}. {refusals.range_tried(problem.family, grid)}")
+        raise refusals.for_all_risks(
+            problem, f"{miss}. {refusals.range_tried(problem.family, grid)}"
+        )
     best = safe[cost_ranks(problem, candidates)[safe].argmin()]
     return _result(problem, candidates[best])
 
@@ -72,7 +67,7 @@ def _last_in_sequence(problem: Problem, profile: Profile, lams: Floats) -> Resul
 
     safe = procedures.fixed_sequence(range(len(lams)), p_value_at, problem.targets[0].delta)
     if not safe:
-        raise _refusal(problem, _nearest_miss(problem, candidates[0], tested=1))
+        raise refusals.for_all_risks(problem, _nearest_miss(problem, candidates[0], tested=1))
     return _result(problem, candidates[safe[-1]])
 
 
@@ -85,23 +80,20 @@ def _result(problem: Problem, chosen: LossesAt) -> Result:
 
 
 def _nearest_miss(problem: Problem, candidate: LossesAt, *, tested: int) -> str:
-    findings = []
+    findings, are_all_within = [], True
     for loss, target, losses in zip(problem.losses, problem.targets, candidate.losses, strict=True):
-        if is_too_few(target, losses):
-            raise InputError(
-                f"the {target.bound.name} bound is an approximation that needs at least "
-                f"{FEWEST_FOR_A_LIMIT} examples that count toward {loss.name}, and no λ that "
-                "has so many meets the target. Use the default bound, which holds for any number"
-            )
+        check_enough(loss, target, losses)
+        risk = target.mean_loss(losses)
         bound = min(target.shared_by(tested).upper_bound(losses), target.range.upper)
         findings.append(
-            f"{loss.name} {target.mean_loss(losses):.4g} on {count_of(losses):,} examples, "
+            f"{loss.name} {risk:.4g} on {count_of(losses):,} examples, "
             f"which could certify {bound:.4g}"
         )
-    return f"the most promising λ has {'; and '.join(findings)}"
-
-
-def _refusal(problem: Problem, why: str) -> NotCertifiable:
-    pairs = zip(problem.losses, problem.targets, strict=True)
-    goals = " and ".join(f"{loss.name} at max_risk={target.max_risk:g}" for loss, target in pairs)
-    return NotCertifiable(f"cannot certify {goals} with delta={problem.targets[0].delta:g}: {why}")
+        are_all_within &= risk < target.max_risk
+    if not are_all_within:
+        advice = "It takes a better score or a higher target"
+    elif tested > 1:
+        advice = "More examples would help, and so would fewer lambdas"
+    else:
+        advice = "More examples would help"
+    return f"the most promising λ has {'; and '.join(findings)}. {advice}"

@@ -1,24 +1,44 @@
 """Choosing the route to λ̂. It depends on what the plugins offer, never on their names."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from riskbound.contracts import Family, Loss, Task, is_monotone, offers
+from riskbound.contracts import Family, Loss, Plugin, Task, is_monotone, offers
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure
 from riskbound.scoring.sets import is_elementwise
 
 
+class Method(StrEnum):
+    """How λ̂ is chosen."""
+
+    SEARCH = "exact search"
+    """For monotone losses of one direction."""
+    SWEEP = "sweep from the empty set"
+    """For losses that are 0 there, and any that rise beside them."""
+    LADDER = "ladder"
+    """For one error rate among selected rows, and any monotone losses of one direction."""
+    LEARN_THEN_TEST = "Learn-then-Test"
+    """For any losses."""
+
+
 class Shortcut(StrEnum):
-    """The member of a loss from which the scan gets its steps."""
+    """The member of a loss that saves calling it at each λ."""
 
     RATE = "rate_on"
     RATE_AS_WEIGHTS = "rate_on, as weights"
     """For a rate with its own `applies` or range, which the core's counting knows nothing of."""
     WEIGHTS = "weights"
     STEPS = "steps"
+    FALSE_ELEMENTS = "false_elements"
+    ZERO_WHEN_EMPTY = "zero_when_empty"
+    """The loss is called once for each element of a row."""
+    ERROR_RATE = "error_rate_on"
+
+
+PATH_SHORTCUTS = (Shortcut.FALSE_ELEMENTS, Shortcut.ZERO_WHEN_EMPTY)
 
 
 class Route(NamedTuple):
@@ -43,11 +63,16 @@ class Plan(NamedTuple):
     """The routes, whose losses taken in turn are the problem's."""
 
     routes: Sequence[Route]
-    is_learn_then_test: bool
+    method: Method
 
     @property
     def has_steps(self) -> bool:
-        """Whether every loss can be kept as steps, and so at all λ at once."""
+        """Whether every loss is monotone and has steps, from which a curve can be drawn."""
+        return self.method == Method.SEARCH and self.needs_no_grid
+
+    @property
+    def needs_no_grid(self) -> bool:
+        """Whether every loss can be kept at all λ at once."""
         return all(route.shortcut is not None for route in self.routes)
 
     @property
@@ -64,18 +89,61 @@ def share_a_direction(losses: Sequence[Loss]) -> bool:
 
 
 def plan(
-    losses: Sequence[Loss], family: Family, task: Task, weighting: Weighting | None = None
+    losses: Sequence[Loss],
+    family: Family,
+    task: Task,
+    weighting: Weighting | None = None,
+    methods: Collection[Method] = tuple(Method),
 ) -> Plan:
-    """The quickest way to λ̂ that these plugins allow on this task."""
+    """The best way to λ̂ that these plugins allow on this task, by one of these `methods`."""
     measures = list(map(Measure.of, losses))
-    if not share_a_direction(losses):
-        measured, levels = zip(*measures, strict=True)
-        return Plan([Route(family, measured, None, levels, weighting)], is_learn_then_test=True)
     routes = [
-        Route(family, [loss], _best_shortcut(loss, family, task), [level], weighting)
-        for loss, level in measures
+        Route(family, [measure.loss], _shortcut(measure, family, task), [measure.level], weighting)
+        for measure in measures
     ]
-    return Plan(routes, is_learn_then_test=False)
+    method = _best_method(routes)
+    if method in methods and method != Method.LEARN_THEN_TEST:
+        return Plan(routes, method)
+    measured, levels = zip(*measures, strict=True)
+    return Plan([Route(family, measured, None, levels, weighting)], Method.LEARN_THEN_TEST)
+
+
+def _best_method(routes: Sequence[Route]) -> Method:
+    directions = {route.losses[0].direction for route in routes if is_monotone(route.losses[0])}
+    others = [route.shortcut for route in routes if not is_monotone(route.losses[0])]
+    if len(directions) > 1:
+        return Method.LEARN_THEN_TEST
+    if not others:
+        return Method.SEARCH
+    if others == [Shortcut.ERROR_RATE]:
+        return Method.LADDER
+    if "falls" not in directions and all(shortcut in PATH_SHORTCUTS for shortcut in others):
+        return Method.SWEEP
+    return Method.LEARN_THEN_TEST
+
+
+def _shortcut(measure: Measure, family: Family, task: Task) -> Shortcut | None:
+    loss = measure.loss
+    if is_monotone(loss):
+        return _step_shortcut(loss, family, task)
+    # These routes never call `predict`, so its sets must be those of the levels.
+    if loss.upper == math.inf or not offers(family, "levels") or offers(family, "predict"):
+        return None
+    is_plain_share = (loss.lower, loss.upper) == (0, 1)
+    if task.name in loss.error_rate_on:
+        answers_once = max(task.axes) == 1 or _declares(family, "answers_once")
+        is_covered = answers_once and is_plain_share and measure.level is None
+        return Shortcut.ERROR_RATE if is_covered and offers(loss, "error_rate_on") else None
+    if not _declares(loss, "zero_when_empty") or (measure.level or 0) < 0:
+        return None
+    if offers(loss, "false_elements") and is_plain_share:
+        return Shortcut.FALSE_ELEMENTS
+    # An image has too many elements to call the loss for each.
+    return Shortcut.ZERO_WHEN_EMPTY if max(task.axes) <= 2 else None
+
+
+def _declares(plugin: Plugin, attribute: str) -> bool:
+    return offers(plugin, attribute) and bool(getattr(plugin, attribute))
 
 
 def has_own_applies(loss: Loss) -> bool:
@@ -84,7 +152,7 @@ def has_own_applies(loss: Loss) -> bool:
     return offers(loss, "applies") and not is_implied
 
 
-def _best_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
+def _step_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:
     if loss.upper == math.inf:
         return None  # The scan adds in fixed point, which needs a range.
     has_levels = offers(family, "levels")

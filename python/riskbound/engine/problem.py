@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.bounds import Anytime, Binomial, Bound, as_bound
-from riskbound.contracts import Family, Loss, is_monotone
+from riskbound.bounds import Anytime, Binomial, Bound, Gaffke, as_bound
+from riskbound.contracts import Family, Loss, Task, is_monotone
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
-from riskbound.engine.plan import share_a_direction
+from riskbound.engine.objective import Objective, as_objective
+from riskbound.engine.plan import Method, Plan, plan, share_a_direction
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.target import Target
 from riskbound.errors import InputError
@@ -27,6 +28,8 @@ class Problem(NamedTuple):
     grid: Floats | None
     seed: int | None
     weighting: Weighting | None = None
+    has_units: bool = False
+    objective: Objective | None = None
 
     @classmethod
     def of(
@@ -41,16 +44,22 @@ class Problem(NamedTuple):
         seed: Any,
         weighting: Weighting | None = None,
         has_units: bool = False,
+        objective: Any = None,
     ) -> "Problem":
         """From the arguments of these names, checked."""
         is_several = isinstance(max_risk, list | tuple) or getattr(max_risk, "shape", ()) != ()
         max_risks = list(max_risk) if is_several else [max_risk]
         if len(max_risks) != len(losses):
             raise InputError(f"there are {len(losses)} losses, but max_risk has {len(max_risks)}")
-        bound, is_searched = as_bound(bound), share_a_direction(losses)
+        bound, objective = as_bound(bound), as_objective(objective)
+        if objective is not None and (
+            isinstance(bound, Anytime) or bound.guarantee == "on-average"
+        ):
+            raise InputError(f"objective= needs Learn-then-Test, which has no {bound.name} bound")
+        is_searched = share_a_direction(losses) and objective is None
         check_bound(bound, losses, is_weighted=weighting is not None, has_units=has_units)
-        splits = not is_searched and lambdas is None
-        seed = seed_for(seed, needed=bound.ordered or splits)
+        may_split = not is_searched and lambdas is None
+        seed = seed_for(seed, needed=bound.ordered or may_split)
         targets = [
             Target(bound, limit, delta, Range.checked(loss.lower, loss.upper), seed)
             for loss, limit in zip(losses, max_risks, strict=True)
@@ -64,7 +73,7 @@ class Problem(NamedTuple):
                     f"the {bound.name} bound needs a grid, and {family} has none; pass lambdas="
                 )
         grid = None if lambdas is None else as_grid(lambdas)
-        return cls(losses, family, targets, grid, seed, weighting)
+        return cls(losses, family, targets, grid, seed, weighting, has_units, objective)
 
     def shared_by(self, count: int) -> "Problem":
         """The problem that each of so many groups poses."""
@@ -75,11 +84,38 @@ class Problem(NamedTuple):
         return measured_losses(self.losses)
 
     @property
-    def method(self) -> str:
-        """How λ̂ is found, in a few words."""
-        if share_a_direction(self.losses):
-            return "exact search" if self.grid is None else search_of(self.grid)
-        return "Learn-then-Test (Pareto testing)" if self.grid is None else "Learn-then-Test (Holm)"
+    def methods(self) -> set[Method]:
+        """Those whose proofs cover this problem."""
+        if self.objective is not None:
+            return {Method.LEARN_THEN_TEST}
+        is_plain = not (self.has_units or self.weighting)
+        methods, bound = methods_for(self.grid, has_plain_rows=is_plain), self.targets[0].bound
+        if not isinstance(bound, Gaffke | Binomial):
+            methods.discard(Method.LADDER)
+        # With a target of 0 or less, the empty set is not safe, and a sweep would end there.
+        starts_safe = all(target.max_risk > 0 for target in self.targets)
+        if bound.ordered or not bound.needs_range or not starts_safe:
+            methods.discard(Method.SWEEP)
+        return methods
+
+    def plan(self, task: Task) -> Plan:
+        return plan(self.losses, self.family, task, self.weighting, self.methods)
+
+    def in_words(self, method: Method) -> str:
+        """How λ̂ is found."""
+        if method == Method.LEARN_THEN_TEST:
+            return f"{method} (Pareto testing)" if self.grid is None else f"{method} (Holm)"
+        return str(method) if self.grid is None else search_of(self.grid)
+
+
+def methods_for(grid: Floats | None, *, has_plain_rows: bool) -> set[Method]:
+    """The methods that are open before any target is known. Plain rows have no units or weights."""
+    methods = {Method.SEARCH, Method.LEARN_THEN_TEST}
+    if grid is None:
+        methods.add(Method.SWEEP)
+    if grid is None and has_plain_rows:
+        methods.add(Method.LADDER)
+    return methods
 
 
 def search_of(grid: Floats) -> str:

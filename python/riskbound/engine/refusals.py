@@ -5,8 +5,10 @@ import math
 from riskbound.contracts import Family, Loss
 from riskbound.data.groups import Grouping
 from riskbound.data.weights import Weighting
+from riskbound.engine.problem import Problem
 from riskbound.engine.sample_size import examples_needed
 from riskbound.engine.target import Losses, Target, count_of
+from riskbound.errors import NotCertifiable
 from riskbound.scoring.averaging import WeightedLosses
 from riskbound.support.arrays import Floats
 
@@ -23,7 +25,7 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
         return f"{opening}: the loss applies to none of the examples"
     risk, best = target.mean_loss(losses), target.upper_bound(losses)
     if best < target.range.upper:
-        offer = f"the lowest risk that can be certified is {_rounded_up(best)}"
+        offer = f"the lowest risk that can be certified is {rounded_up(best)}"
     else:
         offer = "no risk can be certified"
     message = (
@@ -37,6 +39,13 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
         )
     needed = examples_needed(target) if risk == 0 else None
     return message if needed is None else f"{message}. This target needs at least {needed} examples"
+
+
+def for_all_risks(problem: Problem, why: str) -> NotCertifiable:
+    """The refusal of risks that no λ is shown to meet together."""
+    pairs = zip(problem.losses, problem.targets, strict=True)
+    goals = " and ".join(f"{loss.name} at max_risk={target.max_risk:g}" for loss, target in pairs)
+    return NotCertifiable(f"cannot certify {goals} with delta={problem.targets[0].delta:g}: {why}")
 
 
 def other_directions(loss: Loss) -> str:
@@ -86,7 +95,7 @@ def range_tried(family: Family, grid: Floats) -> str:
     )
 
 
-def _rounded_up(value: float) -> str:
+def rounded_up(value: float) -> str:
     """A few digits that are not below `value`, so that they do pass as a target."""
     if not 0 < value < math.inf:
         return f"{value:g}"

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from riskbound.certificate.contents import Result
+from riskbound.contracts import is_monotone
 from riskbound.data.groups import Grouping
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis
-from riskbound.engine.candidates import is_too_few
+from riskbound.engine.candidates import check_enough, is_too_few
+from riskbound.engine.ladder import climb
 from riskbound.engine.learn_then_test import learn_then_test
-from riskbound.engine.plan import Plan
+from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import Profile, Solution
 from riskbound.engine.sample_size import is_reachable
@@ -71,7 +73,11 @@ def _results(
     reaches_zero: Callable[[], bool],
 ) -> Iterator[Result]:
     """Each group's result in turn. With no groups, there is one."""
-    if plan.is_learn_then_test:
+    if plan.method == Method.LADDER:
+        for parts in zip(*(profile.parts(group_count) for profile in profiles), strict=True):
+            yield climb(problem, parts)
+        return
+    if plan.method == Method.LEARN_THEN_TEST:
         (profile,) = profiles
         for part in profile.parts(group_count):
             yield learn_then_test(problem, part)
@@ -82,8 +88,8 @@ def _results(
     ]
     solutions: Iterator[Sequence[Solution]] = zip(*searches, strict=True)
     if len(profiles) > 1:
-        parts = zip(*(profile.parts(group_count) for profile in profiles), strict=True)
-        solutions = (_at_safest(problem, *pair) for pair in zip(parts, solutions, strict=True))
+        groups = zip(*(profile.parts(group_count) for profile in profiles), strict=True)
+        solutions = (_at_safest(problem, *pair) for pair in zip(groups, solutions, strict=True))
     for for_each_risk in solutions:
         yield _conclude(problem, for_each_risk, reaches_zero, is_group=group_count is not None)
 
@@ -115,6 +121,9 @@ def _conclude(
     is_group: bool,
 ) -> Result:
     """The result; or, if some risk cannot be certified, the safe end or an error."""
+    for loss, target, solution in zip(problem.losses, problem.targets, solutions, strict=True):
+        if not is_monotone(loss):
+            check_enough(loss, target, solution.losses)
     n = max(count_of(solution.losses) for solution in solutions)
     failed = [
         risk
@@ -141,7 +150,7 @@ def _conclude(
     has_loss = target.mean_loss(losses) > 0
     if has_loss and problem.grid is not None:
         hints.append(refusals.range_tried(problem.family, problem.grid))
-    if has_loss and runs_foreign_code(loss):
+    if has_loss and is_monotone(loss) and runs_foreign_code(loss):
         hints.append(refusals.other_directions(loss))
     should_reach_zero = all(each.reaches_zero for each in problem.losses) and target.max_risk >= 0
     if should_reach_zero and not reaches_zero():

@@ -12,7 +12,7 @@ from typing import NoReturn
 import numpy as np
 
 from riskbound.certificate.contents import Result
-from riskbound.contracts import offers
+from riskbound.contracts import is_monotone, offers
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
 from riskbound.engine.axis import Axis
@@ -45,7 +45,10 @@ def _routes_to_check(plan: Plan) -> list[Route]:
     return [
         route
         for route in plan.routes
-        if route.shortcut is not None and any(map(runs_foreign_code, (route.family, *route.losses)))
+        # The shortcuts of a loss that is not monotone are checked where they are used.
+        if route.shortcut is not None
+        and is_monotone(route.losses[0])
+        and any(map(runs_foreign_code, (route.family, *route.losses)))
     ]
 
 

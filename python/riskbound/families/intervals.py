@@ -24,7 +24,7 @@ class Interval(Family):
     """[lower − λ, upper + λ], from points or from a last axis of (lower, upper)."""
 
     name = "interval"
-    task = INTERVAL_TASKS
+    task = (*INTERVAL_TASKS, "multi-output")
 
     def check(self, outputs: Array) -> None:
         if np.ndim(outputs) > 1 and np.shape(outputs)[-1] > 2:

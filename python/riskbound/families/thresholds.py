@@ -61,6 +61,7 @@ class BestClass(Family):
     name = "best-class"
     task = "multiclass"
     grid = THRESHOLDS
+    answers_once = True
     compares_outputs = True
 
     def scores(self, outputs: Array) -> Array:

@@ -70,10 +70,13 @@ class Fpr(Loss):
 
 @dataclass(frozen=True)
 class Miscoverage(Loss):
-    """Whether the set misses the truth (any of a mask; for a map of values, the share missed)."""
+    """Whether the set misses the truth: any of a mask's true elements, or of several outputs.
+
+    For a map of classes or of values, it is the share missed.
+    """
 
     name = "miscoverage"
-    rate_on = ("binary", *CLASS_TASKS, *INTERVAL_TASKS)
+    rate_on = ("binary", *CLASS_TASKS, *INTERVAL_TASKS, "multi-output")
     task = (*rate_on, "multilabel", "segmentation", "list")
     reaches_zero = True
     per_class = True
@@ -86,8 +89,11 @@ class Miscoverage(Loss):
     def applies(self, labels: Array) -> Mask:
         return kernels.any_known(labels)
 
+    def on_task(self, task: Task) -> Loss:
+        return _JointMiscoverage() if task.has_joint_label else self
+
     def promise(self, max_risk: float, task: Task) -> str:
-        if is_flag(task) or not task.labels_are_elements:
+        if is_flag(task) or not (task.labels_are_elements or task.has_joint_label):
             return _misses(max_risk, task)
         return (
             f"the set holds all of {task.an_example}'s true {task.elements}, "
@@ -103,3 +109,12 @@ class Miscoverage(Loss):
         counts = kernels.count(labels)
         true_levels = np.take(levels, np.flatnonzero(labels))
         return Steps(np.maximum.reduceat(true_levels, np.cumsum(counts) - counts), 1.0)
+
+
+class _JointMiscoverage(Miscoverage):
+    """Several outputs have the shapes of a map of values, but a miss of any is a whole miss."""
+
+    name = Miscoverage.name
+
+    def __call__(self, labels: Array, sets: Array) -> Array:
+        return np.asarray(~kernels.covered(labels, sets).all(axis=1))

@@ -1,4 +1,4 @@
-"""Losses on what a set asserts. They are not monotone, so Learn-then-Test chooses λ."""
+"""Losses on what a set asserts. They are not monotone."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +37,7 @@ class Fdr(Loss):
     name = "fdr"
     task = MASK_TASKS
     direction = "neither"
+    error_rate_on = ("binary",)
 
     empty: str | None = None
 
@@ -52,6 +53,10 @@ class Fdr(Loss):
         return tuple(task for task in super().tasks if task != "binary")
 
     @property
+    def zero_when_empty(self) -> bool:  # type: ignore[override]
+        return self.empty in (None, "zero")
+
+    @property
     def wants_large_sets(self) -> bool:  # type: ignore[override]
         return self.empty == "one"
 
@@ -65,6 +70,9 @@ class Fdr(Loss):
         _, included, found = kernels.overlap(labels, sets)
         false_shares = kernels.share(included - found, included)
         return np.where(included, false_shares, 1.0) if self.empty == "one" else false_shares
+
+    def false_elements(self, labels: Array) -> Mask:
+        return ~labels
 
     def selected(self, sets: Array) -> Mask | None:
         if sets.ndim == 1:
@@ -95,17 +103,46 @@ class Fdr(Loss):
 
 @dataclass(frozen=True)
 class SelectiveError(Loss):
-    """The error among answers. An empty set abstains; any but the true class alone is wrong."""
+    """The error among the answers that are given. An empty set abstains.
+
+    It takes a confidence for each answer, with whether that is right; or class scores, where any
+    set but the true class alone is wrong. If `graded`, each answer has a quality from 0 to 1, and
+    its loss is 1 − quality.
+    """
 
     name = "selective-error"
-    task = "multiclass"
+    task = ("binary", "multiclass", "graded-answer")
     direction = "neither"
+    error_rate_on = ("binary", "multiclass")
+
+    graded: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.graded, bool | np.bool_):
+            raise InputError(f"graded must be true or false, got {self.graded!r}")
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return ("graded-answer",) if self.graded else ("binary", "multiclass")
 
     def __call__(self, labels: Array, sets: Array) -> Array:
+        if self.graded:
+            return 1 - labels
+        if sets.ndim == 1:
+            return ~labels
         return np.asarray(~kernels.covered(labels, sets) | (kernels.count(sets) > 1))
 
     def selected(self, sets: Array) -> Mask:
-        return np.asarray(kernels.count(sets) > 0)
+        return sets if sets.ndim == 1 else np.asarray(kernels.count(sets) > 0)
 
     def promise(self, max_risk: float, task: Task) -> str:
-        return f"{at_most(max_risk)} of the answers given are wrong; an empty set is no answer"
+        if self.graded:
+            return f"the answers given have a mean quality of at least {1 - max_risk:.10g}"
+        promise = f"{at_most(max_risk)} of the answers given are wrong"
+        if is_flag(task):
+            return f"{promise}, where a flagged example is answered and a positive one is right"
+        return f"{promise}; an empty set is no answer"
+
+    @classmethod
+    def instances(cls) -> list[Any]:
+        return [cls(), cls(graded=True)]

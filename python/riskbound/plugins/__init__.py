@@ -12,6 +12,7 @@ from riskbound.plugins.lookup import (
     make,
     shared_tasks,
     tasks_named,
+    tasks_of_family,
 )
 from riskbound.plugins.registry import Entry, Registry, register, registry, reset
 
@@ -32,4 +33,5 @@ __all__ = [
     "reset",
     "shared_tasks",
     "tasks_named",
+    "tasks_of_family",
 ]

@@ -149,7 +149,8 @@ def _respond(plugin: Plugin, probe: Probe, lams: Sequence[float]) -> _Response:
 
 
 def _results_of_family(family: Family, probe: Probe, lams: Sequence[float]) -> list[Array]:
-    outputs, extras = probes.outputs_of(probe), probes.extras_of(probe, family.needs)
+    outputs = probe.task.for_families(probes.outputs_of(probe))
+    extras = probes.extras_of(probe, family.needs)
     results = [_flat(with_needs(family, "predict", extras)(outputs, lam)) for lam in lams]
     if offers(family, "levels"):
         results.append(_flat(with_needs(family, "levels", extras)(outputs)))

@@ -115,21 +115,33 @@ def tasks_named(declared: str | Sequence[str]) -> list[str]:
     return list(known) if ANY_TASK in names else [name for name in known if name in names]
 
 
+def tasks_of_family(family: Family) -> list[str]:
+    """Those that it declares, and those whose outputs are the same as in one of them."""
+    declared, known = set(tasks_named(family.tasks)), registry()
+    likenesses = known.same_outputs_as
+    return [name for name in known.task_names if {name, likenesses[name]} & declared]
+
+
 def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
     """The tasks that the family and all the losses take, in the order of preference."""
-    shared = tasks_named(family.tasks)
+    shared = tasks_of_family(family)
     for loss in losses:
         its_tasks = tasks_named(loss.tasks)
         shared = [name for name in shared if name in its_tasks]
         if not shared:
             others = " with the other losses" if len(losses) > 1 else ""
+            families = _names_taking(Family.kind, _with_likenesses(its_tasks))
             raise InputError(
                 f"{loss} (for {', '.join(loss.tasks)}) does not fit {family} "
                 f"(for {', '.join(family.tasks)}){others}. "
-                f"Families for this loss: {_names_taking(Family.kind, its_tasks)}. "
-                f"Losses for this family: {_names_taking(Loss.kind, tasks_named(family.tasks))}"
+                f"Families for this loss: {families}. "
+                f"Losses for this family: {_names_taking(Loss.kind, tasks_of_family(family))}"
             )
     return list(map(as_task, shared))
+
+
+def _with_likenesses(tasks: Sequence[str]) -> list[str]:
+    return [*tasks, *filter(None, map(registry().same_outputs_as.get, tasks))]
 
 
 def _names_taking(kind: str, tasks: Sequence[str]) -> str:

@@ -40,6 +40,8 @@ class Registry:
         self.failures: dict[str, str] = {}
         self.task_names: list[str] = []
         """In the order of registration, which is the order of preference."""
+        self.same_outputs_as: dict[str, str | None] = {}
+        """For each task, any other whose families it can use."""
 
     def find(self, kind: str, name: str) -> Entry:
         """The one entry of this kind and name."""
@@ -70,6 +72,8 @@ class Registry:
             self.entries[key] = [*rivals, entry]
         if entry.plugin.kind == Task.kind and entry.plugin.name not in self.task_names:
             self.task_names.append(entry.plugin.name)
+        if entry.plugin.kind == Task.kind:
+            self.same_outputs_as[entry.plugin.name] = entry.plugin.same_outputs_as
 
     def add_module(self, module: object, distribution: str, version: str) -> None:
         """Add all that a module's hooks offer, or nothing if one of them fails."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound import _core
-from riskbound.contracts import Loss, is_monotone, with_needs
+from riskbound.contracts import Loss, is_monotone, offers, with_needs
 from riskbound.data.batch import Batch
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.ranges import Range
@@ -78,10 +78,12 @@ class ApplicableRows(Applicable):
     """Those of a rectangular batch."""
 
     def __init__(self, loss: Loss, batch: Batch) -> None:
+        if offers(loss, "on_task"):
+            loss = loss.on_task(batch.schema.task)
         loss.check(batch.outputs)
         labels, ignored_elements, ignored_examples = batch.labels
         positions, extras = None, batch.needed_by(loss)
-        self._taken_out_of_sets: Mask | None = None
+        self.taken_out_of_sets: Mask | None = None
         if ignored_examples is not None:
             positions = np.flatnonzero(~ignored_examples)
             labels, extras = labels[positions], _rows_of(extras, positions)
@@ -90,7 +92,7 @@ class ApplicableRows(Applicable):
         if ignored_elements is not None and loss.direction == "rises":
             labels = labels | ignored_elements
         elif ignored_elements is not None and not is_monotone(loss):
-            self._taken_out_of_sets = ignored_elements
+            self.taken_out_of_sets = ignored_elements
         applies = with_needs(loss, "applies", extras)(labels) if len(labels) else None
         if applies is not None and not _one_each(applies, len(labels), loss, "applies").all():
             applying = np.flatnonzero(applies)
@@ -107,8 +109,8 @@ class ApplicableRows(Applicable):
         loss, count = self.loss, len(self)
         if not count:
             return SetLosses(np.zeros(0), None, self.range)
-        if self._taken_out_of_sets is not None:
-            sets = sets & ~self._taken_out_of_sets
+        if self.taken_out_of_sets is not None:
+            sets = sets & ~self.taken_out_of_sets
         sets = arrays.read_only(self.take(sets))
         selected = self.method("selected")(sets)
         if selected is not None:

@@ -17,7 +17,7 @@ from riskbound.support.arrays import Array, Mask
 
 def outputs_for(family: Family, batch: Batch) -> Array:
     """A rectangular batch's outputs as this family takes them: floats, unless it has `scores`."""
-    outputs = batch.outputs
+    outputs = batch.schema.task.for_families(batch.outputs)
     if outputs.dtype == np.uint8 and not offers(family, "scores"):
         outputs = arrays.read_only(outputs.astype(np.float32))
     family.check(outputs)

@@ -3,7 +3,8 @@
 from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes
 from riskbound.tasks.classes import ClassTask, LabelMap, Multiclass
 from riskbound.tasks.distogram import Distogram
-from riskbound.tasks.intervals import ImageRegression, IntervalTask, Regression
+from riskbound.tasks.grades import Cascade, GradedAnswer, GradedLists, GradedMultilabel
+from riskbound.tasks.intervals import ImageRegression, IntervalTask, MultiOutput, Regression
 from riskbound.tasks.lists import Lists
 from riskbound.tasks.masks import Binary, MaskTask, Multilabel, Segmentation
 
@@ -28,6 +29,11 @@ BUILT_IN = (
     Distogram,
     Regression,
     ImageRegression,
+    MultiOutput,
+    GradedAnswer,
+    Cascade,
+    GradedLists,
+    GradedMultilabel,
 )
 """Where data fit several tasks equally well, the earliest of these is taken."""
 

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Match, Shapes
+from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes
 from riskbound.contracts.task import MOST_AXES
 from riskbound.support.arrays import Array, Mask, Shape
+from riskbound.tasks.labels import as_reals, misfit
 from riskbound.tasks.reals import RealTask, with_unknowns
-from riskbound.tasks.shapes import has_label_per_row, shared_shape
+from riskbound.tasks.shapes import are_alike, has_label_per_row, shared_shape
 
 
 class IntervalTask(RealTask):
@@ -89,3 +90,41 @@ class ImageRegression(IntervalTask):
 
     def test_labels(self, width: int | None, numbers: Sequence[float]) -> Sequence[Any]:
         return with_unknowns(numbers)
+
+
+class MultiOutput(IntervalTask):
+    """A point for each of several values, which are covered together or not at all."""
+
+    name = "multi-output"
+    form = "points (n, d) with values (n, d)"
+    axes = (2,)
+    has_joint_label = True
+    element_noun = "value"
+    test_widths = (2, 3, 5)
+
+    def match(self, shapes: Shapes) -> Match | None:
+        fits = len(shapes.outputs) == 2 and are_alike(shapes)
+        return Match(shapes.outputs) if fits else None
+
+    def for_families(self, outputs: Array) -> Array:
+        """Each point gets a last axis of its own, so that two are not taken for an interval."""
+        return outputs[..., None]
+
+    def read_labels(
+        self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
+    ) -> Labels:
+        if labels.shape != shape:
+            raise misfit(labels, shape)
+        values = as_reals(labels, schema.ignore, may_be_unknown=False)
+        if schema.ignore is None:
+            return Labels(values)
+        return Labels(values, ignored_examples=np.isnan(values.sum(axis=1)))
+
+    def describe(self, schema: Schema) -> str:
+        return f"regression of {schema.width:,} outputs together"
+
+    def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
+        return (width or 2,), (width or 2,)
+
+    def plain_family(self, width: int | None) -> str:
+        return "interval"

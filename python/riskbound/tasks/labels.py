@@ -20,6 +20,7 @@ _USUAL_VOID_LABELS = (-1, -100, 255)
 """What data sets and frameworks put where there is no label."""
 
 _FOR_REALS = "For labels that are real numbers, pass family='interval'"
+_FOR_GRADES = "For grades, use the loss 'missed-gain' or SelectiveError(graded=True)"
 
 
 def as_mask(labels: Array, values: MaskValues, ignore: Name | None) -> Labels:
@@ -53,7 +54,7 @@ def _hint_for_mask(found: set[Any]) -> str:
     if not all(map(math.isfinite, found)):
         return "Give the missing labels a value of their own, and name it with ignore="
     if not all(float(value).is_integer() for value in found):
-        return f"For a soft mask, pass labels >= 0.5 or the like. {_FOR_REALS}"
+        return f"For a soft mask, pass labels >= 0.5 or the like. {_FOR_REALS}. {_FOR_GRADES}"
     others = found - {0, 1}
     # Ignoring one of only two values, or the id of an object, would leave out what matters.
     if len(found) == 3 and len(others) == 1:
@@ -62,7 +63,7 @@ def _hint_for_mask(found: set[Any]) -> str:
             f"If {other} marks elements that have no label, pass ignore={other}. "
             "If it is true or false, pass a boolean mask"
         )
-    return f"Pass a boolean mask, such as labels > {min(found)}. {_FOR_REALS}"
+    return f"Pass a boolean mask, such as labels > {min(found)}. {_FOR_REALS}. {_FOR_GRADES}"
 
 
 def as_indices(

@@ -21,6 +21,8 @@ class LossesAt(NamedTuple):
     """For each of the profile's risks, those of the examples that count."""
     applicable: int
     """The examples that the loss applies to, selected or not. Of several losses, the most."""
+    cost: float | None = None
+    """The user's objective there, if there is one."""
 
 
 class Solution(NamedTuple):

@@ -68,11 +68,11 @@ def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
     owners = rows.owners()
     step_examples = examples.take(owners)
     order = np.argsort(step_examples, kind="stable")
-    weights = None if rows.weights is None else _sums(examples, rows.weights)
+    weights = None if rows.weights is None else sums_by_example(examples, rows.weights)
     sizes = rows.sizes
     if sizes is not None:
-        shares = _shares_of_unit(examples, rows.weights, weights)
-        floors = None if sizes.floors is None else _sums(examples, sizes.floors * shares)
+        shares = shares_of_unit(examples, rows.weights, weights)
+        floors = None if sizes.floors is None else sums_by_example(examples, sizes.floors * shares)
         sizes = StepSizes((sizes.values * shares[owners])[order], floors, sizes.upper)
     block = Block(
         rows.values[order],
@@ -88,11 +88,11 @@ def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
     return block.take(np.repeat(np.arange(block.rows), repeats[keys % unit_count]))
 
 
-def _sums(examples: Indices, values: Floats) -> Floats:
+def sums_by_example(examples: Indices, values: Floats) -> Floats:
     return np.asarray(np.bincount(examples, values), np.float64)
 
 
-def _shares_of_unit(examples: Indices, weights: Floats | None, totals: Floats | None) -> Floats:
+def shares_of_unit(examples: Indices, weights: Floats | None, totals: Floats | None) -> Floats:
     """How much of its example each row is, given the rows' weights and the examples' totals."""
     equal_shares = (1 / np.bincount(examples)).take(examples)
     if weights is None or totals is None:
@@ -111,7 +111,7 @@ def _of_tail(block: Block, level: float) -> Block:
     lengths, owners = np.diff(offsets), block.owners()
     # On the way from the safe end, the steps are taken from the highest that the core scans.
     values = block.values.astype(np.float64)
-    order = _order_within_rows(values if block.negate else -values, owners)
+    order = order_within_rows(values if block.negate else -values, owners)
     # The sum runs over all the examples, so it needs more digits than one example's would.
     running = np.append(0, sizes.values[order].cumsum(dtype=np.longdouble))
     floors = np.zeros(block.rows) if sizes.floors is None else sizes.floors
@@ -127,7 +127,7 @@ def _of_tail(block: Block, level: float) -> Block:
     )
 
 
-def _order_within_rows(values: Floats, owners: Indices) -> Indices:
+def order_within_rows(values: Floats, owners: Indices) -> Indices:
     """The steps by row, and within each row by value. `np.lexsort` takes several times as long."""
     by_value, count = np.argsort(values), max(len(values), 1)
     keys = owners.take(by_value) * count + np.arange(len(values))

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
-import numpy as np
-
 from riskbound import _core
 from riskbound.data.dataset import Dataset, unchanged
 from riskbound.engine.axis import Axis
@@ -55,19 +53,14 @@ class LazyExampleSteps(Profile):
         search = _core.Search.exact(target.test, scope)
         while (request := search.request) is not None and request.is_sample:
             try:
-                sample = self._stored(self._sample(request.stride), guess).tested(target)
+                examples = dataset.sample_of_examples(request.stride)
+                sample = self._stored(examples, guess).tested(target)
             except InputError:
                 return None  # A full pass will fail too, and will name the first bad example.
             search = search.after(sample.gather(request.without_stride(), unchanged))
             assert search.request is not None
             guess = CutRange(search.request.lo, search.request.hi)
         return guess
-
-    def _sample(self, stride: int) -> Dataset:
-        dataset = self._dataset
-        if dataset.units is None:
-            return dataset.sample(stride)
-        return dataset.subset_of_examples(np.arange(0, dataset.examples, stride))
 
     def search_parts(
         self, target: Target, grid: Floats | None, groups: int | None

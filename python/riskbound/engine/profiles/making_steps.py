@@ -169,6 +169,8 @@ def _rate_block(route: Route, batch: Batch) -> Block:
     whole = batch if batch.origin is None else batch.origin.batch
     loss.check(whole.outputs if whole.offsets is None else whole.as_one_list().outputs)
     levels = _levels_of_labels(family, batch)
+    if batch.schema.task.has_joint_label:
+        levels = levels._replace(values=levels.values.max(axis=1))
     return Block(
         levels.values,
         negate=negates(are_scores=levels.are_negated, axis=Axis.of(loss)),
@@ -195,7 +197,7 @@ def _rate_mask(batch: Batch, *, rises: bool) -> StepMask | None:
         unknown = schema.task.unknown_labels(batch.labels.values)
         if unknown is None:
             return None
-        counted = ~unknown
+        counted = np.asarray(~unknown.any(axis=1) if schema.task.has_joint_label else ~unknown)
     return StepMask(arrays.mask_bytes(counted), None, counts_true=True)
 
 

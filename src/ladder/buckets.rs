@@ -1,0 +1,259 @@
+//! Counting rows in buckets of neighbouring levels, and sorting the rows of a few buckets.
+
+use fearless_simd::dispatch;
+
+use super::{Answers, Selection};
+use crate::error::{Error, Result};
+use crate::numbers::{Number, cut_of};
+use crate::pool::map_batches;
+use crate::simd::InstructionSet;
+use crate::with_values;
+
+/// The buckets of so many rows are worked out at a time, in a loop that the compiler vectorises.
+const ROWS_AT_A_TIME: usize = 1 << 11;
+/// About so many levels show the range that the buckets should cover.
+const SAMPLED_LEVELS: usize = 1 << 10;
+/// Toward each end of that range, the buckets shrink by halves this many times.
+const HALVINGS: i32 = 24;
+/// Each halving has up to 2 to this power of buckets. More would not stay in a core's cache.
+const MOST_BITS: u32 = 8;
+/// Fewer rows get fewer buckets: one in each halving for every 2 to this power of rows.
+const ROWS_PER_BUCKET_BITS: u32 = 12;
+
+/// The right rows and the wrong ones.
+type Counts = [u64; 2];
+
+/// The rows that have one level.
+#[derive(Clone, Copy)]
+struct Tie {
+    level: f64,
+    counts: Counts,
+}
+
+/// Gives each level a bucket, such that a higher level never has a lower one.
+///
+/// Confidences crowd at the ends of their range. So a bucket goes by the logarithm of the distance
+/// to the low end less that of the distance to the high end, and a float's high bits serve as its
+/// logarithm. Any range gives the same runs; a poor one only leaves more rows to sort.
+#[derive(Clone, Copy)]
+struct Spacing {
+    low: f64,
+    high: f64,
+    nearest: f64,
+    furthest: f64,
+    shift: u32,
+    middle: i64,
+}
+
+impl Spacing {
+    fn for_rows(chunks: &[Answers], rows: usize) -> Self {
+        let stride = (rows / SAMPLED_LEVELS).max(1);
+        let (mut low, mut high, mut next) = (f64::MAX, f64::MIN, 0);
+        for chunk in chunks {
+            while next < chunk.is_wrong.len() {
+                let level = chunk.sign() * chunk.values.get(next);
+                if level.is_finite() {
+                    (low, high) = (low.min(level), high.max(level));
+                }
+                next += stride;
+            }
+            next -= chunk.is_wrong.len();
+        }
+        // The range stays where all the arithmetic below gives ordinary floats.
+        let furthest = (high - low).clamp(1e-200, 1e200);
+        let bits = rows.max(1).ilog2().saturating_sub(ROWS_PER_BUCKET_BITS);
+        let bits = bits.min(MOST_BITS);
+        Self {
+            low,
+            high,
+            nearest: furthest * 0.5_f64.powi(HALVINGS),
+            furthest,
+            shift: f64::MANTISSA_DIGITS - 1 - bits,
+            middle: i64::from(HALVINGS) << bits,
+        }
+    }
+
+    /// The bucket of the rows that are never selected, which is the last.
+    #[inline(always)]
+    fn never(&self) -> u32 {
+        2 * self.middle as u32 + 1
+    }
+
+    #[inline(always)]
+    fn bucket_of(&self, level: f64) -> u32 {
+        let logarithm = |distance: f64| distance.max(self.nearest).min(self.furthest).to_bits();
+        let balance = logarithm(level - self.low) as i64 - logarithm(self.high - level) as i64;
+        let bucket = ((balance >> self.shift) + self.middle) as u32;
+        if level == f64::INFINITY {
+            self.never()
+        } else {
+            bucket
+        }
+    }
+
+    /// Writes the bucket of each of a chunk's rows.
+    fn place<'a>(&self, chunk: &Answers, buckets: &'a mut [u32; ROWS_AT_A_TIME]) -> &'a [u32] {
+        let sign = chunk.sign();
+        with_values!(chunk.values, values => dispatch!(InstructionSet::new(), _simd => {
+            for (bucket, value) in buckets.iter_mut().zip(values) {
+                *bucket = self.bucket_of(sign * value.widen());
+            }
+        }));
+        &buckets[..chunk.is_wrong.len()]
+    }
+}
+
+impl<'a> Answers<'a> {
+    fn sign(&self) -> f64 {
+        if self.negate { -1.0 } else { 1.0 }
+    }
+
+    fn chunks(&self) -> impl Iterator<Item = Answers<'a>> {
+        let starts = (0..).step_by(ROWS_AT_A_TIME);
+        let chunks = starts.zip(self.is_wrong.chunks(ROWS_AT_A_TIME));
+        chunks.map(|(start, is_wrong)| Answers {
+            values: self.values.slice(start..start + is_wrong.len()),
+            negate: self.negate,
+            is_wrong,
+        })
+    }
+}
+
+pub struct Buckets {
+    spacing: Spacing,
+    rows: usize,
+    /// The buckets that hold rows which can be selected, in order, each with its counts.
+    filled: Vec<(usize, Counts)>,
+}
+
+impl Buckets {
+    pub fn count(parts: &[Answers]) -> Self {
+        let chunks: Vec<_> = parts.iter().flat_map(Answers::chunks).collect();
+        let rows = parts.iter().map(|part| part.is_wrong.len()).sum();
+        let spacing = Spacing::for_rows(&chunks, rows);
+        let never = spacing.never() as usize;
+        let of_batches = map_batches(&chunks, rows, |batch| {
+            let (mut counts, mut buckets) = (vec![[0; 2]; never + 1], [0; ROWS_AT_A_TIME]);
+            for chunk in batch {
+                let buckets = spacing.place(chunk, &mut buckets);
+                for (&bucket, &is_wrong) in buckets.iter().zip(chunk.is_wrong) {
+                    counts[bucket as usize][usize::from(is_wrong != 0)] += 1;
+                }
+            }
+            counts
+        });
+        let total = |bucket: usize| of_batches.iter().map(|each| each[bucket]).fold([0; 2], sum);
+        let totals = (0..never).map(|bucket| (bucket, total(bucket)));
+        let filled = totals.filter(|(_, counts)| *counts != [0; 2]).collect();
+        Self {
+            spacing,
+            rows,
+            filled,
+        }
+    }
+
+    /// The rows up to the end of each filled bucket.
+    pub fn selections(&self) -> Vec<Selection> {
+        let mut selections = Vec::with_capacity(self.filled.len());
+        for &(_, counts) in &self.filled {
+            extend(&mut selections, None, counts);
+        }
+        selections
+    }
+
+    /// The same, but with a selection for each level in the filled buckets that are `marked`.
+    pub fn selections_with_sorted(
+        &self,
+        parts: &[Answers],
+        marked: &[bool],
+    ) -> Result<Vec<Selection>> {
+        let mut ties = self.sorted_ties(parts, marked).into_iter().peekable();
+        let mut selections = Vec::with_capacity(self.filled.len() + ties.len());
+        for (&(bucket, counts), &is_marked) in self.filled.iter().zip(marked) {
+            if !is_marked {
+                extend(&mut selections, None, counts);
+                continue;
+            }
+            let is_inside = |tie: &Tie| self.spacing.bucket_of(tie.level) as usize == bucket;
+            let mut found = [0; 2];
+            while let Some(tie) = ties.next_if(is_inside) {
+                extend(&mut selections, Some(tie.level), tie.counts);
+                found = sum(found, tie.counts);
+            }
+            if found != counts {
+                return Err(Error::data_changed());
+            }
+        }
+        Ok(selections)
+    }
+
+    fn sorted_ties(&self, parts: &[Answers], marked: &[bool]) -> Vec<Tie> {
+        // Each marked bucket has a list, so that a run of equal levels takes one entry however
+        // other buckets' rows come between.
+        let mut list_of = vec![None; self.spacing.never() as usize + 1];
+        let mut lists = 0;
+        for (&(bucket, _), _) in self.filled.iter().zip(marked).filter(|(_, mark)| **mark) {
+            list_of[bucket] = Some(lists);
+            lists += 1;
+        }
+        let chunks: Vec<_> = parts.iter().flat_map(Answers::chunks).collect();
+        let of_batches = map_batches(&chunks, self.rows, |batch| {
+            let (mut ties, mut buckets) = (vec![Vec::new(); lists], [0; ROWS_AT_A_TIME]);
+            for chunk in batch {
+                for (row, &bucket) in self.spacing.place(chunk, &mut buckets).iter().enumerate() {
+                    if let Some(list) = list_of[bucket as usize] {
+                        add_row(&mut ties[list], chunk, row);
+                    }
+                }
+            }
+            ties
+        });
+        let indices: Vec<usize> = (0..lists).collect();
+        let sorted_lists = map_batches(&indices, self.rows, |indices| {
+            let of_lists = indices.iter().flat_map(|&list| {
+                let parts = of_batches.iter().flat_map(|ties| &ties[list]);
+                sorted(parts.copied().collect())
+            });
+            of_lists.collect::<Vec<_>>()
+        });
+        sorted_lists.concat()
+    }
+}
+
+fn add_row(ties: &mut Vec<Tie>, chunk: &Answers, row: usize) {
+    // Adding zero turns −0 into 0.
+    let level = chunk.sign() * chunk.values.get(row) + 0.0;
+    let wrong = u64::from(chunk.is_wrong[row] != 0);
+    let counts = [1 - wrong, wrong];
+    match ties.last_mut() {
+        Some(last) if last.level == level => last.counts = sum(last.counts, counts),
+        _ => ties.push(Tie { level, counts }),
+    }
+}
+
+/// In ascending order, with one entry for each level.
+fn sorted(mut ties: Vec<Tie>) -> Vec<Tie> {
+    ties.sort_unstable_by_key(|tie| cut_of(tie.level));
+    ties.dedup_by(|next, kept| {
+        let is_same = next.level == kept.level;
+        if is_same {
+            kept.counts = sum(kept.counts, next.counts);
+        }
+        is_same
+    });
+    ties
+}
+
+fn sum(first: Counts, second: Counts) -> Counts {
+    [first[0] + second[0], first[1] + second[1]]
+}
+
+/// Appends the selection that has these rows besides those of the last.
+fn extend(selections: &mut Vec<Selection>, level: Option<f64>, [right, wrong]: Counts) {
+    let before = selections.last().copied().unwrap_or_default();
+    selections.push(Selection {
+        level,
+        count: before.count + right + wrong,
+        errors: before.errors + wrong,
+    });
+}
