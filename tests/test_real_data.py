@@ -148,3 +148,37 @@ def test_coco_pooled_weighted_and_its_tail(real, arguments, lam):
     data = real("coco")
     arguments = {"loss": "fnr", "max_risk": 0.1} | arguments
     assert rb.calibrate(data["scores"], data["labels"], **arguments).lam == lam
+
+
+@pytest.mark.parametrize("loss", ["fdr", "selective-error"])
+@pytest.mark.parametrize(
+    ("name", "max_risk", "selected"),
+    [("imagenet", 0.05, 29_251), ("stance", 0.1, 577), ("onto", 0.2, 246), ("imdb", 0.1, 12_197)],
+)
+def test_the_ladder(real, loss, name, max_risk, selected):
+    data = real(name)
+    cert = rb.calibrate(data["scores"], data["labels"], loss=loss, max_risk=max_risk)
+    assert cert.predict(data["scores"]).sum() == selected
+    assert cert.evaluate(data["scores"], data["labels"]).risk == pytest.approx(cert.empirical_risk)
+
+
+@pytest.mark.parametrize(
+    ("name", "loss", "unit", "max_risk", "kept"),
+    [
+        ("claims", "any-false", "response", 0.2, 731),
+        ("router", "quality-drop", None, 0.03, 2_664),
+        ("coco", "fdr", None, 0.1, 14_753),
+    ],
+)
+def test_claims_a_cascade_and_precise_tags(real, name, loss, unit, max_risk, kept):
+    data = real(name)
+    arguments = {"loss": loss, "max_risk": max_risk, "units": data.get(unit)}
+    cert = rb.calibrate(data["scores"], data["labels"], **arguments)
+    assert cert.predict(data["scores"]).sum() == kept
+
+
+def test_sampled_answers(real):
+    data = real("answers")
+    cert = rb.calibrate(data["scores"], data["labels"], loss="no-hit", max_risk=0.2)
+    assert cert.lam == -0.074772909283638
+    check_counted_risk(cert, data)

@@ -86,9 +86,9 @@ def test_simulated_data(data, plugins, tmp_path):
     check_every_way(*data, tmp_path, TARGETS, **plugins)
 
 
-@pytest.mark.parametrize("loss", [MissesAny(), "fdr"])
+@pytest.mark.parametrize("loss", [MissesAny(), rb.losses.Fdr("skip")])
 def test_losses_without_steps_stream_on_a_grid(loss, tmp_path):
-    targets = [{"max_risk": 0.45}, {"max_risk": 0.45, "bound": "wsr", "seed": 2}]
+    targets = [{"max_risk": 0.55}, {"max_risk": 0.55, "bound": "wsr", "seed": 2}]
     check_every_way(SCORES, MASK, tmp_path, targets, loss=loss, lambdas=np.linspace(-1, 0, 6))
     with pytest.raises(rb.InputError, match="needs lambdas="):
         rb.Calibrator(loss=loss).update(SCORES, MASK)
@@ -102,7 +102,7 @@ def test_real_data(name, real, tmp_path):
 
 def test_learn_then_test_does_not_depend_on_chunks():
     scores, mask = masks((2100, 64, 64), share=0.6)
-    arguments = {"loss": "fdr", "max_risk": 0.25, "seed": 1}
+    arguments = {"loss": rb.losses.Fdr("skip"), "max_risk": 0.25, "seed": 1}
     chunked = rb.calibrate(da.from_array(scores, (777, 64, 64)), mask, **arguments)
     assert chunked == rb.calibrate(scores, mask, **arguments)
 

@@ -107,7 +107,7 @@ def test_it_says_when_the_rule_is_useless_or_the_grid_ends():
 
 def test_a_split_and_a_selection_are_counted():
     scores, mask = flags(4000)
-    cert = rb.calibrate(scores, mask, loss="fdr", max_risk=0.2, seed=0)
+    cert = rb.calibrate(scores, mask, loss="fdr", max_risk=0.2, seed=0, bound="bentkus")
     assert f"{cert.n:,} were used; {4000 - cert.n:,} were set aside" in str(cert)
     assert "does not apply" not in str(cert)
     cert = rb.calibrate(scores, mask, loss="fdr", max_risk=0.2, lambdas=np.linspace(-1.4, 0, 9))

@@ -322,3 +322,43 @@ class LooksAtItsNeighbours(rb.Family):
 
     def scores(self, outputs):
         return outputs - outputs.max(axis=1, keepdims=True)
+
+
+class FalseShare(rb.Loss):
+    task, direction, zero_when_empty = "multilabel", "neither", True
+
+    def __call__(self, labels, sets):
+        return (sets & ~labels).sum(axis=1) / np.maximum(sets.sum(axis=1), 1)
+
+
+@breaks("zero-when-empty")
+class NotZeroWhenEmpty(FalseShare):
+    zero_when_empty = True
+
+    def __call__(self, labels, sets):
+        return np.where(sets.any(axis=1), super().__call__(labels, sets), 1)
+
+
+@breaks("false-elements")
+class TrueForFalse(FalseShare):
+    def false_elements(self, labels):
+        return labels
+
+
+@breaks("error-rate-on")
+class HalfWrong(rb.Loss):
+    task, direction, error_rate_on = "binary", "neither", ("binary",)
+
+    def __call__(self, labels, sets):
+        return 0.5 * ~labels
+
+    def selected(self, sets):
+        return sets
+
+
+@breaks("answers-once")
+class AnswersOften(rb.Family):
+    task, answers_once = "multiclass", True
+
+    def scores(self, outputs):
+        return outputs

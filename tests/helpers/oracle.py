@@ -149,3 +149,28 @@ def large_fnr(scores, mask, max_risk, delta=0.1, bound="hoeffding"):
         else:
             failing = middle
     return -float(true[passing])
+
+
+def ladder(scores, is_wrong, max_risk, delta=0.1):
+    """Every threshold that the ladder passes, by testing each distinct score in turn."""
+    count, room = len(scores), [2]
+    while 3 * room[-1] < max_risk * count:
+        room.append(3 * room[-1])
+    later = 0.5 ** np.arange(len(room) - 1)
+    levels = [0.75 * delta, *(0.25 * delta * later / later.sum())] if len(later) else [delta]
+    thresholds = np.unique(scores[scores > -np.inf])[::-1]
+    selected = [(t, np.sum(scores >= t), np.sum(is_wrong[scores >= t])) for t in thresholds]
+    passed = set()
+    for errors, level in zip(room, levels, strict=True):
+        enough = (n for n in range(1, count) if binomial_cdf(errors - 1, n, max_risk) <= level)
+        rank = next(enough, count)
+        for threshold, size, wrong in selected:
+            if size >= rank and binomial_cdf(wrong, size, max_risk) > level:
+                break
+            if size >= rank:
+                passed.add(float(threshold))
+    return sorted(passed)
+
+
+def false_shares(mask, sets):
+    return (sets & ~mask).sum(axis=1) / np.maximum(sets.sum(axis=1), 1)

@@ -3,6 +3,9 @@
 import pytest
 
 from released import cases, facts
+from riskbound.engine import candidates
+from riskbound.engine.plan import Method
+from riskbound.engine.problem import Problem
 
 RECORDED = facts.read("results-0.1.0.json")
 
@@ -28,7 +31,13 @@ WRONG_EMPIRICAL_RISK = [
 
 
 @pytest.mark.parametrize("name", cases.CASES)
-def test_the_result_is_the_recorded_one(name):
+def test_the_result_is_the_recorded_one(name, monkeypatch):
+    # 0.1.0 had only the split for these losses, and took the edge of a valley. The changelog lists
+    # the better defaults, which other tests pin. The split itself must still do what it did.
+    if "fdr" in name or "selective-error" in name:
+        monkeypatch.setattr(Problem, "methods", {Method.SEARCH, Method.LEARN_THEN_TEST})
+    if name == "route: function that is not monotone":
+        monkeypatch.setattr(candidates, "_VALLEY_DEPTH", 1e9)
     found, recorded = cases.result(name), dict(RECORDED[name])
     if name in WRONG_MEAN_SIZE:
         recorded["mean_size"] = found["mean_size"]

@@ -2,7 +2,7 @@
 
 from riskbound.contracts.family import Family
 from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, Tail, is_monotone
-from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, offers, with_needs
+from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, declares, offers, with_needs
 from riskbound.contracts.schema import Schema
 from riskbound.contracts.task import Labels, MaskValues, Match, Shapes, Task
 
@@ -22,6 +22,7 @@ __all__ = [
     "Steps",
     "Tail",
     "Task",
+    "declares",
     "is_monotone",
     "offers",
     "with_needs",

@@ -139,3 +139,8 @@ def offers(plugin: Plugin, member: str) -> bool:
     """
     cls: type = type(plugin)
     return _class_offers(cls, member)
+
+
+def declares(plugin: Plugin, attribute: str) -> bool:
+    """Whether the plugin sets this attribute to true, and that can still be trusted."""
+    return offers(plugin, attribute) and bool(getattr(plugin, attribute))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from riskbound.contracts import Family, Loss, Plugin, Task, is_monotone, offers
+from riskbound.contracts import Family, Loss, Task, declares, is_monotone, offers
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure
 from riskbound.scoring.sets import is_elementwise
@@ -131,19 +131,15 @@ def _shortcut(measure: Measure, family: Family, task: Task) -> Shortcut | None:
         return None
     is_plain_share = (loss.lower, loss.upper) == (0, 1)
     if task.name in loss.error_rate_on:
-        answers_once = max(task.axes) == 1 or _declares(family, "answers_once")
+        answers_once = max(task.axes) == 1 or declares(family, "answers_once")
         is_covered = answers_once and is_plain_share and measure.level is None
         return Shortcut.ERROR_RATE if is_covered and offers(loss, "error_rate_on") else None
-    if not _declares(loss, "zero_when_empty") or (measure.level or 0) < 0:
+    if not declares(loss, "zero_when_empty") or (measure.level or 0) < 0:
         return None
     if offers(loss, "false_elements") and is_plain_share:
         return Shortcut.FALSE_ELEMENTS
     # An image has too many elements to call the loss for each.
     return Shortcut.ZERO_WHEN_EMPTY if max(task.axes) <= 2 else None
-
-
-def _declares(plugin: Plugin, attribute: str) -> bool:
-    return offers(plugin, attribute) and bool(getattr(plugin, attribute))
 
 
 def has_own_applies(loss: Loss) -> bool:

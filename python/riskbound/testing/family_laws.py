@@ -95,6 +95,12 @@ def elementwise(trial: Trial[Family]) -> None:
         )
 
 
+def answers_once(trial: Trial[Family]) -> None:
+    sets = trial.sets(np.inf)
+    if (too_large := kernels.count(sets) > 1).any():
+        raise Broken("It declares answers_once, but has this set.", set=sets[too_large.argmax()])
+
+
 def _checked(method: str, result: Array, like: Array) -> Array:
     name = f"the result of {method}"
     values = arrays.to_floats(result, name)

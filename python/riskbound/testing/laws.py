@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from riskbound.contracts import Loss, Plugin, is_monotone, offers
+from riskbound.contracts import Loss, Plugin, declares, is_monotone, offers
 from riskbound.engine.plan import Shortcut
 from riskbound.plugins import as_task, registry
 from riskbound.plugins.record import record_of
@@ -29,6 +29,10 @@ class Law(NamedTuple):
 
 def _is_scanned(loss: Loss, shortcut: str) -> bool:
     return offers(loss, shortcut) and is_monotone(loss) and loss.upper != math.inf
+
+
+def _is_swept(loss: Loss, task: str) -> bool:
+    return declares(loss, "zero_when_empty") and task not in loss.error_rate_on
 
 
 def _is_saved_by_parameters(plugin: Plugin, task: str) -> bool:
@@ -130,6 +134,34 @@ LAWS = (
         "the loss is 0 at the safe end",
         loss_laws.reaches_zero,
         lambda loss, task: loss.reaches_zero,
+    ),
+    Law(
+        "zero-when-empty",
+        _LOSS,
+        "the loss of an empty set is 0",
+        loss_laws.zero_when_empty,
+        _is_swept,
+    ),
+    Law(
+        "false-elements",
+        _LOSS,
+        "false_elements agrees with __call__",
+        loss_laws.false_elements_agree,
+        lambda loss, task: _is_swept(loss, task) and offers(loss, "false_elements"),
+    ),
+    Law(
+        "error-rate-on",
+        _LOSS,
+        "on the tasks in error_rate_on, it is 0 or 1, and selects the sets that are not empty",
+        loss_laws.error_rate,
+        lambda loss, task: offers(loss, "error_rate_on") and task in loss.error_rate_on,
+    ),
+    Law(
+        "answers-once",
+        _FAMILY,
+        "no set has more than one element",
+        family_laws.answers_once,
+        lambda family, task: declares(family, "answers_once"),
     ),
     Law(
         "round-trip",

@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskbound import _core
+from riskbound import _core, kernels
 from riskbound.contracts import Loss
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route, Shortcut
+from riskbound.engine.profiles.making_paths import Span, paths_of
 from riskbound.engine.profiles.making_steps import gather_steps
 from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.support.arrays import Floats, Mask
@@ -78,6 +79,37 @@ def reaches_zero(trial: Trial[Loss]) -> None:
             f"With the {'empty' if rises else 'full'} set, the loss of example {row} is "
             f"{_said(losses[row])}, not 0."
         )
+
+
+def zero_when_empty(trial: Trial[Loss]) -> None:
+    losses = trial.losses(np.zeros_like(trial.sets(math.inf)))
+    counted = trial.applicable.take(losses)
+    if (counted != 0).any():
+        raise Broken(f"With the empty set, a loss is {_said(counted[counted != 0][0])}, not 0.")
+
+
+def false_elements_agree(trial: Trial[Loss]) -> None:
+    route = Route(trial.family, [trial.plugin], Shortcut.FALSE_ELEMENTS)
+    paths = paths_of(route, Span(), trial.batch)
+    for lam in trial.lams:
+        sets = trial.sets(lam)
+        called, swept = trial.applicable.take(trial.losses(sets)), paths.losses_at(lam)
+        if (wrong := _differ(called, swept, trial.plugin)).any():
+            first = wrong.argmax()
+            raise Broken(
+                f"At λ = {lam + 0.0}, a loss is {_said(swept[first])} by false_elements, but "
+                f"{_said(called[first])} by __call__.",
+                set=trial.applicable.take(sets)[first],
+            )
+
+
+def error_rate(trial: Trial[Loss]) -> None:
+    for sets in map(trial.sets, trial.lams):
+        losses, sizes = map(trial.applicable.take, (trial.losses(sets), kernels.count(sets)))
+        is_right = np.where(sizes > 0, (losses == 0) | (losses == 1), np.isnan(losses))
+        if not is_right.all():
+            first = is_right.argmin()
+            raise Broken(f"The loss of a set of {sizes[first]} is {_said(losses[first])}.")
 
 
 def per_class(trial: Trial[Loss]) -> None:
