@@ -188,7 +188,7 @@ def test_false_elements_must_agree_with_the_loss():
         def false_elements(self, labels):
             return np.zeros_like(labels)
 
-    with pytest.raises(rb.PluginError, match="false_elements .* must agree"):
+    with pytest.raises(rb.PluginError, match=r"false_elements .* must agree"):
         rb.calibrate(SCORES, MASK, loss=Mistaken(), max_risk=0.3)
 
 

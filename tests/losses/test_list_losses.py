@@ -77,7 +77,7 @@ def test_a_query_with_no_true_item_puts_low_targets_out_of_reach():
 def test_gain_that_was_never_retrieved_is_missed():
     scores, gains = np.tile([0.9, 0.1, -np.inf], (200, 1)), np.tile([2, 1, 1], (200, 1))
     assert rb.calibrate(scores, gains, loss="missed-gain", max_risk=0.3).lam == -0.1
-    with pytest.raises(rb.NotCertifiable, match="mean loss of 0.25 .* finite floor"):
+    with pytest.raises(rb.NotCertifiable, match=r"mean loss of 0.25 .* finite floor"):
         rb.calibrate(scores, gains, loss="missed-gain", max_risk=0.2)
 
 

@@ -250,7 +250,7 @@ def test_the_listing_has_routes_sources_and_errors(install):
         "source": "acme-risk 1.0",
     }
     routes = [rows[name]["route"] for name in ("near-best", "miscoverage", "fdr", "holds")]
-    assert routes == ["scan", "scan", "ladder or sweep", "unknown"]
+    assert routes == ["scan", "scan", "sweep or ladder", "unknown"]
     assert len(listing["errors"]) == 2
     text = command("plugins").stdout
     assert "RuntimeError: [red]no GPU" in text
