@@ -1,7 +1,7 @@
 """Learn-then-Test on a table of losses: any candidates, and any number of risks."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from riskbound import parameters
 from riskbound.api.tables import scaled_losses
 from riskbound.bounds import Anytime, Bound, as_bound
+from riskbound.certificate import Selection as Selection
+from riskbound.certificate.contents import Candidates, Contents, Evidence, Result
+from riskbound.certificate.wording import table_loss_names
 from riskbound.engine import procedures
 from riskbound.engine.randomness import seed_for, split
 from riskbound.engine.target import Target
@@ -19,23 +22,6 @@ from riskbound.support.arrays import Array, Floats, Indices, Mask
 
 METHODS = ("holm", "bonferroni", "fixed-sequence", "split-fixed-sequence", "pareto")
 _LEARNING_METHODS = ("split-fixed-sequence", "pareto")
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """With probability 1 − δ, all the candidates in `safe` meet every risk, so any may be used."""
-
-    safe: Any
-    best: Any
-    is_safe: Mask
-    best_index: int
-    p_values: Floats
-    """Each candidate's largest over the risks, on the tested examples."""
-    risks: Floats
-    """Mean losses on the tested examples, of shape (candidates,) or (candidates, risks)."""
-    n: int
-    """The examples tested."""
-    seed: int | None
 
 
 def learn_then_test(
@@ -67,7 +53,7 @@ def learn_then_test(
       by it, so there an objective that is computed from these examples must be given per example.
       Ties go to the least conservative candidate.
 
-    Raises `NotCertifiable` if no candidate is safe.
+    The result can be saved and monitored. Raises `NotCertifiable` if no candidate is safe.
     """
     method = method.replace("_", "-") if isinstance(method, str) else method
     if method not in METHODS:
@@ -113,16 +99,39 @@ def learn_then_test(
     # The last key decides first: the lowest cost, then the most budget used, then the highest p.
     keys = -p_values[safe], -budget_used[safe], costs.mean(axis=0)[safe]
     best = int(safe[np.lexsort(keys)[0]])
-    is_array = isinstance(candidates, np.ndarray)
-    return Selection(
-        safe=candidates[safe] if is_array else [candidates[index] for index in safe],
-        best=candidates[best],
-        is_safe=is_safe,
-        best_index=best,
-        p_values=p_values,
-        risks=risks if table.has_risk_axis else risks[:, 0],
-        n=len(tested),
-        seed=seed,
+    judged = Candidates(candidates, best, is_safe, p_values, risks, table.has_risk_axis)
+    return Selection(_contents(table, judged, tested, method))
+
+
+def _contents(
+    table: "_CandidateLosses", candidates: Candidates, tested: Indices, method: str
+) -> Contents:
+    targets, best = table.targets, candidates.best_index
+    risks, evidence = [], []
+    for risk, name in enumerate(table_loss_names(len(targets))):
+        is_selective = table.is_selective(risk)
+        risks.append(f"expected {name}{' among the selected examples' if is_selective else ''}")
+        mean, count = float(candidates.risks[best, risk]), len(table.selected(tested, best, risk))
+        # The best was picked for its results, so no tighter bound than the target holds for it.
+        evidence.append(Evidence(mean, targets[risk].max_risk, count, is_selective))
+    return Contents(
+        family=None,
+        losses=(),
+        schema=None,
+        risks=tuple(risks),
+        max_risks=tuple(target.max_risk for target in targets),
+        delta=targets[0].delta,
+        bound=targets[0].bound,
+        method=f"Learn-then-Test by {method}",
+        seed=targets[0].seed,
+        examples=table.count,
+        grouping=None,
+        results=(
+            Result(math.nan, len(tested), tuple(evidence), set_aside=table.count - len(tested)),
+        ),
+        lowers=tuple(target.range.lower for target in targets),
+        uppers=tuple(target.range.upper for target in targets),
+        candidates=candidates,
     )
 
 
@@ -159,13 +168,20 @@ class _CandidateLosses:
         self._masked = None if masked is None else np.atleast_3d(masked)
         self.count, self.width = self._losses[0].shape
 
+    def is_selective(self, risk: int) -> bool:
+        return self._masked is not None and bool(self._masked[..., risk].any())
+
+    def selected(self, rows: Indices, candidate: int, risk: int) -> Indices:
+        """Those of these examples that count toward one risk of one candidate."""
+        return rows if self._masked is None else rows[~self._masked[rows, candidate, risk]]
+
     def judge(self, rows: Indices) -> _Judgement:
         """How the candidates do on these examples."""
         shape = self.width, len(self.targets)
         p_values, risks = np.empty(shape), np.empty(shape)
         for candidate, risk in np.ndindex(shape):
             target = self.targets[risk]
-            selected = rows if self._masked is None else rows[~self._masked[rows, candidate, risk]]
+            selected = self.selected(rows, candidate, risk)
             losses = target.for_bound(self._losses[risk][:, candidate][selected])
             p_values[candidate, risk] = target.test.p_value(losses)
             risks[candidate, risk] = target.mean_loss(losses) if len(selected) else np.nan
@@ -183,7 +199,8 @@ def _per_risk(values: Any, name: str, count: int) -> list[Any]:
 def _as_candidates(candidates: Any, width: int) -> Any:
     """An array or a list, so that they can be picked by position."""
     is_array = hasattr(candidates, "shape")
-    candidates = arrays.to_array(candidates, "candidates") if is_array else list(candidates)
+    # It is a copy, so that sorting the user's own later cannot change which are called safe.
+    candidates = arrays.to_array(candidates, "candidates").copy() if is_array else list(candidates)
     if len(candidates) != width:
         raise InputError(f"losses has {width} columns, but there are {len(candidates)} candidates")
     return candidates

@@ -75,7 +75,7 @@ def calibrate_table(
         examples=len(table),
         grouping=None,
         results=(Result(solution.lam, len(table), (target.evidence(solution.losses),)),),
-        upper=target.range.upper,
+        uppers=(target.range.upper,),
         lowers=(target.range.lower,),
     )
     return Certificate(contents)

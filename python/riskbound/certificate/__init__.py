@@ -3,5 +3,6 @@
 from riskbound.certificate.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation
 from riskbound.certificate.loading import load
+from riskbound.certificate.selection import Selection
 
-__all__ = ["Certificate", "Evaluation", "load"]
+__all__ = ["Certificate", "Evaluation", "Selection", "load"]

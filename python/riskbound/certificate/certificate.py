@@ -52,7 +52,7 @@ class Certificate:
         raise FrozenInstanceError(f"a certificate never changes, so {name} cannot be set")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Certificate, (self.contents,)
+        return type(self), (self.contents,)
 
     @property
     def lam(self) -> float:

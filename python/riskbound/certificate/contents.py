@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from riskbound import _core
 from riskbound.bounds import Bound
 from riskbound.contracts import Direction, Family, Loss, Schema
 from riskbound.data.weights import Weighting
 from riskbound.plugins.snapshot import Snapshot
+from riskbound.support.arrays import Floats, Indices, Mask
 from riskbound.support.names import Name
+
+_LONGEST_CANDIDATE = 160
+"""A candidate may be a prompt of many pages, of which so many characters are printed."""
 
 
 class Evidence:
@@ -105,6 +111,35 @@ class Survey(NamedTuple):
     """The float types whose rounding could raise the risk."""
 
 
+class Candidates(NamedTuple):
+    """What Learn-then-Test chose from in place of λ, and how each did on the tested examples."""
+
+    values: Any
+    """The user's own objects, in a list or an array."""
+    best_index: int
+    is_safe: Mask
+    p_values: Floats
+    risks: Floats
+    """Mean losses of shape (candidates, risks), and NaN where nothing was selected."""
+    has_risk_axis: bool
+    """The table of losses had an axis of risks, even if there is only one."""
+
+    @property
+    def best(self) -> Any:
+        return self.values[self.best_index]
+
+    def at(self, positions: Indices) -> Any:
+        """These candidates, in a new list or array."""
+        if isinstance(self.values, np.ndarray):
+            return self.values[positions]
+        return [self.values[position] for position in positions]
+
+    def best_in_words(self) -> str:
+        best = self.best
+        text = repr(best.tolist() if isinstance(best, np.ndarray | np.generic) else best)
+        return text if len(text) <= _LONGEST_CANDIDATE else f"{text[:_LONGEST_CANDIDATE]}..."
+
+
 @dataclass(frozen=True)
 class Contents:
     """The facts of a calibration. One from a table of losses has no family, losses or schema."""
@@ -124,8 +159,10 @@ class Contents:
     grouping: Literal["group", "class"] | None
     results: tuple[Result, ...]
     """One; or one for each group; or one for each class, in the order of the columns."""
-    upper: float | None = None
-    """The largest possible loss, where there is no loss to ask: for a table of losses."""
+    uppers: tuple[float, ...] = ()
+    """Each loss's largest value, where there is no loss to ask: for a table of losses."""
+    candidates: Candidates | None = None
+    """Those of `learn_then_test`. The one result is then that of the best, and its λ̂ is NaN."""
     direction: Direction | None = None
     """How the losses move as the sets grow, which says which way rounding is safe."""
     promises: tuple[str | None, ...] = ()

@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from riskbound.bounds import BOUNDS, Bound
-from riskbound.certificate import migration, wording
-from riskbound.certificate.contents import Contents, Evidence, Result, Survey
+from riskbound.certificate import candidates_document, migration, wording
+from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
 from riskbound.contracts import Schema
 from riskbound.contracts.scale import ROW_FORMS, Scale
@@ -21,7 +21,7 @@ from riskbound.support.names import as_name, as_names
 
 FORMAT_VERSION = 2
 
-FEATURES = frozenset({"units", "weights", "lower"})
+FEATURES = frozenset({"units", "weights", "lower", "candidates"})
 """The names that this version understands in a file's `requires`."""
 
 _NAME_TYPES = (str, int, float, bool)
@@ -34,7 +34,7 @@ _MOST_COLUMNS = 1 << 40
 
 def write(contents: Contents) -> dict[str, Any]:
     """The contents as JSON values, none of which is shared with the certificate."""
-    schema = contents.schema
+    schema, candidates = contents.schema, contents.candidates
     return {
         "format": "riskbound-certificate",
         "format_version": FORMAT_VERSION,
@@ -53,7 +53,7 @@ def write(contents: Contents) -> dict[str, Any]:
         "examples": contents.examples,
         "layout": None if schema is None else _write_schema(schema),
         "columns": None if schema is None else _list_or_null(schema.columns),
-        "upper": None if contents.upper is None else _write_real(contents.upper),
+        "upper": _write_uppers(contents.uppers),
         "grouping": contents.grouping,
         "results": list(map(_write_result, contents.results)),
         "direction": contents.direction,
@@ -64,6 +64,7 @@ def write(contents: Contents) -> dict[str, Any]:
         "grid_ends": contents.grid_ends and list(map(_write_real, contents.grid_ends)),
         "scale": schema and schema.scale and schema.scale._asdict(),
         "survey": None if contents.survey is None else _write_survey(contents.survey),
+        "candidates": None if candidates is None else candidates_document.write(candidates),
     }
 
 
@@ -72,6 +73,7 @@ def _features_used(contents: Contents) -> list[str]:
         "units": contents.rows is not None,
         "weights": contents.weighting is not None,
         "lower": any(contents.lowers),
+        "candidates": contents.candidates is not None,
     }
     return [feature for feature in is_used if is_used[feature]]
 
@@ -84,6 +86,11 @@ def _write_bound(bound: Bound) -> dict[str, Any]:
 
 def _write_real(value: float) -> float | str:
     return value if math.isfinite(value) else repr(value)
+
+
+def _write_uppers(uppers: tuple[float, ...]) -> Any:
+    written = list(map(_write_real, uppers))
+    return written[0] if len(written) == 1 else written or None
 
 
 def _list_or_null(values: tuple[Any, ...] | None) -> list[Any] | None:
@@ -134,7 +141,7 @@ def _write_counts(evidence: tuple[Evidence, ...]) -> list[dict[str, Any]] | None
 def _write_result(result: Result) -> dict[str, Any]:
     return {
         "group": result.group,
-        "lam": _write_real(result.lam),
+        "lam": None if math.isnan(result.lam) else _write_real(result.lam),
         "n": result.n,
         "certified": result.certified,
         "empirical_risks": [_write_real(evidence.risk) for evidence in result.evidence],
@@ -159,6 +166,11 @@ def read(document: Any) -> Contents:
     schema = None if is_from_table else _read_schema(root)
     grouping = root["grouping"].one_of(*_groupings_for(schema))
     losses = root["losses"].items(0 if is_from_table else len(max_risks))
+    candidates = _read_candidates(root, len(max_risks), is_from_table=is_from_table)
+    results = _read_results(root["results"], len(max_risks), grouping, schema)
+    for result, node in zip(results, root["results"].items(), strict=True):
+        is_as_needed = math.isnan(result.lam) == (candidates is not None)
+        node["lam"].require(is_as_needed, "a number, or null if there are candidates")
     return Contents(
         family=None if is_from_table else _read_plugin("family", root["family"]),
         losses=tuple(_read_plugin("loss", node) for node in losses),
@@ -171,8 +183,9 @@ def read(document: Any) -> Contents:
         seed=root["seed"].count(optional=True),
         examples=root["examples"].count(),
         grouping=grouping,
-        results=_read_results(root["results"], len(max_risks), grouping, schema),
-        upper=_read_above(root["upper"], lowers[0]) if is_from_table else root["upper"].of(NULL),
+        results=results,
+        uppers=_read_uppers(root["upper"], lowers, is_from_table=is_from_table),
+        candidates=candidates,
         direction=root["direction"].one_of("falls", "rises", "neither", None),
         promises=tuple(node.text(optional=True) for node in root["promises"].items()),
         rows=root["rows"].count(optional=True),
@@ -182,6 +195,22 @@ def read(document: Any) -> Contents:
         survey=_read_survey(root["survey"]),
         version=root["riskbound_version"].text(),
     )
+
+
+def _read_uppers(node: Node, lowers: list[float], *, is_from_table: bool) -> tuple[float, ...]:
+    if not is_from_table:
+        node.of(NULL)
+        return ()
+    nodes = [node] if len(lowers) == 1 else node.items(len(lowers))
+    return tuple(map(_read_above, nodes, lowers))
+
+
+def _read_candidates(root: Node, risks: int, *, is_from_table: bool) -> Candidates | None:
+    node = root["candidates"]
+    if node.value is None:
+        return None
+    node.require(is_from_table, "null, as there is a family")
+    return candidates_document.read(node, risks)
 
 
 def _read_grid_ends(node: Node) -> tuple[float, float] | None:
@@ -333,7 +362,8 @@ def _read_result(node: Node, risks: int, *, is_group: bool) -> Result:
         as_name(node["group"].of(*_NAME_TYPES), "groups") if is_group else node["group"].of(NULL)
     )
     evidence = tuple(_read_evidence(node, risk, risks) for risk in range(risks))
-    lam, certified = node["lam"].real(), node["certified"].of(bool)
+    lam = math.nan if node["lam"].value is None else node["lam"].real()
+    certified = node["certified"].of(bool)
     is_group_at_safe_end = is_group and math.isinf(lam)
     node["certified"].require(
         certified or is_group_at_safe_end, "true, except for a group at the safe end"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from riskbound.certificate import document, files
 from riskbound.certificate.certificate import Certificate
 from riskbound.certificate.contents import Contents
+from riskbound.certificate.selection import certificate_of
 from riskbound.errors import CertificateError
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses
 
@@ -20,6 +21,7 @@ def load(
     """Open a certificate. `family` and `loss` supply objects that are not registered.
 
     A missing family is an error here; a missing loss only where it is needed, as in `evaluate`.
+    What `learn_then_test` made comes back as a `Selection`.
     """
     with files.opened(path) as parsed:
         contents = document.read(parsed)
@@ -27,7 +29,7 @@ def load(
             contents = _with_family(contents, family)
         if loss is not None:
             contents = _with_losses(contents, loss)
-        certificate = Certificate(contents)
+        certificate = certificate_of(contents)
         if contents.family is not None:
             certificate.rule.check_fit()
             contents.family.check_unchanged()

@@ -29,6 +29,7 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
         "grid_ends": None,
         "scale": None,
         "survey": None,
+        "candidates": None,
         "format_version": 2,
         "requires": [],
         "family": None if root["family"].value is None else with_no_state(root["family"]),

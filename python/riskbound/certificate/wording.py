@@ -5,7 +5,7 @@ import re
 import sys
 
 from riskbound.bounds import Anytime
-from riskbound.certificate.contents import Contents, Evidence, Result, Survey
+from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
 from riskbound.contracts import Schema, Task
 from riskbound.data.weights import Weighting
 from riskbound.support.names import listed
@@ -22,10 +22,20 @@ _NEARLY_ALL = 0.8
 
 def rule(contents: Contents) -> str:
     """How to make a set."""
+    if contents.candidates is not None:
+        return _choice(contents.candidates)
     if contents.grouping:
         name = contents.family and contents.family.name
         return f"use the family {name!r} with each {contents.grouping}'s own λ"
     return _rule_at(contents, contents.results[0].lam)
+
+
+def _choice(candidates: Candidates) -> str:
+    best = f"use candidate {candidates.best_index}, which is {candidates.best_in_words()}"
+    safe, count = int(candidates.is_safe.sum()), len(candidates.is_safe)
+    if safe == 1:
+        return f"{best}; it is the only safe one of {count:,}"
+    return f"{best}; or any other of the {safe:,} that are safe, out of {count:,}"
 
 
 def _rule_at(contents: Contents, lam: float) -> str:
@@ -42,6 +52,11 @@ def _best_items(match: re.Match[str]) -> str:
     return "best items" if match[1] else "best item"
 
 
+def table_loss_names(count: int) -> list[str]:
+    """What the losses of a table are called. Several go by their positions on its last axis."""
+    return ["loss"] if count == 1 else [f"loss {position}" for position in range(count)]
+
+
 def guarantee(contents: Contents) -> str:
     """What is promised, and under which assumption."""
     limits = zip(contents.risks, contents.max_risks, strict=True)
@@ -56,6 +71,8 @@ def guarantee(contents: Contents) -> str:
         claim += f" in each {contents.grouping}"
     elif contents.grouping:
         claim += f" in every {contents.grouping} at once"
+    if contents.candidates is not None:
+        claim += " for every safe candidate at once"
     promise = f"{chance}, {claim}, on new examples drawn independently from the same distribution"
     if contents.weighting is not None:
         promise += f". {_weighting(contents.weighting)}"
@@ -85,17 +102,21 @@ def summary(contents: Contents) -> str:
     if schema is not None and survey is not None:
         parts.append(("Sets", _sets(survey, schema.task)))
     parts.append(("Method", _method(contents)))
-    if not contents.grouping:
+    if contents.candidates is not None:
+        parts.append(("Evidence", _evidence_of_best(contents.candidates, contents.results[0])))
+    elif not contents.grouping:
         parts.append(("Evidence", _evidence(contents.results[0])))
     parts += [("Beware", caution) for caution in _cautions(contents)]
     lines = [f"{heading + ':':{_HEADING_WIDTH}}{text}." for heading, text in parts]
-    return _printable("\n".join([*lines, *_groups(contents)]))
+    text = "\n".join([*lines, *_groups(contents)])
+    # A selection has no λ of its own, so any in its text is the user's.
+    return _printable(text.replace("λ", "lambda") if contents.candidates is None else text)
 
 
 def _printable(text: str) -> str:
     """Text that a Windows console or a log file takes too, whatever names the user has given."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.replace("λ", "lambda").encode(encoding, "backslashreplace").decode(encoding)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _data(schema: Schema) -> str:
@@ -218,6 +239,12 @@ def _evidence(result: Result) -> str:
     if effective is not None:
         n += f" (effective sample size {effective:,.0f})"
     return f"λ = {result.lam!r}, n = {n}, risk {risks}, upper bound {bounds}"
+
+
+def _evidence_of_best(candidates: Candidates, result: Result) -> str:
+    risks = " and ".join(_risk(evidence, result.n) for evidence in result.evidence)
+    p_value = candidates.p_values[candidates.best_index]
+    return f"n = {result.n:,}, risk {risks}, p = {p_value:.3g}"
 
 
 def _risk(evidence: Evidence, n: int) -> str:

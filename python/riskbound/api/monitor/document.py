@@ -9,6 +9,7 @@ from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, WEALTH, Ledger,
 from riskbound.certificate import Certificate
 from riskbound.certificate import document as certificate_document
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
+from riskbound.certificate.selection import certificate_of
 from riskbound.data.mask_values import ValuesSeen
 from riskbound.support.arrays import Floats, Shape
 
@@ -88,7 +89,7 @@ def read(document: Any) -> Saved:
     )
     uppers = tuple(upper.real() for upper in root["uppers"].items(risks))
     seen = _values_seen(root["mask_values"])
-    return Saved(Certificate(contents), root["delta"].real(), uppers, ledger, seen)
+    return Saved(certificate_of(contents), root["delta"].real(), uppers, ledger, seen)
 
 
 def _values_seen(node: Node) -> ValuesSeen:

@@ -25,7 +25,10 @@ def loss_table(losses: Any, ranges: Sequence[Range]) -> Floats:
     values, risks = np.atleast_1d(arrays.to_numeric(values, "losses")), len(ranges)
     if values.shape not in ((0,), (len(values), risks)) and (values.ndim, risks) != (1, 1):
         form = "(examples,)" if risks == 1 else f"(examples, {risks}), a column for each risk"
-        raise InputError(f"losses must have the shape {form}; got {values.shape}")
+        raise InputError(
+            f"losses must have the shape {form}; got {values.shape}. Pass only those of the one λ "
+            "or candidate that is in use"
+        )
     values = values.reshape(-1, risks)
     skipped = np.ma.getmaskarray(losses if is_masked else values).reshape(values.shape)
     # A masked entry must pass the check of the range, which need not hold 0.

@@ -13,6 +13,7 @@ from riskbound.api.monitor import document, given_losses
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
 from riskbound.certificate import Certificate, evaluation, files
 from riskbound.certificate.evaluation import ExampleLosses
+from riskbound.certificate.wording import table_loss_names
 from riskbound.contracts import Loss
 from riskbound.data.ids import as_text, checked_ids
 from riskbound.data.mask_values import ValuesSeen, seen_together
@@ -48,12 +49,14 @@ class Monitor:
 
     While every risk stays within its limit, the chance that the alarm ever fires is at most
     `delta`, however long the stream and however often you look. It can be pickled, and updated
-    from threads.
+    from threads. `cert` may also be the `Selection` that `learn_then_test` returns.
     """
 
     def __init__(self, cert: Certificate, *, delta: float = 0.1) -> None:
         if not isinstance(cert, Certificate):
-            raise TypeError(f"cert must come from rb.calibrate or rb.load, got {cert!r:.60}")
+            raise TypeError(
+                f"cert must come from rb.calibrate, rb.learn_then_test or rb.load, got {cert!r:.60}"
+            )
         self._certificate, self._delta = cert, check_delta(delta)
         self._losses = cert.losses
         self._uppers = _uppers(cert, self._losses)
@@ -77,18 +80,20 @@ class Monitor:
 
         They come as at calibration, but each unit must be whole within one batch.
         """
-        if self._certificate.contents.family is None:
+        contents = self._certificate.contents
+        if contents.family is None:
+            in_use = "at its .lam" if contents.candidates is None else "with the candidate in use"
             raise InputError(
                 "this certificate was made from a table of losses, so it cannot score outputs; "
-                "pass each example's loss at its .lam to update_losses()"
+                f"pass each example's loss {in_use} to update_losses()"
             )
         if is_empty(outputs) and is_empty(labels):
             return self
-        rule, weighting = self._certificate.rule, self._certificate.contents.weighting
+        rule, weighting = self._certificate.rule, contents.weighting
         self._check_as_calibrated(units, sample_weight)
         rows = RowData(groups, units, sample_weight, extras)
         dataset = rule.open_labelled(outputs, labels, rows, self._losses, weighting)
-        for loss in self._certificate.contents.losses:
+        for loss in contents.losses:
             loss.check_unchanged()
         entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
         return self._add(entries, dataset.examples, units, dataset.values_seen)
@@ -100,7 +105,7 @@ class Monitor:
 
         In a masked array, masked entries are skipped. `groups` holds each one's group or class.
         `units` and `sample_weight` are as in `update`, but for a pooled risk the weights are the
-        numbers of true elements.
+        numbers of true elements. For a `Selection`, pass the losses of the one candidate in use.
         """
         table = given_losses.loss_table(losses, self._ranges)
         if not len(table):
@@ -219,7 +224,8 @@ class Monitor:
         return tuple(sorted(fired, key=lambda watch: watch.alarm_at or 0))
 
     def _loss_names(self) -> list[str]:
-        return [loss.name for loss in self._certificate.contents.losses] or ["loss"]
+        contents = self._certificate.contents
+        return [loss.name for loss in contents.losses] or table_loss_names(len(contents.risks))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the evidence over time: a line for each risk, at its highest over the groups."""
@@ -294,8 +300,7 @@ def _ends_of(units: Any) -> tuple[str | None, str | None]:
 
 def _uppers(certificate: Certificate, losses: Sequence[Loss]) -> tuple[float, ...]:
     """The largest value of each loss, by which the bets are sized."""
-    of_table = certificate.contents.upper
-    uppers = [loss.upper for loss in losses] or [1.0 if of_table is None else of_table]
+    uppers = [loss.upper for loss in losses] or certificate.contents.uppers
     if math.inf in uppers:
         raise InputError(
             "an unbounded loss cannot be monitored, as the bets are sized by its range; "
