@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from riskbound.bounds import Bound
-from riskbound.certificate import document, evaluation, files, wording
+from riskbound.certificate import document, evaluation, files, set_names, wording
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss
+from riskbound.data import token_batches
 from riskbound.data.row_data import RowData
+from riskbound.data.token_batches import Labelled
 from riskbound.data.weights import UNLIMITED
-from riskbound.errors import InputError
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
 
@@ -180,26 +181,30 @@ class Certificate:
         A data frame's columns are matched by name, and its sets are in its own order. `units`
         says which flat scores make one list, and `extras` holds whatever the family needs.
         """
-        return self.rule.predict(outputs, groups, units, extras)
+        rule = self.rule
+        if not token_batches.are_batches(rule.schema, outputs):
+            return rule.predict(outputs, groups, units, extras)
+        rows = token_batches.rows_of_sequences(RowData(groups, units, None, extras), outputs)
+        sequences = token_batches.sequences_in(outputs, "outputs")
+        sets = rule.predict(sequences, rows.groups, rows.units, rows.extras)
+        return token_batches.as_batches(sets, outputs)
 
-    def predict_names(self, outputs: Any, groups: Any = None, *, extras: Any = None) -> list[Any]:
-        """Each set as a list of class names or, if there are none, of positions."""
+    def predict_names(
+        self, outputs: Any, groups: Any = None, *, extras: Any = None, attention_mask: Any = None
+    ) -> list[Any]:
+        """Each set as a list of class names or, if there are none, of positions.
+
+        A sequence of tokens has such a list for each token, but for those whose `attention_mask`
+        is 0. A list of padded batches gives one list of all their sequences.
+        """
         schema = self._rule.schema
-        if not schema.task.sets_are_classes:
-            raise InputError(
-                f"sets of names need scores (n, K), but the task is {schema.task.name}"
-            )
+        set_names.check_has_names(schema, attention_mask)
         sets = self.predict(outputs, groups, extras=extras)
-        sets = sets if isinstance(sets, list) else np.asarray(sets)
-
-        names = self._rule.column_names(outputs)
-
-        def names_in(row: Any) -> list[Any]:
-            positions: list[int] = np.flatnonzero(row).tolist()
-            return [names[at] for at in positions] if names else positions
-
-        is_one_example = isinstance(sets, np.ndarray) and sets.ndim == 1
-        return names_in(sets) if is_one_example else list(map(names_in, sets))
+        if token_batches.are_batches(schema, outputs):
+            sets = token_batches.sequences_in(sets, "outputs")
+            if attention_mask is not None:
+                attention_mask = token_batches.sequences_in(attention_mask, "attention_mask")
+        return set_names.named(sets, schema, self._rule.column_names(outputs), attention_mask)
 
     def evaluate(
         self,
@@ -217,8 +222,9 @@ class Certificate:
         weighting = self._found.weighting
         if sample_weight is not None and not (weighting and weighting.is_pooled):
             weighting = UNLIMITED
-        rows = RowData(groups, units, sample_weight, extras)
-        dataset = self.rule.open_labelled(outputs, labels, rows, self._losses, weighting)
+        given = Labelled(outputs, labels, RowData(groups, units, sample_weight, extras))
+        given = token_batches.unbatched_like(self._rule.schema, given)
+        dataset = self.rule.open_labelled(*given, self._losses, weighting)
         return evaluation.evaluate(self._rule, self._losses, dataset, weighting)
 
     @cached_property

@@ -7,8 +7,10 @@ import sys
 from riskbound.bounds import Anytime
 from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
 from riskbound.contracts import Schema, Task
+from riskbound.data.token_batches import is_of_sequences
 from riskbound.data.weights import Weighting
 from riskbound.support.names import listed
+from riskbound.support.padding import PADDING
 from riskbound.support.words import percent, plural
 
 _GROUPS_SHOWN = 20
@@ -85,6 +87,8 @@ def guarantee(contents: Contents) -> str:
 
 def _weighting(weighting: Weighting) -> str:
     limit = f"{weighting.max_weight:.12g}"
+    if weighting.is_pooled and weighting.max_weight == 1:
+        return "The mean is pooled within each example, and every example counts once"
     if weighting.is_pooled:
         return f"The mean is pooled: each counts by its true elements, up to {limit}"
     return f"This is for the weighted distribution, with weights of at most {limit}"
@@ -95,12 +99,15 @@ def summary(contents: Contents) -> str:
     schema, survey = contents.schema, contents.survey
     parts = [("Rule", rule(contents)), ("Guarantee", guarantee(contents))]
     in_each = f"for each {contents.grouping}, " if contents.grouping else ""
-    parts += [("That is", in_each + promise) for promise in contents.promises if promise]
+    is_pooled = contents.weighting is not None and contents.weighting.is_pooled
+    whole = "unit" if is_pooled and contents.rows is not None else "sequence"
+    promises = [_for_tokens(promise, schema, whole) for promise in contents.promises if promise]
+    parts += [("That is", in_each + promise) for promise in promises]
     if schema is not None:
         parts.append(("Data", _data(schema)))
-    parts.append(("Examples", _examples(contents)))
+    parts.append(("Examples", _for_tokens(_examples(contents), schema)))
     if schema is not None and survey is not None:
-        parts.append(("Sets", _sets(survey, schema.task)))
+        parts.append(("Sets", _for_tokens(_sets(survey, schema.task), schema)))
     parts.append(("Method", _method(contents)))
     if contents.candidates is not None:
         parts.append(("Evidence", _evidence_of_best(contents.candidates, contents.results[0])))
@@ -111,6 +118,17 @@ def summary(contents: Contents) -> str:
     text = "\n".join([*lines, *_groups(contents)])
     # A selection has no λ of its own, so any in its text is the user's.
     return _printable(text.replace("λ", "lambda") if contents.candidates is None else text)
+
+
+def _is_of_padded_tokens(schema: Schema | None) -> bool:
+    return schema is not None and is_of_sequences(schema) and schema.ignore == PADDING
+
+
+def _for_tokens(words: str, schema: Schema | None, noun: str = "sequence") -> str:
+    """The task words its examples as maps of classes, not knowing that these are sequences."""
+    if not _is_of_padded_tokens(schema):
+        return words
+    return re.sub(r"\b(a|each) map\b", rf"\1 {noun}", words)
 
 
 def _printable(text: str) -> str:
@@ -187,6 +205,11 @@ def _cautions(contents: Contents) -> list[str]:
     cautions = []
     if contents.survey is not None:
         cautions += _useless_sets(contents.survey, wants_small=contents.direction == "falls")
+    if _depends_on_cuts(contents):
+        cautions.append(
+            "a unit's loss is the mean over its sequences, however many tokens each has. For a "
+            'miss rate over all its tokens, pass average="pooled", max_weight=1'
+        )
     lams = {result.lam for result in contents.results if result.certified}
     if contents.grid_ends is not None and not lams.isdisjoint(contents.grid_ends):
         low, high = contents.grid_ends
@@ -195,6 +218,18 @@ def _cautions(contents: Contents) -> list[str]:
             "so a wider or finer one may give better sets"
         )
     return cautions
+
+
+def _depends_on_cuts(contents: Contents) -> bool:
+    """Whether the risk would be another if the documents were cut into other sequences."""
+    is_plain_mean = contents.rows is not None and contents.weighting is None
+    if not (is_plain_mean and _is_of_padded_tokens(contents.schema)):
+        return False
+    # Whether there is any miss at all does not depend on how the misses are averaged.
+    records = [loss.record for loss in contents.losses]
+    return any(
+        each.name != "exceeds" or (each.parameters or {}).get("level") != 0 for each in records
+    )
 
 
 def _useless_sets(survey: Survey, *, wants_small: bool) -> list[str]:

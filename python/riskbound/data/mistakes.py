@@ -9,8 +9,12 @@ from riskbound.data.columns import Column
 from riskbound.data.frames import headers_of
 from riskbound.errors import InputError
 from riskbound.support import arrays
-from riskbound.support.arrays import Floats, Mask
+from riskbound.support.arrays import Array, Floats, Mask
 from riskbound.support.names import listed
+
+INTO_SEQUENCES = (
+    "Pass the sequences: [row for batch in logits for row in batch], and the same for the labels"
+)
 
 _FEWEST_BATCHES = 3
 """Of two examples, the second is often the shorter by chance."""
@@ -31,24 +35,38 @@ _NEGLIGIBLE = 0.05
 """The others also sum to 1 without a class that is never more likely than this."""
 
 
+class Sequences(list[Array]):
+    """Examples that were taken out of their batches, and so are known not to be batches."""
+
+
 def check_not_batches(outputs: Column, *, is_all: bool) -> None:
-    """Refuse a list of equal arrays and a shorter last one, which an inference loop leaves."""
+    """Refuse a list of equally long arrays and a shorter last one, as an inference loop leaves."""
     examples = outputs.data
+    if isinstance(examples, Sequences):
+        return
     fewest = _FEWEST_BATCHES if is_all else _FEWEST_IN_A_STREAM
     if not isinstance(examples, list | tuple) or len(examples) < fewest:
         return
     if not is_all and len(outputs.shape) == 2:
         return  # Lists of items are often all cut off at one length.
     usual, last = outputs.shape[1:], arrays.to_array(examples[-1], "outputs").shape
-    if not (last and usual and 0 < last[0] < usual[0] and last[1:] == usual[1:]):
+    if not (last and usual and 0 < last[0] < usual[0] and last[2:] == usual[2:]):
         return
-    if all(tuple(np.shape(example)) == usual for example in examples[:-1]):
-        raise InputError(
-            f"the outputs look like {len(examples)} batches of {usual[0]}, the last of {last[0]}, "
-            "and each batch would count as one example. Concatenate them, and the labels, with "
-            "np.concatenate(...). If each array really "
-            "is one example, move the last one to the front, in both lists"
-        )
+    shapes = {tuple(np.shape(example)) for example in examples[:-1]}
+    # Batches of sequences are each padded to a length of their own, on their second axis.
+    if any(shape[:1] != usual[:1] or shape[2:] != usual[2:] for shape in shapes):
+        return
+    if shapes == {usual} and last[1:] == usual[1:]:
+        fix = "Concatenate them, and the labels, with np.concatenate(...)"
+    elif len(shapes) > 1:
+        fix = INTO_SEQUENCES
+    else:
+        return  # Images of one size, and a single one of another, show no sign of padding.
+    raise InputError(
+        f"the outputs look like {len(examples)} batches of {usual[0]}, the last of {last[0]}, "
+        f"and each batch would count as one example. {fix}. If each array really is one example, "
+        "move the last one to the front, in both lists"
+    )
 
 
 def check_one_scale(outputs: Column) -> None:

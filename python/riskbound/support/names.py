@@ -1,7 +1,7 @@
 """The names of classes and groups: checking them, and finding them among others."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
@@ -39,11 +39,34 @@ def as_names(classes: Any, argument: str = "classes") -> tuple[Name, ...]:
     """Distinct names, in their order."""
     if isinstance(classes, str | set | frozenset) or not hasattr(classes, "__iter__"):
         raise InputError(f"{argument} must list the names in order, got {classes!r}")
+    if isinstance(classes, Mapping):
+        classes = _in_order_of_ids(classes, argument)
     names = tuple(as_name(name, argument) for name in classes)
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{argument} names {name!r} {count} times")
     return names
+
+
+def _in_order_of_ids(mapping: Mapping[Any, Any], argument: str) -> list[Name]:
+    """The names in a model's `id2label` or `label2id`. From JSON, the ids are text."""
+    ids = list(map(str, range(len(mapping))))
+    for pairs in mapping.items(), [(value, key) for key, value in mapping.items()]:
+        name_of = {str(position): name for position, name in pairs}
+        if name_of.keys() != set(ids):
+            continue
+        names = [as_name(name_of[position], argument) for position in ids]
+        if are_numbers(names) and list(map(str, names)) != ids:
+            raise InputError(
+                f"{argument} has numbers both as ids and as names, so a label could be either. "
+                f"If the labels are the ids, leave {argument}= out; if they are the names, pass a "
+                "list of those in the order of the columns"
+            )
+        return names
+    raise InputError(
+        f"{argument} must list the names in order, or map each of 0 to {len(mapping) - 1} to a "
+        f"name as id2label does; got the keys {listed(list(mapping))}"
+    )
 
 
 def are_numbers(classes: Sequence[Name]) -> bool:

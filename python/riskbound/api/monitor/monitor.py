@@ -19,6 +19,7 @@ from riskbound.data.ids import as_text, checked_ids
 from riskbound.data.mask_values import ValuesSeen, seen_together
 from riskbound.data.opening import is_empty
 from riskbound.data.row_data import RowData
+from riskbound.data.token_batches import Labelled, unbatched_like
 from riskbound.engine.target import check_delta
 from riskbound.errors import CertificateError, InputError
 from riskbound.scoring.ranges import Range
@@ -91,12 +92,13 @@ class Monitor:
             return self
         rule, weighting = self._certificate.rule, contents.weighting
         self._check_as_calibrated(units, sample_weight)
-        rows = RowData(groups, units, sample_weight, extras)
-        dataset = rule.open_labelled(outputs, labels, rows, self._losses, weighting)
+        given = Labelled(outputs, labels, RowData(groups, units, sample_weight, extras))
+        given = unbatched_like(rule.schema, given)
+        dataset = rule.open_labelled(*given, self._losses, weighting)
         for loss in contents.losses:
             loss.check_unchanged()
         entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
-        return self._add(entries, dataset.examples, units, dataset.values_seen)
+        return self._add(entries, dataset.examples, given.rows.units, dataset.values_seen)
 
     def update_losses(
         self, losses: Any, groups: Any = None, *, units: Any = None, sample_weight: Any = None
