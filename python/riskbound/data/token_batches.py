@@ -154,7 +154,7 @@ def _have_shapes_of_batches(outputs: Any, labels: Any, tasks: Sequence[Task]) ->
     if len(label_shape) != 2 or shape[:2] != label_shape or len(shape) > 3:
         return False
     has_classes = len(shape) == 3 and shape[2] > 1
-    return (LabelMap() if has_classes else Lists()) in tasks
+    return any(isinstance(task, LabelMap if has_classes else Lists) for task in tasks)
 
 
 def _look_padded(is_padding: Sequence[Array]) -> bool:

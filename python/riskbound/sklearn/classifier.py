@@ -1,33 +1,27 @@
 """The estimator that trains or takes a classifier, and calibrates it."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.base import ClassifierMixin
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from riskbound.api.calibrate import calibrate
-from riskbound.bounds import Anytime, Bound
+from riskbound.bounds import Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
-from riskbound.data.frames import check_same_rows
 from riskbound.data.row_data import RowData
-from riskbound.data.weights import Weighting
-from riskbound.engine.problem import Problem
-from riskbound.errors import InputError, NotCertifiable, with_row_numbers
-from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
-from riskbound.sklearn import frames, targets, training
-from riskbound.sklearn.rows import CheckedRows
+from riskbound.errors import InputError, with_row_numbers
+from riskbound.plugins import FamilyLike, LossLike
+from riskbound.sklearn import targets
 from riskbound.sklearn.scores import ScoreReader, check_can_score
+from riskbound.sklearn.wrapper import Wrapper
 from riskbound.support.arrays import Array, Mask
 
 
-class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     """Calibrates a classifier's scores on rows that it was not fitted on.
 
     - `estimator`: an unfitted classifier, which `fit` trains on a random part of the rows; or a
@@ -89,79 +83,30 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         The last three are as in `rb.calibrate`. The split keeps units whole, and the estimator is
         trained with the weights if its `fit` takes them.
         """
-        losses, family = as_losses(self.loss), as_family(self.family)
-        seed = training.as_seed(self.random_state)
-        target: dict[str, Any] = {
-            "max_risk": self.max_risk,
-            "delta": self.delta,
-            "bound": self.bound,
-            "lambdas": self.lambdas,
-            "seed": seed,
-        }
-        # Bad settings should be refused before a long training, not after it.
-        weighting = Weighting.of(self.max_weight, self.average)
-        problem = Problem.of(
-            losses, family, weighting=weighting, has_units=units is not None, **target
-        )
-        if isinstance(problem.targets[0].bound, Anytime) and not self._is_given_fitted():
-            raise InputError(
-                "the anytime bound covers repeated looks at one model, but each fit would train "
-                "another. Train the estimator once, and wrap it in FrozenEstimator"
-            )
-        shared_tasks(losses, family)
         check_can_score(self.estimator, self.response_method)
-
-        given = RowData(None, units, sample_weight, extras)
-        check_same_rows({"X": X, "y": y, **given.by_name()})
-        feature_names, label_names = frames.column_names(X), frames.column_names(y)
-        X, y = indexable(X, targets.as_targets(y))
-        all_labels, is_multilabel = y, y.ndim == 2
-        checked = CheckedRows.of(given, len(y), [family, *losses], weighting)
-        if self._is_given_fitted():
-            model, rows = training.copy_of_fitted(self.estimator), np.arange(len(y))
-            if hasattr(model, "feature_names_in_"):
-                feature_names = list(model.feature_names_in_)
-                X = _features_in_order(X, feature_names, model)
-        else:
+        rows = RowData(None, units, sample_weight, extras)
+        job = self._job(X, y, rows, targets.as_targets, self.average)
+        if not self._is_given_fitted():
             # A missing pos_label, too, is refused before the training.
-            self._positive(np.unique(y), all_labels, losses, family)
-            model, rows = training.train_on_part(
-                self.estimator, X, y, checked, self.calibration_size, seed
-            )
-            X, y = _safe_indexing(X, rows), y[rows]
+            self._positive(np.unique(job.y), job.y, job.losses, job.family)
 
-        reader = ScoreReader.of(model, X, self.response_method, is_multilabel=is_multilabel)
+        held_out = self._held_out(job)
+        (fitted,) = held_out.fitted
+        model, X, y = fitted.model, fitted.features(held_out.X), held_out.y
+        reader = ScoreReader.of(model, X, self.response_method, is_multilabel=y.ndim == 2)
         classes = targets.fitted_classes(model, y)
-        with with_row_numbers(rows):
+        with with_row_numbers(held_out.rows):
             targets.check_labels_known(y, classes)
-        positive = self._positive(classes, all_labels, losses, family)
+        positive = self._positive(classes, job.y, job.losses, job.family)
         outputs, names = reader.read(model, X), classes
         if positive is not None:
             # A binary certificate names the negative class first.
             outputs, names = outputs[:, positive], classes[[1 - positive, positive]]
-        groups = "class" if self.per_class else None
-        try:
-            with with_row_numbers(rows):
-                self.certificate_ = calibrate(
-                    outputs,
-                    y,
-                    loss=losses,
-                    family=family,
-                    classes=names,
-                    groups=groups,
-                    max_weight=self.max_weight,
-                    average=self.average,
-                    **checked.arguments_for(rows),
-                    **target,
-                )
-        except (InputError, NotCertifiable) as error:
-            error.add_note(self._calibration_note(model, reader, len(rows)))
-            raise
+        notes, groups = self._notes(model, reader, len(y)), "class" if self.per_class else None
+        certificate = self._calibrated(job, held_out, outputs, notes, classes=names, groups=groups)
 
-        self.estimator_, self.classes_ = model, classes
-        self.calibration_rows_, self.seed_ = rows, seed
-        self._score_reader, self._positive_column = reader, positive
-        self._feature_names, self._label_names = feature_names, label_names
+        self._keep(job, held_out, certificate)
+        self.classes_, self._score_reader, self._positive_column = classes, reader, positive
         return self
 
     def _positive(
@@ -188,23 +133,17 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             "each class, pass per_class=True"
         )
 
-    def _calibration_note(self, model: Any, reader: ScoreReader, count: int) -> str:
-        """What the words in an error from `rb.calibrate` mean for a user of this class."""
-        note = f"The outputs are the estimator's {reader.method} on {count:,} rows."
-        if not self._is_given_fitted():
-            note += " To hold out more rows, raise calibration_size."
+    def _notes(self, model: Any, reader: ScoreReader, count: int) -> list[str]:
+        notes = [f"The outputs are the estimator's {reader.method} on {count:,} rows."]
         if not hasattr(model, "predict_proba"):
-            note += " If probabilities are needed, wrap the estimator in CalibratedClassifierCV."
+            notes += ["If probabilities are needed, wrap the estimator in CalibratedClassifierCV."]
         if self.per_class:
-            note += " per_class=True stands for groups='class'."
-        return note
-
-    def _is_given_fitted(self) -> bool:
-        return self.prefit or isinstance(self.estimator, FrozenEstimator)
+            notes += ["per_class=True stands for groups='class'."]
+        return notes
 
     def _features(self, X: Any) -> Any:
         check_is_fitted(self)
-        return _features_in_order(X, self._feature_names, self.estimator_)
+        return self._fitted[0].features(X)
 
     def outputs(self, X: Any) -> Array:
         """The scores as `certificate_` takes them, for its own methods or for an `rb.Monitor`."""
@@ -214,9 +153,7 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
 
     def predict_set(self, X: Any, *, extras: Any = None) -> Mask:
         """The certified sets: a row for each example and a column for each of `classes_`."""
-        outputs = self.outputs(X)
-        check_same_rows({"X": X, **RowData(extras=extras).by_name()})
-        sets: Mask = self.certificate_.predict(outputs, extras=extras)
+        sets: Mask = self._sets(X, self.outputs(X), extras)
         if self._positive_column is None:
             return sets
         decided_column = np.where(sets, self._positive_column, 1 - self._positive_column)
@@ -239,12 +176,10 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
     ) -> Evaluation:
         """The risk and the mean set size on labelled rows, which come as in `fit`."""
-        outputs = self.outputs(X)
-        check_same_rows({"X": X, "y": y, **RowData(None, units, sample_weight, extras).by_name()})
-        y = targets.as_targets(frames.in_order(y, self._label_names, "y"))
+        y = targets.as_targets(self._as_in_fit(X, y, RowData(None, units, sample_weight, extras)))
         targets.check_labels_known(y, self.classes_)
         return self.certificate_.evaluate(
-            outputs, y, units=units, sample_weight=sample_weight, extras=extras
+            self.outputs(X), y, units=units, sample_weight=sample_weight, extras=extras
         )
 
     def _has_predict_proba(self) -> bool:
@@ -271,23 +206,9 @@ class RiskControlledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         # that a multi-label predict_proba returns, as `classes_` here is no such list.
         return self.outputs(X)
 
-    @property
-    def n_features_in_(self) -> int:
-        return int(self.estimator_.n_features_in_)
-
-    @property
-    def feature_names_in_(self) -> Array:
-        return np.asarray(self.estimator_.feature_names_in_)
-
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        tags.input_tags = deepcopy(inner.input_tags)
         if inner.classifier_tags is not None:
             tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
             tags.classifier_tags.multi_label = inner.classifier_tags.multi_label
         return tags
-
-
-def _features_in_order(X: Any, names: frames.ColumnNames, model: Any) -> Any:
-    # A model that keeps the names checks them, and knows which columns it can do without.
-    return frames.in_order(X, names, "X", may_lack=hasattr(model, "feature_names_in_"))

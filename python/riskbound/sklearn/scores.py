@@ -61,7 +61,7 @@ def check_can_score(estimator: Any, response_method: str) -> None:
     if is_regressor(estimator):
         raise InputError(
             f"estimator must be a classifier with {' or '.join(_METHODS)}, but it is a regressor. "
-            "For intervals, pass its predictions to rb.calibrate with family='interval'"
+            "For intervals, use RiskControlledRegressor"
         )
 
 

@@ -28,11 +28,6 @@ This leaves room for the chance variation of two classes that are equally common
 
 def as_targets(y: Any) -> Array:
     """One class for each row, or a dense multi-label indicator."""
-    if y is None:
-        # scikit-learn's estimator checks look for these words.
-        raise InputError(
-            "RiskControlledClassifier requires y to be passed, but the target y is None"
-        )
     y = check_array(y, accept_sparse="csr", ensure_2d=False, dtype=None, input_name="y")
     if hasattr(y, "toarray"):
         y = y.toarray()

@@ -2,12 +2,13 @@
 
 import secrets
 import warnings
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import ShuffleSplit
 from sklearn.utils import _safe_indexing, check_random_state
@@ -52,15 +53,31 @@ def _own_copy(estimator: Any) -> Any:
         warnings.warn(
             f"the estimator cannot be copied ({error}), so the wrapper shares it with you. "
             "Training it again voids the certificate",
-            stacklevel=4,
+            stacklevel=5,
         )
         return estimator
 
 
 def train_on_part(
-    estimator: Any, X: Any, y: Array, rows: CheckedRows, calibration_size: float, seed: int
-) -> tuple[Any, Indices]:
-    """A clone that is trained on some of the rows, and the positions of the others."""
+    estimators: Sequence[Any],
+    X: Any,
+    y: Array,
+    rows: CheckedRows,
+    calibration_size: float,
+    seed: int,
+) -> tuple[list[Any], Indices]:
+    """Clones that are trained on some of the rows, and the positions of the others."""
+    models = list(map(_untrained, estimators))
+    training_rows, held_out_rows = _split(len(y), rows.units, calibration_size, seed)
+    for model in models:
+        weights = {} if rows.weights is None else _weights_taken(model, rows.weights[training_rows])
+        if weights and y.ndim == 1 and is_classifier(model):
+            _check_two_classes_count(y[training_rows], weights["sample_weight"])
+        model.fit(_safe_indexing(X, training_rows), y[training_rows], **weights)
+    return models, np.sort(held_out_rows)
+
+
+def _untrained(estimator: Any) -> Any:
     # A clone alone would share any frozen step with the original.
     model = clone(_own_copy(estimator))
     # A clone is still fitted if its fitted steps are frozen, and then no fit is lost.
@@ -70,12 +87,7 @@ def train_on_part(
             "pass prefit=True) and call fit on rows that it has never seen; to train it anew, "
             "pass clone(estimator)"
         )
-    training_rows, held_out_rows = _split(len(y), rows.units, calibration_size, seed)
-    weights = {} if rows.weights is None else _weights_taken(model, rows.weights[training_rows])
-    if weights and y.ndim == 1:
-        _check_two_classes_count(y[training_rows], weights["sample_weight"])
-    model.fit(_safe_indexing(X, training_rows), y[training_rows], **weights)
-    return model, np.sort(held_out_rows)
+    return model
 
 
 def _split(
@@ -101,7 +113,7 @@ def _weights_taken(model: Any, weights: Floats) -> dict[str, Floats]:
     if not get_config()["enable_metadata_routing"]:
         return offered if has_fit_parameter(model, "sample_weight") else {}
     fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
-    router = MetadataRouter(owner="RiskControlledClassifier")
+    router = MetadataRouter(owner="riskbound's wrapper")
     router.add(estimator=model, method_mapping=fit_to_fit)
     return dict(router.route_params(caller="fit", params=offered)["estimator"]["fit"])
 
