@@ -6,7 +6,7 @@ evidence. So a list is read as batches only where the schema or the padding leav
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -46,9 +46,15 @@ def is_of_sequences(schema: Schema) -> bool:
     return isinstance(schema.task, LabelMap) and schema.ndim == 3
 
 
-def unbatched_first(given: Labelled, tasks: Sequence[Task], ignore: Name | None) -> Labelled:
-    """The examples that will settle a schema, as sequences if they are plainly padded batches."""
-    if not _have_shapes_of_batches(given.outputs, given.labels, tasks):
+def unbatched_first(
+    given: Labelled, tasks: Callable[[], Sequence[Task]], ignore: Name | None
+) -> Labelled:
+    """The examples that will settle a schema, as sequences if they are plainly padded batches.
+
+    `tasks` gives those that the plugins take. Most calls have no list, and need not look them up.
+    """
+    wanted = _task_of_batches(given.outputs, given.labels)
+    if wanted is None or not any(isinstance(task, wanted) for task in tasks()):
         return given
     step = -(-len(given.labels) // _LOOKED_AT)
     labels = [arrays.to_array(each, "labels") for each in list(given.labels)[::step]]
@@ -147,14 +153,14 @@ def _shape_of(data: Any) -> tuple[int, ...]:
     return tuple(getattr(data, "shape", ()))
 
 
-def _have_shapes_of_batches(outputs: Any, labels: Any, tasks: Sequence[Task]) -> bool:
+def _task_of_batches(outputs: Any, labels: Any) -> type[Task] | None:
+    """What their sequences would pose, or None if these have not the shapes of lists of batches."""
     if not (_is_list(outputs) and _is_list(labels)):
-        return False
+        return None
     shape, label_shape = _shape_of(outputs[0]), _shape_of(labels[0])
     if len(label_shape) != 2 or shape[:2] != label_shape or len(shape) > 3:
-        return False
-    has_classes = len(shape) == 3 and shape[2] > 1
-    return any(isinstance(task, LabelMap if has_classes else Lists) for task in tasks)
+        return None
+    return LabelMap if len(shape) == 3 and shape[2] > 1 else Lists
 
 
 def _look_padded(is_padding: Sequence[Array]) -> bool:
