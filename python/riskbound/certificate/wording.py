@@ -5,10 +5,12 @@ import re
 import sys
 
 from riskbound.bounds import Anytime
-from riskbound.certificate.contents import Contents, Evidence, Result, Survey
+from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
 from riskbound.contracts import Schema, Task
+from riskbound.data.token_batches import is_of_sequences
 from riskbound.data.weights import Weighting
 from riskbound.support.names import listed
+from riskbound.support.padding import PADDING
 from riskbound.support.words import percent, plural
 
 _GROUPS_SHOWN = 20
@@ -22,10 +24,20 @@ _NEARLY_ALL = 0.8
 
 def rule(contents: Contents) -> str:
     """How to make a set."""
+    if contents.candidates is not None:
+        return _choice(contents.candidates)
     if contents.grouping:
         name = contents.family and contents.family.name
         return f"use the family {name!r} with each {contents.grouping}'s own λ"
     return _rule_at(contents, contents.results[0].lam)
+
+
+def _choice(candidates: Candidates) -> str:
+    best = f"use candidate {candidates.best_index}, which is {candidates.best_in_words()}"
+    safe, count = int(candidates.is_safe.sum()), len(candidates.is_safe)
+    if safe == 1:
+        return f"{best}; it is the only safe one of {count:,}"
+    return f"{best}; or any other of the {safe:,} that are safe, out of {count:,}"
 
 
 def _rule_at(contents: Contents, lam: float) -> str:
@@ -42,6 +54,11 @@ def _best_items(match: re.Match[str]) -> str:
     return "best items" if match[1] else "best item"
 
 
+def table_loss_names(count: int) -> list[str]:
+    """What the losses of a table are called. Several go by their positions on its last axis."""
+    return ["loss"] if count == 1 else [f"loss {position}" for position in range(count)]
+
+
 def guarantee(contents: Contents) -> str:
     """What is promised, and under which assumption."""
     limits = zip(contents.risks, contents.max_risks, strict=True)
@@ -56,6 +73,8 @@ def guarantee(contents: Contents) -> str:
         claim += f" in each {contents.grouping}"
     elif contents.grouping:
         claim += f" in every {contents.grouping} at once"
+    if contents.candidates is not None:
+        claim += " for every safe candidate at once"
     promise = f"{chance}, {claim}, on new examples drawn independently from the same distribution"
     if contents.weighting is not None:
         promise += f". {_weighting(contents.weighting)}"
@@ -68,6 +87,8 @@ def guarantee(contents: Contents) -> str:
 
 def _weighting(weighting: Weighting) -> str:
     limit = f"{weighting.max_weight:.12g}"
+    if weighting.is_pooled and weighting.max_weight == 1:
+        return "The mean is pooled within each example, and every example counts once"
     if weighting.is_pooled:
         return f"The mean is pooled: each counts by its true elements, up to {limit}"
     return f"This is for the weighted distribution, with weights of at most {limit}"
@@ -78,24 +99,42 @@ def summary(contents: Contents) -> str:
     schema, survey = contents.schema, contents.survey
     parts = [("Rule", rule(contents)), ("Guarantee", guarantee(contents))]
     in_each = f"for each {contents.grouping}, " if contents.grouping else ""
-    parts += [("That is", in_each + promise) for promise in contents.promises if promise]
+    is_pooled = contents.weighting is not None and contents.weighting.is_pooled
+    whole = "unit" if is_pooled and contents.rows is not None else "sequence"
+    promises = [_for_tokens(promise, schema, whole) for promise in contents.promises if promise]
+    parts += [("That is", in_each + promise) for promise in promises]
     if schema is not None:
         parts.append(("Data", _data(schema)))
-    parts.append(("Examples", _examples(contents)))
+    parts.append(("Examples", _for_tokens(_examples(contents), schema)))
     if schema is not None and survey is not None:
-        parts.append(("Sets", _sets(survey, schema.task)))
+        parts.append(("Sets", _for_tokens(_sets(survey, schema.task), schema)))
     parts.append(("Method", _method(contents)))
-    if not contents.grouping:
+    if contents.candidates is not None:
+        parts.append(("Evidence", _evidence_of_best(contents.candidates, contents.results[0])))
+    elif not contents.grouping:
         parts.append(("Evidence", _evidence(contents.results[0])))
     parts += [("Beware", caution) for caution in _cautions(contents)]
     lines = [f"{heading + ':':{_HEADING_WIDTH}}{text}." for heading, text in parts]
-    return _printable("\n".join([*lines, *_groups(contents)]))
+    text = "\n".join([*lines, *_groups(contents)])
+    # A selection has no λ of its own, so any in its text is the user's.
+    return _printable(text.replace("λ", "lambda") if contents.candidates is None else text)
+
+
+def _is_of_padded_tokens(schema: Schema | None) -> bool:
+    return schema is not None and is_of_sequences(schema) and schema.ignore == PADDING
+
+
+def _for_tokens(words: str, schema: Schema | None, noun: str = "sequence") -> str:
+    """The task words its examples as maps of classes, not knowing that these are sequences."""
+    if not _is_of_padded_tokens(schema):
+        return words
+    return re.sub(r"\b(a|each) map\b", rf"\1 {noun}", words)
 
 
 def _printable(text: str) -> str:
     """Text that a Windows console or a log file takes too, whatever names the user has given."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.replace("λ", "lambda").encode(encoding, "backslashreplace").decode(encoding)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _data(schema: Schema) -> str:
@@ -166,6 +205,11 @@ def _cautions(contents: Contents) -> list[str]:
     cautions = []
     if contents.survey is not None:
         cautions += _useless_sets(contents.survey, wants_small=contents.direction == "falls")
+    if _depends_on_cuts(contents):
+        cautions.append(
+            "a unit's loss is the mean over its sequences, however many tokens each has. For a "
+            'miss rate over all its tokens, pass average="pooled", max_weight=1'
+        )
     lams = {result.lam for result in contents.results if result.certified}
     if contents.grid_ends is not None and not lams.isdisjoint(contents.grid_ends):
         low, high = contents.grid_ends
@@ -174,6 +218,18 @@ def _cautions(contents: Contents) -> list[str]:
             "so a wider or finer one may give better sets"
         )
     return cautions
+
+
+def _depends_on_cuts(contents: Contents) -> bool:
+    """Whether the risk would be another if the documents were cut into other sequences."""
+    is_plain_mean = contents.rows is not None and contents.weighting is None
+    if not (is_plain_mean and _is_of_padded_tokens(contents.schema)):
+        return False
+    # Whether there is any miss at all does not depend on how the misses are averaged.
+    records = [loss.record for loss in contents.losses]
+    return any(
+        each.name != "exceeds" or (each.parameters or {}).get("level") != 0 for each in records
+    )
 
 
 def _useless_sets(survey: Survey, *, wants_small: bool) -> list[str]:
@@ -218,6 +274,12 @@ def _evidence(result: Result) -> str:
     if effective is not None:
         n += f" (effective sample size {effective:,.0f})"
     return f"λ = {result.lam!r}, n = {n}, risk {risks}, upper bound {bounds}"
+
+
+def _evidence_of_best(candidates: Candidates, result: Result) -> str:
+    risks = " and ".join(_risk(evidence, result.n) for evidence in result.evidence)
+    p_value = candidates.p_values[candidates.best_index]
+    return f"n = {result.n:,}, risk {risks}, p = {p_value:.3g}"
 
 
 def _risk(evidence: Evidence, n: int) -> str:
