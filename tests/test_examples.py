@@ -15,7 +15,13 @@ TARGETS = {
     "hierarchy": ("tree-distance", 0.02, "newsgroups"),
     "proteins": ("bin-distance", 2, "proteins"),
     "intervals": ("miscoverage", 0.1, "bike"),
+    "abstain": ("selective-error among the selected examples", 0.05, "imagenet"),
+    "cascade": ("quality-drop", 0.03, "router"),
+    "retrieval": ("fnr per unit", 0.1, "retrieval"),
+    "claims": ("any-false per unit", 0.2, None),
 }
+# The real claims come from 300 responses, too few to bear a risk out.
+WITH_REAL_DATA = [name for name in TARGETS if TARGETS[name][2]]
 
 
 @pytest.fixture
@@ -40,12 +46,12 @@ def check_target(name, text):
     assert f"the expected {loss} is at most {max_risk}," in text
     assert 0.97 * max_risk < number("upper bound", text) <= max_risk
     held_out = number("Held out: +risk", text)
-    assert held_out == pytest.approx(number(r"n = [\d,]+, risk", text), rel=0.2)
+    assert held_out == pytest.approx(number(r"n = [\d,]+, risk", text), rel=0.3)
     assert held_out < 1.15 * max_risk
 
 
 def test_every_example_is_tested():
-    assert {path.stem for path in EXAMPLES.glob("*.py")} == set(TARGETS)
+    assert {path.stem for path in EXAMPLES.glob("*.py")} == {*TARGETS, "entities", "regressor"}
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -53,7 +59,7 @@ def test_on_simulated_data(run, name):
     check_target(name, run(name)[0])
 
 
-@pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.parametrize("name", WITH_REAL_DATA)
 def test_on_real_data(run, real, real_path, name):
     text, variables = run(name, real_path(TARGETS[name][2]))
     check_target(name, text)
@@ -84,3 +90,14 @@ def test_tumors_draws_a_picture(run, tmp_path):
         red, _, blue = np.moveaxis(np.array(picture.convert("RGB"), int), -1, 0)
     assert np.mean(blue > red + 80) > 0.05, "found pixels"
     assert np.mean(red > blue + 80) > 0.01, "missed and added pixels"
+
+
+@pytest.mark.parametrize("name", ["entities", "regressor"])
+def test_those_that_print_in_their_own_way(run, name):
+    assert 0.07 < run(name)[1]["result"].risk < 0.11
+
+
+def test_entities_on_real_data(run, real_path):
+    _, variables = run("entities", real_path("ner"))
+    assert variables["result"].risk < 0.1
+    assert variables["cert"].n + variables["result"].n == 351

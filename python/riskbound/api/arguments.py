@@ -18,6 +18,7 @@ from riskbound.data.naming import two_orders
 from riskbound.data.opening import open_like, open_new, open_pair
 from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
+from riskbound.data.token_batches import Labelled, unbatched_first, unbatched_like
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.engine.plan import Method, Plan, has_own_applies, plan
@@ -77,6 +78,7 @@ class Setup(NamedTuple):
 
     def open_all(self, outputs: Any, labels: Any, rows: RowData) -> Examples:
         """All the examples of a calibration, which allows checks that a first batch does not."""
+        outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), None)
         columns = open_pair(self.family, outputs, labels, rows)
         check_not_batches(columns[0], is_all=True)
         if _are_lists_of_one(columns[0]):
@@ -91,6 +93,7 @@ class Setup(NamedTuple):
 
     def open_batch(self, outputs: Any, labels: Any, rows: RowData, like: Schema | None) -> Examples:
         """One batch of a stream, read `like` the earlier ones if there are any."""
+        outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), like)
         columns = open_pair(self.family, outputs, labels, rows)
         if like is None:
             check_not_batches(columns[0], is_all=False)
@@ -100,6 +103,11 @@ class Setup(NamedTuple):
         if rows.groups is not None and not means_classes(rows.groups) and np.ndim(rows.groups) == 0:
             rows = rows._replace(groups=np.full(dataset.given_rows, rows.groups))
         return self._with_rows(dataset, rows)
+
+    def _unbatched(self, given: Labelled, like: Schema | None) -> Labelled:
+        if like is not None:
+            return unbatched_like(like, given)
+        return unbatched_first(given, lambda: self.tasks(is_by_class=False), self.options.ignore)
 
     def _open_first(self, outputs: Column, labels: Column, rows: RowData) -> Dataset:
         """The first examples, which settle the schema."""

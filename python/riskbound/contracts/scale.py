@@ -7,6 +7,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.support import floats
 from riskbound.support.arrays import Array, glance
+from riskbound.support.padding import first_unpadded, without_padding
 
 _HIGHEST_BYTE = 255
 
@@ -55,7 +56,7 @@ class Scale(NamedTuple):
     @classmethod
     def of(cls, values: Array, dtype: np.dtype[Any], row_form: str | None = None) -> "Scale":
         """The scale of some values, which were given with this type."""
-        values = _finite(values)
+        values = without_padding(_finite(values))
         if not values.size:
             return cls(dtype.name, 0.0, 0.0, are_whole=True, fraction_share=1.0)
         low, high = float(values.min()), float(values.max())
@@ -81,6 +82,7 @@ class Scale(NamedTuple):
 
         They are from so many `examples`; 0 if those may be unlike the rest, as amid sorted data.
         """
+        values = without_padding(values)
         if not values.size or self._is_like(values, examples):
             return
         raise InputError(
@@ -135,7 +137,9 @@ def row_form_of(outputs: Array) -> str | None:
     if outputs.shape[-1] < 2 or outputs.size < _ROWS_FOR_A_FORM * outputs.shape[-1]:
         return None
     width = outputs.shape[-1]
-    rows = outputs.reshape(-1, width)[:_ROWS_FOR_A_FORM].astype(np.float64)
+    rows = first_unpadded(outputs.reshape(-1, width), _ROWS_FOR_A_FORM).astype(np.float64)
+    if len(rows) < _ROWS_FOR_A_FORM:
+        return None
     lowest, highest = rows.min(), rows.max()
     if lowest >= 0 and highest <= 1:
         return "probabilities" if _sum_to_one(rows) else None
