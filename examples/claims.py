@@ -39,6 +39,4 @@ cert = rb.calibrate(
 result = cert.evaluate(scores[held_out], labels[held_out], units=response[held_out])
 
 print(cert)
-print(
-    f"Held out:   risk {result.risk:.4f}, with {result.mean_size:.2f} claims for each response."
-)
+print(f"Held out:   risk {result.risk:.4f}, with {result.mean_size:.2f} claims for each response.")

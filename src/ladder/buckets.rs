@@ -5,20 +5,25 @@ use fearless_simd::dispatch;
 use super::{Answers, Selection};
 use crate::error::{Error, Result};
 use crate::numbers::{Number, cut_of};
-use crate::pool::map_batches;
-use crate::simd::InstructionSet;
+use crate::pool::{CHUNK_ELEMENTS, map_batches};
+use crate::simd::{InstructionSet, prefetch};
 use crate::with_values;
 
 /// The buckets of so many rows are worked out at a time, in a loop that the compiler vectorises.
-const ROWS_AT_A_TIME: usize = 1 << 11;
+const ROWS_AT_A_TIME: usize = 128;
+/// The bytes to read ahead, as counting keeps a core too busy for its own prefetcher.
+const READ_AHEAD: usize = 4096;
 /// About so many levels show the range that the buckets should cover.
 const SAMPLED_LEVELS: usize = 1 << 10;
 /// Toward each end of that range, the buckets shrink by halves this many times.
-const HALVINGS: i32 = 24;
+const HALVINGS: i32 = 20;
 /// Each halving has up to 2 to this power of buckets. More would not stay in a core's cache.
-const MOST_BITS: u32 = 8;
+const MOST_BITS: u32 = 9;
 /// Fewer rows get fewer buckets: one in each halving for every 2 to this power of rows.
 const ROWS_PER_BUCKET_BITS: u32 = 12;
+
+/// Marks a bucket whose rows are not collected. There are fewer buckets than this.
+const NO_LIST: u16 = u16::MAX;
 
 /// The right rows and the wrong ones.
 type Counts = [u64; 2];
@@ -37,21 +42,21 @@ struct Tie {
 /// logarithm. Any range gives the same runs; a poor one only leaves more rows to sort.
 #[derive(Clone, Copy)]
 struct Spacing {
-    low: f64,
-    high: f64,
-    nearest: f64,
-    furthest: f64,
+    low: f32,
+    high: f32,
+    nearest: f32,
+    furthest: f32,
     shift: u32,
-    middle: i64,
+    middle: i32,
 }
 
 impl Spacing {
     fn for_rows(chunks: &[Answers], rows: usize) -> Self {
         let stride = (rows / SAMPLED_LEVELS).max(1);
-        let (mut low, mut high, mut next) = (f64::MAX, f64::MIN, 0);
+        let (mut low, mut high, mut next) = (f32::MAX, f32::MIN, 0);
         for chunk in chunks {
             while next < chunk.is_wrong.len() {
-                let level = chunk.sign() * chunk.values.get(next);
+                let level = (chunk.sign() * chunk.values.get(next)) as f32;
                 if level.is_finite() {
                     (low, high) = (low.min(level), high.max(level));
                 }
@@ -60,16 +65,16 @@ impl Spacing {
             next -= chunk.is_wrong.len();
         }
         // The range stays where all the arithmetic below gives ordinary floats.
-        let furthest = (high - low).clamp(1e-200, 1e200);
+        let furthest = (high - low).clamp(1e-30, 1e30);
         let bits = rows.max(1).ilog2().saturating_sub(ROWS_PER_BUCKET_BITS);
         let bits = bits.min(MOST_BITS);
         Self {
             low,
             high,
-            nearest: furthest * 0.5_f64.powi(HALVINGS),
+            nearest: furthest * 0.5_f32.powi(HALVINGS),
             furthest,
-            shift: f64::MANTISSA_DIGITS - 1 - bits,
-            middle: i64::from(HALVINGS) << bits,
+            shift: f32::MANTISSA_DIGITS - 1 - bits,
+            middle: HALVINGS << bits,
         }
     }
 
@@ -79,27 +84,35 @@ impl Spacing {
         2 * self.middle as u32 + 1
     }
 
+    /// The bucket of a level that is below ∞, once that is rounded to `f32`.
     #[inline(always)]
-    fn bucket_of(&self, level: f64) -> u32 {
-        let logarithm = |distance: f64| distance.max(self.nearest).min(self.furthest).to_bits();
-        let balance = logarithm(level - self.low) as i64 - logarithm(self.high - level) as i64;
-        let bucket = ((balance >> self.shift) + self.middle) as u32;
-        if level == f64::INFINITY {
-            self.never()
-        } else {
-            bucket
-        }
+    fn bucket_of(&self, level: f32) -> u32 {
+        // As integers, the bits of positive floats are in order, and those of negative ones below.
+        let (nearest, furthest) = (self.nearest.to_bits(), self.furthest.to_bits());
+        let logarithm = |distance: f32| {
+            (distance.to_bits() as i32)
+                .max(nearest as i32)
+                .min(furthest as i32)
+        };
+        let balance = logarithm(level - self.low) - logarithm(self.high - level);
+        ((balance >> self.shift) + self.middle) as u32
     }
 
-    /// Writes the bucket of each of a chunk's rows.
-    fn place<'a>(&self, chunk: &Answers, buckets: &'a mut [u32; ROWS_AT_A_TIME]) -> &'a [u32] {
-        let sign = chunk.sign();
+    /// Calls `visit` on each few of a chunk's rows, with the first one's position and their buckets.
+    fn place(self, chunk: &Answers, mut visit: impl FnMut(usize, &[u16])) {
+        let (sign, never_selected) = (chunk.sign() as f32, chunk.sign() * f64::INFINITY);
         with_values!(chunk.values, values => dispatch!(InstructionSet::new(), _simd => {
-            for (bucket, value) in buckets.iter_mut().zip(values) {
-                *bucket = self.bucket_of(sign * value.widen());
+            let (spacing, mut buckets) = (self, [0; ROWS_AT_A_TIME]);
+            for (index, block) in values.chunks(ROWS_AT_A_TIME).enumerate() {
+                prefetch(block.as_ptr().wrapping_byte_add(READ_AHEAD), ROWS_AT_A_TIME);
+                for (bucket, value) in buckets.iter_mut().zip(block) {
+                    let ordinary = spacing.bucket_of(sign * value.widen() as f32);
+                    let is_never = value.widen() == never_selected;
+                    *bucket = if is_never { spacing.never() } else { ordinary } as u16;
+                }
+                visit(index * ROWS_AT_A_TIME, &buckets[..block.len()]);
             }
         }));
-        &buckets[..chunk.is_wrong.len()]
     }
 }
 
@@ -109,8 +122,8 @@ impl<'a> Answers<'a> {
     }
 
     fn chunks(&self) -> impl Iterator<Item = Answers<'a>> {
-        let starts = (0..).step_by(ROWS_AT_A_TIME);
-        let chunks = starts.zip(self.is_wrong.chunks(ROWS_AT_A_TIME));
+        let starts = (0..).step_by(CHUNK_ELEMENTS);
+        let chunks = starts.zip(self.is_wrong.chunks(CHUNK_ELEMENTS));
         chunks.map(|(start, is_wrong)| Answers {
             values: self.values.slice(start..start + is_wrong.len()),
             negate: self.negate,
@@ -133,12 +146,13 @@ impl Buckets {
         let spacing = Spacing::for_rows(&chunks, rows);
         let never = spacing.never() as usize;
         let of_batches = map_batches(&chunks, rows, |batch| {
-            let (mut counts, mut buckets) = (vec![[0; 2]; never + 1], [0; ROWS_AT_A_TIME]);
+            let mut counts = vec![[0; 2]; never + 1];
             for chunk in batch {
-                let buckets = spacing.place(chunk, &mut buckets);
-                for (&bucket, &is_wrong) in buckets.iter().zip(chunk.is_wrong) {
-                    counts[bucket as usize][usize::from(is_wrong != 0)] += 1;
-                }
+                spacing.place(chunk, |first, buckets| {
+                    for (&bucket, &is_wrong) in buckets.iter().zip(&chunk.is_wrong[first..]) {
+                        counts[usize::from(bucket)][usize::from(is_wrong != 0)] += 1;
+                    }
+                });
             }
             counts
         });
@@ -174,7 +188,7 @@ impl Buckets {
                 extend(&mut selections, None, counts);
                 continue;
             }
-            let is_inside = |tie: &Tie| self.spacing.bucket_of(tie.level) as usize == bucket;
+            let is_inside = |tie: &Tie| self.spacing.bucket_of(tie.level as f32) as usize == bucket;
             let mut found = [0; 2];
             while let Some(tie) = ties.next_if(is_inside) {
                 extend(&mut selections, Some(tie.level), tie.counts);
@@ -190,21 +204,28 @@ impl Buckets {
     fn sorted_ties(&self, parts: &[Answers], marked: &[bool]) -> Vec<Tie> {
         // Each marked bucket has a list, so that a run of equal levels takes one entry however
         // other buckets' rows come between.
-        let mut list_of = vec![None; self.spacing.never() as usize + 1];
+        let mut list_of = vec![NO_LIST; self.spacing.never() as usize + 1];
         let mut lists = 0;
         for (&(bucket, _), _) in self.filled.iter().zip(marked).filter(|(_, mark)| **mark) {
-            list_of[bucket] = Some(lists);
+            list_of[bucket] = lists as u16;
             lists += 1;
         }
         let chunks: Vec<_> = parts.iter().flat_map(Answers::chunks).collect();
         let of_batches = map_batches(&chunks, self.rows, |batch| {
-            let (mut ties, mut buckets) = (vec![Vec::new(); lists], [0; ROWS_AT_A_TIME]);
+            let mut ties = vec![Vec::new(); lists];
             for chunk in batch {
-                for (row, &bucket) in self.spacing.place(chunk, &mut buckets).iter().enumerate() {
-                    if let Some(list) = list_of[bucket as usize] {
-                        add_row(&mut ties[list], chunk, row);
+                self.spacing.place(chunk, |first, buckets| {
+                    // The rows are picked out first, with no branch, as none could be predicted.
+                    let (mut picked, mut count) = ([0; ROWS_AT_A_TIME], 0);
+                    for (row, &bucket) in (0_u8..).zip(buckets) {
+                        picked[count % ROWS_AT_A_TIME] = row;
+                        count += usize::from(list_of[usize::from(bucket)] != NO_LIST);
                     }
-                }
+                    for row in picked[..count].iter().copied().map(usize::from) {
+                        let list = list_of[usize::from(buckets[row])];
+                        add_row(&mut ties[usize::from(list)], chunk, first + row);
+                    }
+                });
             }
             ties
         });
@@ -220,6 +241,7 @@ impl Buckets {
     }
 }
 
+#[inline(always)]
 fn add_row(ties: &mut Vec<Tie>, chunk: &Answers, row: usize) {
     // Adding zero turns −0 into 0.
     let level = chunk.sign() * chunk.values.get(row) + 0.0;

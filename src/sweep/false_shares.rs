@@ -13,6 +13,9 @@ use crate::sets::first_nan;
 use crate::simd::{Bits, InstructionSet, compare, read_nonzero};
 use crate::tally::ratio;
 
+/// Room is made for one element in so many at first, which usually saves moving the points.
+const USUAL_RARITY: usize = 12;
+
 /// Paths end to end. Example `i` has the points `offsets[i]..offsets[i + 1]`.
 pub struct Paths {
     pub points: Vec<Point>,
@@ -31,9 +34,10 @@ pub fn false_share_paths<T: Number>(
     let is_above = [range.lo, range.hi].map(|cut| Comparison::above::<T>(cut, negate));
     let sign = if negate { -1.0 } else { 1.0 };
     let mut paths = Paths {
-        points: Vec::new(),
-        offsets: vec![0],
+        points: Vec::with_capacity(rows.count() + values.len() / USUAL_RARITY),
+        offsets: Vec::with_capacity(rows.count() + 1),
     };
+    paths.offsets.push(0);
     let (mut marks, mut entering) = (Marks::default(), Vec::new());
     for chunk in rows.chunks(CHUNK_ELEMENTS) {
         let (elements, first) = (rows.elements(&chunk), rows.start(chunk.start));

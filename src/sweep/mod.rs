@@ -5,9 +5,10 @@
 //!
 //! There may be millions of levels, so a whole *stretch* of them is tested at once, with each
 //! example at its highest loss in the stretch. If that clears, every level in it would have
-//! passed. If not, the stretch is halved. The answer is exactly that of testing each level.
+//! passed. If not, the stretch is cut in two. The answer is exactly that of testing each level.
 
 mod false_shares;
+mod stretch;
 #[cfg(test)]
 mod tests;
 
@@ -17,11 +18,15 @@ use crate::bounds::{Losses, Test};
 use crate::error::Result;
 use crate::pool::map_batches;
 use crate::scan::Pacer;
-use crate::tally::{Tally, TallyBuilder};
+use crate::tally::Tally;
 pub use false_shares::{Paths, false_share_paths};
+use stretch::halves;
 
-/// A stretch is halved at the median of about so many of its levels.
-const SAMPLED_LEVELS: usize = 64;
+/// A stretch is cut in two by a sample of so many paths, and of up to so many points of each.
+const SAMPLED_PATHS: usize = 64;
+const SAMPLED_POINTS: usize = 16;
+/// The lower part gets this share of the levels. It is the safer part, so more of it can clear.
+const LOWER_SHARE: f64 = 0.65;
 /// Visiting an example takes about as long as reading so many elements.
 const EXAMPLE_COST: usize = 32;
 
@@ -48,142 +53,63 @@ pub struct Outcome {
 }
 
 pub fn sweep(paths: &[Path], test: &Test, pacer: &mut Pacer) -> Result<Outcome> {
-    let whole = Stretch::of(&Tally::default(), paths, |path| path);
     let mut outcome = Outcome {
         starts_safe: false,
         last_passed: None,
         first_failed: None,
-        losses: whole.losses(|path| path[0]),
+        losses: tally_of(paths, |path| path[0], &Tally::default()),
     };
     outcome.starts_safe = test.passes(Losses::Tallied(&outcome.losses))?;
     if !outcome.starts_safe {
         return Ok(outcome);
     }
+    // The stretches that are still to be tested, with the lowest on top.
+    let mut ahead = Vec::from(halves(&Tally::default(), paths, middle_of(paths)));
     let mut last_passed = None;
-    // Each entry is a stretch whose lower half is being tested, and the level that ends that half.
-    let mut upper_halves: Vec<(Stretch, f64)> = Vec::new();
-    let mut stretch = whole;
-    while !stretch.open.is_empty() {
-        pacer.count(stretch.open.len() + stretch.worst.runs().len())?;
-        let is_one_level = stretch.lowest == stretch.highest;
-        let has_passed = if is_one_level {
-            test.passes(Losses::Tallied(&stretch.losses(last_point)))?
-        } else {
-            test.clears(&stretch.worst)?
-        };
-        if has_passed {
-            last_passed = Some(stretch);
-            let Some((parent, middle)) = upper_halves.pop() else {
-                break;
-            };
-            stretch = parent.above(middle);
-        } else if is_one_level {
-            outcome.first_failed = Some(stretch.lowest);
-            break;
-        } else {
-            let middle = stretch.middle();
-            let lower_half = stretch.up_to(middle);
-            upper_halves.push((stretch, middle));
-            stretch = lower_half;
+    while let Some(stretch) = ahead.pop() {
+        if stretch.open.is_empty() {
+            continue;
         }
+        pacer.count(stretch.open.len() + stretch.worst.runs().len())?;
+        if stretch.lowest == stretch.highest {
+            if !test.passes(Losses::Tallied(&stretch.losses_at_end()))? {
+                outcome.first_failed = Some(stretch.lowest);
+                break;
+            }
+        } else if !test.clears(&stretch.worst)? {
+            // The highest level goes in the upper half, so that both halves have some.
+            let middle = middle_of(&stretch.open).min(stretch.highest.next_down());
+            ahead.extend(halves(&stretch.settled, &stretch.open, middle));
+            continue;
+        }
+        last_passed = Some(stretch);
     }
     if let Some(passed) = last_passed {
         outcome.last_passed = Some(passed.highest);
-        outcome.losses = passed.losses(last_point);
+        outcome.losses = passed.losses_at_end();
     }
     Ok(outcome)
 }
 
-/// The examples over some consecutive levels.
-struct Stretch<'a> {
-    /// The losses of the examples that have no level here.
-    settled: Tally,
-    /// The paths of the others, cut to the stretch.
-    open: Vec<Path<'a>>,
-    /// Every example's highest loss.
-    worst: Tally,
-    lowest: f64,
-    highest: f64,
+/// Where to cut the levels of some paths in two.
+fn middle_of(paths: &[Path]) -> f64 {
+    let sampled = paths
+        .iter()
+        .step_by(paths.len().div_ceil(SAMPLED_PATHS).max(1));
+    let points = sampled.flat_map(|path| {
+        let stride = path.len().div_ceil(SAMPLED_POINTS);
+        path[1..].iter().step_by(stride)
+    });
+    let mut levels: Vec<f64> = points.map(|point| point.level).collect();
+    levels.sort_unstable_by(f64::total_cmp);
+    let rank = (levels.len() as f64 * LOWER_SHARE) as usize;
+    levels.get(rank).copied().unwrap_or(0.0)
 }
 
-impl<'a> Stretch<'a> {
-    /// The stretch of these `paths` once they are `cut`, beside examples that are settled already.
-    fn of(settled: &Tally, paths: &[Path<'a>], cut: impl Fn(Path<'a>) -> Path<'a> + Sync) -> Self {
-        let parts = map_batches(paths, paths.len() * EXAMPLE_COST, |batch| {
-            Self::of_batch(batch.iter().map(|&path| cut(path)))
-        });
-        let settled = Tally::union(parts.iter().map(|part| &part.settled).chain([settled]));
-        let open: Vec<_> = parts.iter().map(|part| part.open.as_slice()).collect();
-        let lowest = parts.iter().map(|part| part.lowest);
-        let highest = parts.iter().map(|part| part.highest);
-        Self {
-            worst: Tally::union(parts.iter().map(|part| &part.worst).chain([&settled])),
-            settled,
-            open: open.concat(),
-            lowest: lowest.fold(f64::INFINITY, f64::min),
-            highest: highest.fold(f64::NEG_INFINITY, f64::max),
-        }
-    }
-
-    /// Its `worst` has the open examples only.
-    fn of_batch(paths: impl ExactSizeIterator<Item = Path<'a>>) -> Self {
-        let mut settled = TallyBuilder::for_about(paths.len());
-        let mut worst = TallyBuilder::for_about(paths.len());
-        let mut open = Vec::with_capacity(paths.len());
-        let (mut lowest, mut highest) = (f64::INFINITY, f64::NEG_INFINITY);
-        for path in paths {
-            if path.len() == 1 {
-                settled.add(path[0].loss, 1);
-                continue;
-            }
-            worst.add(path.iter().map(|point| point.loss).fold(0.0, f64::max), 1);
-            lowest = lowest.min(path[1].level);
-            highest = highest.max(last_point(path).level);
-            open.push(path);
-        }
-        Self {
-            settled: settled.finish(),
-            open,
-            worst: worst.finish(),
-            lowest,
-            highest,
-        }
-    }
-
-    fn up_to(&self, level: f64) -> Self {
-        let cut = |path: Path<'a>| &path[..=points_up_to(path, level)];
-        Self::of(&self.settled, &self.open, cut)
-    }
-
-    fn above(&self, level: f64) -> Self {
-        let cut = |path: Path<'a>| &path[points_up_to(path, level)..];
-        Self::of(&self.settled, &self.open, cut)
-    }
-
-    /// A level that leaves some of the stretch's levels on either side, and most likely half.
-    fn middle(&self) -> f64 {
-        let paths = self.open.iter();
-        let sampled = paths.step_by(self.open.len().div_ceil(SAMPLED_LEVELS));
-        let mut levels: Vec<f64> = sampled.map(|path| path[path.len() / 2].level).collect();
-        levels.sort_unstable_by(f64::total_cmp);
-        levels[(levels.len() - 1) / 2].min(self.highest.next_down())
-    }
-
-    /// Every example's loss, with each open one at the point that is picked from its path.
-    fn losses(&self, pick: impl Fn(Path) -> Point + Sync) -> Tally {
-        let parts = map_batches(&self.open, self.open.len() * EXAMPLE_COST, |batch| {
-            batch.iter().map(|path| pick(path).loss).collect::<Tally>()
-        });
-        Tally::union(parts.iter().chain([&self.settled]))
-    }
-}
-
-fn last_point(path: Path) -> Point {
-    path[path.len() - 1]
-}
-
-/// How many of a path's levels are at most this one.
-#[inline(always)]
-fn points_up_to(path: Path, level: f64) -> usize {
-    path[1..].partition_point(|point| point.level <= level)
+/// The losses at the point that is picked from each path, together with those that are `settled`.
+fn tally_of(paths: &[Path], pick: impl Fn(Path) -> Point + Sync, settled: &Tally) -> Tally {
+    let parts = map_batches(paths, paths.len() * EXAMPLE_COST, |batch| {
+        batch.iter().map(|path| pick(path).loss).collect::<Tally>()
+    });
+    Tally::union(parts.iter().chain([settled]))
 }

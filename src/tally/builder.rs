@@ -34,6 +34,15 @@ impl TallyBuilder {
             .saturating_mul(2)
             .isqrt()
             .clamp(1, LARGEST_TABLE_SIDE);
+        Self::with_table(losses, table_side)
+    }
+
+    /// For losses that do not come as ratios, and so need no table of those.
+    pub fn for_losses(losses: usize) -> Self {
+        Self::with_table(losses, 1)
+    }
+
+    fn with_table(losses: usize, table_side: usize) -> Self {
         let slots = (losses / LOSSES_PER_SLOT)
             .clamp(2, MOST_SLOTS)
             .next_power_of_two();

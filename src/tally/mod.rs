@@ -116,7 +116,7 @@ impl FromIterator<f64> for Tally {
         let losses = losses.into_iter();
         // Losses of an unknown number get the largest tables.
         let (_, most) = losses.size_hint();
-        let mut builder = TallyBuilder::for_about(most.unwrap_or(usize::MAX));
+        let mut builder = TallyBuilder::for_losses(most.unwrap_or(usize::MAX));
         losses.for_each(|loss| builder.add(loss, 1));
         builder.finish()
     }

@@ -66,7 +66,7 @@ class Fdr(Loss):
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         if sets.ndim == 1:
-            return np.asarray(sets & ~labels)
+            return np.asarray(sets > labels)
         _, included, found = kernels.overlap(labels, sets)
         false_shares = kernels.share(included - found, included)
         return np.where(included, false_shares, 1.0) if self.empty == "one" else false_shares

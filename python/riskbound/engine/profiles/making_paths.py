@@ -36,9 +36,8 @@ def paths_of(route: Route, span: Span, batch: Batch) -> Paths:
     if batch.offsets is not None:
         return Paths.joined(batch.map_rectangles(partial(paths_of, route, span)))
     rows = ApplicableRows(route.losses[0], batch)
-    values = np.zeros(batch.outputs.shape)
-    if values.size:
-        values = signed_levels(route.family, batch)
+    # No family is ever asked about lists with no items.
+    values = signed_levels(route.family, batch) if batch.outputs.size else batch.outputs
     elements = _Elements(values, gives_scores(route.family))
     if route.shortcut == Shortcut.FALSE_ELEMENTS and values.size and len(rows):
         paths = _from_false_elements(rows, elements, span)
