@@ -8,7 +8,7 @@ from riskbound import _core
 __version__ = _core.VERSION
 
 # Each name is imported on first use, so that a program pays only for what it needs.
-_PLAIN_MODULES = ("bounds", "families", "kernels", "losses", "parameters", "tails", "tasks")
+_PLAIN_MODULES = ("bounds", "families", "io", "kernels", "losses", "parameters", "tails", "tasks")
 _MODULES = (*_PLAIN_MODULES, "plots", "simulate", "sklearn", "testing")
 _NAMES = {
     "api.audit": ("Audit", "audit"),
@@ -28,6 +28,7 @@ _NAMES = {
 if TYPE_CHECKING:
     from riskbound import bounds as bounds
     from riskbound import families as families
+    from riskbound import io as io
     from riskbound import kernels as kernels
     from riskbound import losses as losses
     from riskbound import parameters as parameters

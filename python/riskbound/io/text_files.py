@@ -1,0 +1,45 @@
+"""Opening a text file, which may be gzipped."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO, TypeAlias
+
+from riskbound.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_path(given: object, argument: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{argument} must be a path, got {type(given).__name__}")
+    return Path(given)
+
+
+def format_suffix(path: Path) -> str:
+    """The suffix in lower case, or the one before it if that is .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def opened_text(path: Path) -> Iterator[TextIO]:
+    """The file's text. Whatever goes wrong while it is read is an error that names it."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is gzipped, end its name in .gz"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+    except (EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: it is truncated or damaged ({error})") from error
+
+
+def line_error(path: Path, number: int, problem: str) -> InputError:
+    return InputError(f"{path}, line {number}: {problem}")
