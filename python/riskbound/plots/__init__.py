@@ -6,9 +6,10 @@ window, pass an `ax` that pyplot made.
 
 from riskbound.plots.audit_figure import audit
 from riskbound.plots.curve_figure import curve
+from riskbound.plots.detection_figure import detection
 from riskbound.plots.monitor_figure import monitor
 from riskbound.plots.saving import format_of, save
 from riskbound.plots.segmentation_figure import segmentation
 
 # The API reference lists them in this order.
-__all__ = ["curve", "audit", "segmentation", "monitor", "format_of", "save"]  # noqa: RUF022
+__all__ = ["curve", "audit", "segmentation", "detection", "monitor", "format_of", "save"]  # noqa: RUF022

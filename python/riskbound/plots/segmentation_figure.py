@@ -7,16 +7,14 @@ import numpy as np
 from riskbound.contracts import MaskValues
 from riskbound.errors import InputError, require
 from riskbound.plots import style
+from riskbound.plots.pictures import IMAGE_INCHES, add_legend_below, brightness
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Floats
 from riskbound.tasks.labels import as_mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_INCHES = (4.6, 4.8)
-"""A square, with room for the legend below."""
 _OPACITY = 0.85
 """The colours stay easy to tell apart, and the image still shows through them."""
 
@@ -47,14 +45,14 @@ def segmentation(
     true_value = 255 if ignore != 255 and (mask == 255).any() else 1
     marked, ignored, _ = as_mask(mask[None], MaskValues(true=true_value), ignore)
     true, counted = marked[0], True if ignored is None else ~ignored[0]
-    figure, ax = style.figure_and_axes(ax, _INCHES)
+    figure, ax = style.figure_and_axes(ax, IMAGE_INCHES)
     colors = require("matplotlib.colors", extra="plots")
     kinds = {
         "true and found": (true & sets, style.BLUE),
         "missed": (true & ~sets, style.RED),
         "added": (sets & ~true & counted, style.YELLOW),
     }
-    picture = _brightness(image)
+    picture = brightness(image)
     for name, (pixels, colour) in kinds.items():
         ax.fill([], [], color=colour, label=name)  # An empty shape gives the legend its entry.
         picture[pixels] = (1 - _OPACITY) * picture[pixels] + _OPACITY * np.array(
@@ -63,14 +61,5 @@ def segmentation(
     ax.imshow(picture)
     ax.set_axis_off()
     if legend:
-        style.add_legend(ax, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
+        add_legend_below(ax, len(kinds))
     return figure
-
-
-def _brightness(image: Array) -> Floats:
-    """The image as red, green and blue from 0 to 1. Unknown values are black."""
-    image = image.astype(np.float64)
-    known = image[np.abs(image) <= style.LARGEST]
-    low, high = (known.min(), known.max()) if known.size else (0.0, 1.0)
-    scaled = np.nan_to_num((image.clip(low, high) - low) / (high - low or 1.0))
-    return np.asarray(scaled if image.ndim == 3 else np.stack([scaled] * 3, axis=-1))
