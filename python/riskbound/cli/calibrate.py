@@ -16,6 +16,7 @@ from riskbound.cli.outputs import check_files
 from riskbound.cli.params import Params
 from riskbound.engine.plan import plan
 from riskbound.errors import InputError
+from riskbound.io import FileData
 
 _CURVE_POINTS = 41
 """Enough for a smooth line, and odd so that λ̂ is one of them."""
@@ -44,7 +45,8 @@ def calibrate(
     as_json: options.Json = False,
     scores: options.Scores = None,
     labels: options.Labels = None,
-    label_column: options.LabelColumn = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
@@ -55,6 +57,7 @@ def calibrate(
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
+    min_relevance: options.MinRelevance = None,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
     background: options.Background = None,
@@ -73,7 +76,8 @@ def calibrate(
         data=data,
         scores=scores,
         labels=labels,
-        label_column=label_column,
+        format=file_format,
+        label_columns=label_columns or (),
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
@@ -84,6 +88,7 @@ def calibrate(
         mask_threshold=mask_threshold,
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
+        min_relevance=min_relevance,
     )
     calibration = CalibrationOptions(
         losses=loss,
@@ -115,9 +120,7 @@ def calibrate(
             from riskbound import plots
 
             plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
-    columns = examples.data.score_columns
-    if columns is not None and columns != examples.data.classes:
-        certificate = _with_headers(certificate, columns)
+    certificate = _with_headers(certificate, examples.data)
     if out:
         certificate.save(out)
     _say(certificate, as_json=as_json)
@@ -125,8 +128,12 @@ def calibrate(
         console.say(f"Saved:      {out}")
 
 
-def _with_headers(certificate: rb.Certificate, headers: tuple[str, ...]) -> rb.Certificate:
-    schema = replace(certificate.rule.schema, columns=headers)
+def _with_headers(certificate: rb.Certificate, data: FileData) -> rb.Certificate:
+    """The certificate with the names of its columns, by which later files are read."""
+    columns = None if data.score_columns == data.classes else data.score_columns
+    if columns is None and data.label_columns is None:
+        return certificate
+    schema = replace(certificate.rule.schema, columns=columns, label_columns=data.label_columns)
     return rb.Certificate(replace(certificate.contents, schema=schema))
 
 

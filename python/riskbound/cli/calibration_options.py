@@ -11,7 +11,8 @@ from riskbound import bounds
 from riskbound.cli import params, values
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
-from riskbound.cli.reading_options import ReadingOptions, table_labels
+from riskbound.cli.plugin_tasks import tasks_of
+from riskbound.cli.reading_options import ReadingOptions
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.groups import spelled_as
@@ -48,8 +49,8 @@ class CalibrationOptions(ReadingOptions):
         plugin_recipes = [recipe.innermost for recipe in recipes[:-1]]
         only_arrays = FileData(scores=(), arrays=files.arrays())
         needs = [name for recipe in plugin_recipes for name in recipe.needs(only_arrays)]
-        label_kind = table_labels([recipe.maker for recipe in plugin_recipes])
-        examples, described = self.read_examples(files.with_extras(needs), label_kind)
+        tasks = tasks_of(plugin_recipes, only_arrays)
+        examples, described = self.read_examples(files.with_extras(needs), tasks)
         *losses, family, bound = (recipe.make(examples.data) for recipe in recipes)
         if isinstance(bound, bounds.Anytime) and bound.groups and examples.data.groups is not None:
             groups = spelled_as(examples.data.groups, bound.groups)

@@ -16,7 +16,8 @@ def evaluate(
     as_json: options.Json = False,
     scores: options.Scores = None,
     labels: options.Labels = None,
-    label_column: options.LabelColumn = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
@@ -27,6 +28,7 @@ def evaluate(
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
+    min_relevance: options.MinRelevance = None,
 ) -> None:
     """Measure a certificate's risk and set size on labelled examples."""
     loaded = rb.load(certificate)
@@ -35,7 +37,8 @@ def evaluate(
         data=data,
         scores=scores,
         labels=labels,
-        label_column=label_column,
+        format=file_format,
+        label_columns=label_columns or (),
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
@@ -46,6 +49,7 @@ def evaluate(
         mask_threshold=mask_threshold,
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
+        min_relevance=min_relevance,
     )
     examples = files.for_certificate(loaded, with_labels=True)
     found = examples.data

@@ -9,17 +9,19 @@ import numpy as np
 from riskbound import Certificate
 from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
-from riskbound.contracts import Schema
+from riskbound.cli.plugin_tasks import common_label_kind, in_order_for
+from riskbound.contracts import Schema, Task
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import Archive
-from riskbound.io.options import NO_UNITS, Label, LabelKind, ReadOptions, is_table
-from riskbound.io.reading import read_files
+from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions, is_table
+from riskbound.io.reading import implied_format, read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
+from riskbound.tasks.lists import Lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,8 @@ class InputFiles:
     data: Path | None
     scores: Path | None
     labels: Path | None = None
-    label_column: str | None = None
+    format: Format | None = None
+    label_columns: Sequence[str] = ()
     id_column: str | None = None
     group_column: str | None = None
     unit_column: str | None = None
@@ -40,6 +43,7 @@ class InputFiles:
     mask_threshold: float | None = None
     mask_name: str | None = None
     skip_unpaired: bool = False
+    min_relevance: float | None = None
 
     @property
     def path(self) -> Path:
@@ -53,6 +57,10 @@ class InputFiles:
     def paths(self) -> list[Path]:
         return [path for path in (self.data, self.scores, self.labels) if path is not None]
 
+    @property
+    def is_run(self) -> bool:
+        return (self.format or implied_format(self.path)) == Format.TREC
+
     def arrays(self) -> Mapping[str, Array]:
         """The arrays of an .npz, for whoever needs one before the examples are read."""
         is_archive = self.path.suffix.lower() == ".npz" and self.path.is_file()
@@ -63,18 +71,21 @@ class InputFiles:
         return replace(self, extra_columns=tuple(dict.fromkeys([*self.extra_columns, *names])))
 
     def for_calibration(
-        self, *, label_kind: LabelKind | None, classes: Sequence[Label] | None, ignore: Label | None
+        self, *, tasks: Sequence[Task], classes: Sequence[Label] | None, ignore: Label | None
     ) -> LoadedExamples:
         """The examples to calibrate on. A table's `classes` are among its headers."""
         has_one_column = is_table(self.path) and len(self.score_columns or ()) == 1
         data = self._read(
-            label_kind=label_kind,
+            tasks=tasks,
             classes=as_texts(classes),
             ignore=ignore,
             is_binary=has_one_column and len(classes or ()) == 2,
             # An archive's costs or tree follow its own order of classes, so that order must stay.
             keeps_order="class_names" in self.arrays(),
         )
+        takes_single_scores = any(1 in task.axes for task in tasks)
+        if not takes_single_scores and any(isinstance(task, Lists) for task in tasks):
+            self._check_makes_lists(data, "this loss with this family")
         examples = LoadedExamples(
             data=data, path=self.path, classes=classes or data.classes, ignore=ignore
         )
@@ -93,7 +104,7 @@ class InputFiles:
         # With one score for each example, any classes are the words for false and true.
         is_binary = schema.ndim == 1 and not schema.task.makes_intervals
         data = self.with_extras(needs)._read(
-            label_kind=schema.task.table_labels,
+            tasks=[schema.task],
             classes=as_texts(classes) or self._headers_as_classes(schema),
             ignore=ignore,
             is_binary=is_binary,
@@ -101,13 +112,11 @@ class InputFiles:
             keeps_order=schema.class_axis not in (None, schema.ndim - 1),
             with_labels=with_labels,
             certified_columns=schema.columns or (),
+            certified_label_columns=schema.label_columns or (),
             score_count=_score_count(schema),
         )
-        if schema.is_ragged and data.units is None and data.is_flat:
-            raise InputError(
-                f"this certificate takes lists, and {self.path} has one score in each row: give "
-                "--unit-column, to say which rows make one list"
-            )
+        if schema.is_ragged:
+            self._check_makes_lists(data, "this certificate")
         are_named = self.score_columns or schema.columns or (classes and not is_binary)
         if data.score_columns and not are_named:
             self._check_unnamed(data, schema)
@@ -130,25 +139,27 @@ class InputFiles:
     def _read(
         self,
         *,
-        label_kind: LabelKind | None,
+        tasks: Sequence[Task],
         classes: tuple[str, ...] | None,
         ignore: Label | None,
         is_binary: bool,
         keeps_order: bool,
         with_labels: bool = True,
         certified_columns: tuple[str, ...] = (),
+        certified_label_columns: tuple[str, ...] = (),
         score_count: int | None = None,
     ) -> FileData:
         """`classes` are found by name or, with `keeps_order`, must be in that order already."""
         options = ReadOptions(
-            label_column=self.label_column,
+            format=self.format,
+            label_columns=tuple(in_order_for(tasks, self.label_columns)),
             id_column=self.id_column,
             group_column=self.group_column,
             score_columns=tuple(self.score_columns or ()),
             classes=None if is_binary or keeps_order else classes,
             binary_classes=classes if is_binary else None,
             with_labels=with_labels,
-            label_kind=label_kind,
+            label_kind=common_label_kind(tasks),
             ignore=ignore,
             unit_column=self.unit_column,
             weight_column=self.weight_column,
@@ -157,7 +168,9 @@ class InputFiles:
             mask_threshold=self.mask_threshold,
             mask_name=self.mask_name,
             skip_unpaired=self.skip_unpaired,
+            min_relevance=self.min_relevance,
             certified_columns=certified_columns,
+            certified_label_columns=certified_label_columns,
             score_count=score_count,
         )
         with console.progress(f"Reading {self.path.name}"):
@@ -168,6 +181,13 @@ class InputFiles:
                 f"where {listed(classes)} are expected, in that order"
             )
         return data
+
+    def _check_makes_lists(self, data: FileData, taker: str) -> None:
+        if data.units is None and data.is_flat:
+            raise InputError(
+                f"{taker} takes lists, and {self.path} has one score in each row: give "
+                "--unit-column, to say which rows make one list"
+            )
 
     def _check_suits(self, certificate: Certificate) -> None:
         has_groups = certificate.contents.grouping == "group"
@@ -183,7 +203,7 @@ class InputFiles:
         """The risk must be averaged as the certified one was."""
         contents = certificate.contents
         is_per_unit = contents.rows is not None and not certificate.rule.schema.is_ragged
-        if is_per_unit and self.unit_column in (None, NO_UNITS):
+        if is_per_unit and self.unit_column in (None, NO_UNITS) and not self.is_run:
             raise InputError("this certificate's risk is per unit: give --unit-column NAME")
         weighting = contents.weighting
         if weighting is not None and not weighting.is_pooled and self.weight_column is None:

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from riskbound.io.options import Format
+
 
 def _about_input(*names: str, **settings: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Input", **settings)
@@ -15,12 +17,24 @@ Saved = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from 
 
 Data = Annotated[
     Path | None,
-    typer.Argument(metavar="DATA", help="An .npz, .npy, .csv, .tsv or .parquet file, or a folder."),
+    typer.Argument(metavar="DATA", help="An .npz, .npy, table or TREC run, or a folder."),
 ]
 Scores = Annotated[Path | None, _about_input(help="A file or folder of scores, in place of DATA.")]
 Labels = Annotated[Path | None, _about_input(help="A file or folder of labels.")]
-LabelColumn = Annotated[
-    str | None, _about_input(metavar="NAME", help="The column or array of labels.")
+FileFormat = Annotated[
+    Format | None, _about_input("--format", help="The files' format, if their names do not tell.")
+]
+LabelColumns = Annotated[
+    list[str] | None,
+    _about_input(
+        "--label-column",
+        metavar="NAME",
+        help="The column or array of labels. Repeat it if a row has several numbers.",
+    ),
+]
+MinRelevance = Annotated[
+    float | None,
+    _about_input(metavar="GRADE", help="In qrels, the lowest relevance that counts."),
 ]
 IdColumn = Annotated[str | None, _about_input(metavar="NAME", help="The column or array of ids.")]
 GroupColumn = Annotated[

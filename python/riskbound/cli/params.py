@@ -12,6 +12,7 @@ import typer
 from riskbound.bounds import Anytime
 from riskbound.cli import values
 from riskbound.cli.trees import as_tree
+from riskbound.contracts import Plugin
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.losses import Exceeds
@@ -62,6 +63,15 @@ class Recipe(NamedTuple):
         plugin = self.make(data) if depends_on_parameters else self.maker
         # One name without its tuple is the plugin's mistake, which calibration will explain.
         return () if isinstance(plugin.needs, str) else tuple(plugin.needs)
+
+    def tasks(self, data: FileData) -> str | Sequence[str]:
+        """The tasks that a plugin takes, which must be known before a table is read."""
+        depends_on_parameters = self.maker.tasks is not Plugin.tasks
+        # A parameter from the input may not exist yet, as a table's class names do not.
+        if depends_on_parameters and not any(text[:1] == "@" for text in self.texts.values()):
+            return tuple(self.make(data).tasks)
+        declared: str | Sequence[str] = self.maker.task
+        return declared
 
     def make(self, data: FileData | None = None) -> Any:
         """The object. A parameter that has no default may come from the input's arrays."""

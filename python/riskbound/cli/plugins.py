@@ -9,7 +9,8 @@ from riskbound.cli import console, options
 from riskbound.cli.failures import ExitCode
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params, assign, configured
-from riskbound.cli.reading_options import ReadingOptions, table_labels
+from riskbound.cli.plugin_tasks import tasks_of
+from riskbound.cli.reading_options import ReadingOptions
 from riskbound.contracts import Loss, Plugin, offers
 from riskbound.data.settling import SchemaOptions
 from riskbound.engine.plan import Method, plan
@@ -90,7 +91,8 @@ def check(
     ] = None,
     scores: options.Scores = None,
     labels: options.Labels = None,
-    label_column: options.LabelColumn = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
@@ -99,6 +101,7 @@ def check(
     mask_threshold: options.MaskThreshold = None,
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
+    min_relevance: options.MinRelevance = None,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
     background: options.Background = None,
@@ -113,7 +116,8 @@ def check(
         data=data,
         scores=scores,
         labels=labels,
-        label_column=label_column,
+        format=file_format,
+        label_columns=label_columns or (),
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
@@ -122,6 +126,7 @@ def check(
         mask_threshold=mask_threshold,
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
+        min_relevance=min_relevance,
     )
     reading = ReadingOptions(
         classes=classes, ignore=ignore, background=background, class_axis=class_axis
@@ -134,11 +139,10 @@ def check(
     for plugin in find(name):
         if has_data:
             (recipe,) = assign([plugin], param)
-            label_kind = table_labels([recipe.innermost.maker])
-            if task is not None:
-                label_kind = as_task(task).table_labels
-            needs = recipe.needs(FileData(scores=(), arrays=files.arrays()))
-            examples, described = reading.read_examples(files.with_extras(needs), label_kind)
+            only_arrays = FileData(scores=(), arrays=files.arrays())
+            tasks = [as_task(task)] if task else tasks_of([recipe.innermost], only_arrays)
+            needs = recipe.needs(only_arrays)
+            examples, described = reading.read_examples(files.with_extras(needs), tasks)
             instances = [recipe.make(examples.data)]
             read, extras = examples.data, dict(examples.data.extras) or None
             own = UserData(read.scores, read.labels, SchemaOptions.of(**described), extras)

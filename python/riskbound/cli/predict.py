@@ -15,7 +15,7 @@ from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_target
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, per_example
 
 
 class Form(StrEnum):
@@ -51,7 +51,8 @@ def predict(
     png: Annotated[bool, typer.Option("--png", help="Fill the folder with PNG, not .npy.")] = False,
     as_json: options.Json = False,
     scores: options.Scores = None,
-    label_column: options.LabelColumn = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
@@ -62,7 +63,8 @@ def predict(
     files = InputFiles(
         data=data,
         scores=scores,
-        label_column=label_column,
+        format=file_format,
+        label_columns=label_columns or (),
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
@@ -101,6 +103,11 @@ def predict(
                 columns = ("classes",)
             elif form == Form.RANGE:
                 columns = None
+            elif loaded.rule.schema.task.has_joint_label and out.suffix.lower() in TABLES:
+                chunks = map(per_example, chunks)
+                columns = _interval_headers(found, loaded)
+            # A row's id may tell it apart only within its unit, as a passage's does.
+            needs_units = found.unit_column != found.id_column
             write_sets(
                 out,
                 chunks,
@@ -109,6 +116,8 @@ def predict(
                 names=names,
                 ids=found.ids,
                 id_column=found.id_column,
+                units=found.units if needs_units else None,
+                unit_column=found.unit_column,
             )
     if as_json:
         console.say_json({"out": str(out), "examples": count})
@@ -122,6 +131,14 @@ def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...]
     # One column of lists has a header, but its classes have none.
     has_headers = len(data.score_columns or ()) == _width(data, certificate)
     return data.classes or (data.score_columns if has_headers else None)
+
+
+def _interval_headers(data: FileData, certificate: rb.Certificate) -> tuple[str, ...]:
+    """A lower and an upper end for each of several outputs."""
+    width = _width(data, certificate)
+    names = certificate.rule.schema.label_columns or data.classes or data.score_columns or ()
+    outputs = names if len(names) == width else range(width)
+    return tuple(f"{output}_{end}" for output in outputs for end in ("lower", "upper"))
 
 
 def _width(data: FileData, certificate: rb.Certificate) -> int:

@@ -7,11 +7,10 @@ from typing import Any
 from riskbound.cli import values
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
-from riskbound.contracts import ANY_TASK
+from riskbound.contracts import Task
 from riskbound.data.background import UNSTATED
 from riskbound.io import FileData
-from riskbound.io.options import Label, LabelKind
-from riskbound.plugins import as_task, tasks_named
+from riskbound.io.options import Label
 from riskbound.support.names import as_names
 
 _NO_BACKGROUND = "none"
@@ -27,13 +26,11 @@ class ReadingOptions:
     class_axis: int | None = None
 
     def read_examples(
-        self, files: InputFiles, label_kind: LabelKind | None
+        self, files: InputFiles, tasks: Sequence[Task]
     ) -> tuple[LoadedExamples, dict[str, Any]]:
         """The examples, and the keyword arguments that describe them."""
         ignore = None if self.ignore is None else _number_or_text(self.ignore)
-        examples = files.for_calibration(
-            label_kind=label_kind, classes=self._classes(files), ignore=ignore
-        )
+        examples = files.for_calibration(tasks=tasks, classes=self._classes(files), ignore=ignore)
         return examples, {
             "classes": examples.classes,
             "ignore": ignore,
@@ -57,18 +54,6 @@ class ReadingOptions:
         parsed = [_number_or_text(str(name)) for name in names]
         whole = [value for value in parsed if type(value) is int]
         return whole if list(map(str, whole)) == list(names) else names
-
-
-def table_labels(plugins: Sequence[Any]) -> LabelKind | None:
-    """What a table's labels must be to suit all these plugins; None if only its cells can tell.
-
-    The plugins may still be classes, as their parameters may be in the file that is to be read.
-    """
-    shared = set.intersection(*(set(tasks_named(each.task or ANY_TASK)) for each in plugins))
-    kinds = {as_task(name).table_labels for name in shared} - {None}
-    if kinds == {"one-class", "classes"}:
-        return "classes"
-    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _number_or_text(text: str) -> Label:

@@ -16,6 +16,7 @@ _OPTIONS = {
     "lambdas": "--lambdas",
     "max_risk": "--max-risk",
     "max_weight": "--max-weight",
+    "min_relevance": "--min-relevance",
     "n_calibration": "--n-calibration",
     "sample_weight": "--weight-column",
     "units": "--unit-column",
@@ -25,12 +26,13 @@ _PHRASES = {
     r"bound=rb\.bounds\.Anytime\(groups=\[\.\.\.\]\)": "--param groups=A,B,...",
     r"(bound=)?rb\.bounds\.PinelisUtev\(cv=\.\.\.\)": "--bound pinelis-utev --param cv=VALUE",
     r"Fdr\(empty='(\w+)'\)": r"--param empty=\1",
+    r"SelectiveError\(graded=True\)": "'selective-error' with --param graded=true",
     r"""groups=['"]class['"]""": "--per-class",
     r"extras=\{'(\w+)': \.\.\.\}": r"--extra-column \1",
     r"extras\[('\w+')\]": r"the extra \1",
     r"sample_weight (holds|must)": r"the weight column \1",
     r"scores\[:, 1\]": "--score-column NAME",
-    r"^(average|class_axis|max_risk|max_weight|n_calibration) (must|is)\b": r"\1= \2",
+    r"^(average|class_axis|max_risk|max_weight|min_relevance|n_calibration) (must|is)\b": r"\1= \2",
 }
 """Python that is more than a keyword and its value. These are replaced before the keywords."""
 

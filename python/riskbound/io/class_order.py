@@ -35,6 +35,11 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
         raise InputError(
             f"{path}: {len(stored)} class names do not fit the last axis of scores {scores.shape}"
         )
+    if data.label_columns is not None:
+        raise InputError(
+            f"{path} has the class_names {listed(stored)}. With several label columns, they must "
+            f"be in the order {listed(expected)}"
+        )
     labels = None if data.labels is None else np.asanyarray(data.labels)
     if labels is not None and labels.shape == scores.shape:
         labels = labels[..., order]

@@ -28,6 +28,9 @@ class FileData:
     weights: Array | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)
     """The further columns that were asked for, by the names that were asked for."""
+    unit_column: str | None = None
+    label_columns: tuple[str, ...] | None = None
+    """Where the labels came from several columns, their names, in the labels' order."""
 
     @property
     def is_flat(self) -> bool:

@@ -19,7 +19,7 @@ def read(
     *,
     scores: Path | None = None,
     labels: Path | None = None,
-    label_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
     id_column: str | None = None,
     group_column: str | None = None,
     score_columns: Sequence[str] | None = None,
@@ -48,12 +48,15 @@ def read(
     true from `mask_threshold` up. In folders, `mask_name` says what each map's mask is called, such
     as "{}_mask", and `skip_unpaired` leaves out the files that have no partner.
 
+    Several names as `label_column` give a matrix of numbers, such as a cascade's two qualities.
     `weight_column` and `extra_columns` are never scores, and come back as `weights` and `extras`.
     """
     path = Path(scores_path(data, scores))
     label_path = None if labels is None else Path(labels)
     options = ReadOptions(
-        label_column=label_column,
+        label_columns=(label_column,)
+        if isinstance(label_column, str)
+        else tuple(label_column or ()),
         id_column=id_column,
         group_column=group_column,
         score_columns=tuple(score_columns or ()),

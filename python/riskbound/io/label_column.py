@@ -12,13 +12,14 @@ from riskbound.io.file_data import are_names, names_at, with_rows_masked
 from riskbound.io.label_clues import LabelClues, clues_from_words, is_label
 from riskbound.io.label_lists import SplitCells, split_cells
 from riskbound.io.names import as_number, fold, quoted
-from riskbound.io.options import Label, LabelKind, ReadOptions
+from riskbound.io.options import NUMERIC_KINDS, Label, LabelKind, ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.support.arrays import Array, Indices, Mask
 from riskbound.support.names import listed
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _SKIP = "To leave out the rows that have no label, give --skip-unlabelled"
+_FOR_GRADES = "For grades, use --loss missed-gain, or selective-error with --param graded=true"
 _MOST_REGRESSION_COLUMNS = 3
 """A lower bound, a prediction and an upper bound."""
 _SAMPLE_ROWS = 1000
@@ -69,7 +70,7 @@ def read_labels(
 
     def values(sheet: Sheet) -> Array:
         kind = options.label_kind
-        if kind == "number":
+        if kind in NUMERIC_KINDS:
             return _reals(sheet, column)
         if len(score_names) > 1:
             return _classes(sheet, column, score_names, kind, in_order=in_order, numbered=numbered)
@@ -94,6 +95,17 @@ def read_labels(
     return with_rows_masked(labels, ignored)
 
 
+def read_label_matrix(sheet: Sheet, columns: Sequence[int], options: ReadOptions) -> Array:
+    """Several columns of numbers. A row that is left out of one is left out of all."""
+    parts = [read_labels(sheet, at, options, score_names=()) for at in columns]
+    for at, part in zip(columns, parts, strict=True):
+        if part.ndim > 1:
+            raise sheet.error(0, at, "it holds lists, so it must be the only --label-column")
+    matrix = np.stack([np.asarray(part) for part in parts], axis=1)
+    left_out = np.any([np.ma.getmaskarray(part) for part in parts], axis=0)
+    return with_rows_masked(matrix, left_out) if left_out.any() else matrix
+
+
 def _rows_to_leave_out(sheet: Sheet, column: int, options: ReadOptions) -> Mask:
     """The rows with the label to ignore, and those with no label if the user allows it."""
     rows = np.zeros(sheet.table.num_rows, bool)
@@ -112,9 +124,15 @@ def _rows_to_leave_out(sheet: Sheet, column: int, options: ReadOptions) -> Mask:
 
 
 def _reals(sheet: Sheet, column: int) -> Array:
+    """A number for each row, or a row of them where cells are lists. True counts as 1."""
     if (is_empty := sheet.missing_rows(column)).any():
         raise sheet.error(int(is_empty.argmax()), column, f"the cell is empty. {_SKIP}")
-    values = np.array(sheet.numbers(column).to_numpy())
+    if sheet.holds_number_lists(column):
+        values = sheet.number_lists(column)
+    elif (truths := sheet.booleans_or_none(column)) is not None:
+        values = truths
+    else:
+        values = np.array(sheet.numbers(column).to_numpy())
     return values if values.dtype.kind == "f" else values.astype(np.float64)
 
 
@@ -142,6 +160,8 @@ def _booleans(sheet: Sheet, column: int, score_name: str) -> Mask:
                     "If it marks the rows that have no label, calibrate with "
                     f"--ignore {shlex.quote(word)}"
                 )
+            if (as_number(word) or 0) > 0:
+                advice += f". {_FOR_GRADES}"
             problem = (
                 f"{quoted(cells[bad])} is not a binary label. Beside one score column, labels are "
                 f"0 and 1, -1 and 1, or true and false. {advice}"

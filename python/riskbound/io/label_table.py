@@ -11,8 +11,14 @@ from riskbound.io.class_headers import columns_of
 from riskbound.io.file_data import FileData
 from riskbound.io.ids import is_id_or_index
 from riskbound.io.label_clues import LabelClues
-from riskbound.io.label_column import clues_from_column, looks_numeric, read_labels
-from riskbound.io.options import ReadOptions
+from riskbound.io.label_column import (
+    clues_from_column,
+    looks_numeric,
+    read_label_matrix,
+    read_labels,
+)
+from riskbound.io.label_order import ordered_label_columns
+from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import side_by_side
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.table_columns import Table
@@ -21,7 +27,7 @@ from riskbound.support.names import listed
 
 
 class LabelTable:
-    """One label column, or a 0/1 column for each class."""
+    """The label columns that are named, the only one, or a 0/1 column for each class."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._options = options
@@ -31,11 +37,11 @@ class LabelTable:
         self._sheet = table.load(())
         self._candidates = [at for at in table.others if not is_id_or_index(table.headers[at])]
         self._label = self._label_column()
-        if options.label_kind == "number" and self._label is not None:
-            self._sheet = table.load((), numeric_label=self._label)
+        if options.label_kind in NUMERIC_KINDS and self._label is not None:
+            self._sheet = table.load((), numeric_labels={self._label, *table.labels})
 
     def _label_column(self) -> int | None:
-        if self._table.label is not None or self._options.label_column is not None:
+        if self._table.label is not None or self._options.label_columns:
             return self._table.label_position()
         candidates = self._candidates
         if len(candidates) > 1:
@@ -65,8 +71,18 @@ class LabelTable:
             return LabelClues(words=tuple(self._flag_columns().values()))
         return clues_from_column(self._sheet, self._label, score_headers, self._options.ignore)
 
-    def read(self, scores: FileData) -> tuple[Array, SideColumns]:
-        """The labels for these scores, in this table's order of rows."""
+    def read(self, scores: FileData) -> tuple[FileData, SideColumns]:
+        """The scores with their labels, which are still in this table's order of rows."""
+        if not self._options.has_several_labels:
+            labels, side = self._labels_for(scores)
+            return replace(scores, labels=labels), side
+        headers = ordered_label_columns(self._options, scores.classes or scores.score_columns)
+        columns = self._table.label_positions(headers)
+        labels = read_label_matrix(self._sheet, columns, self._options)
+        side = self._table.side_columns(self._sheet, used=columns)
+        return replace(scores, labels=labels, label_columns=headers), side
+
+    def _labels_for(self, scores: FileData) -> tuple[Array, SideColumns]:
         shape = np.shape(scores.scores)
         width = shape[-1] if len(shape) > 1 else 1
         names = scores.classes or (scores.score_columns if width == 1 else None)

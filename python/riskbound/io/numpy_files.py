@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
@@ -15,6 +16,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
 from riskbound.io.label_clues import LabelClues, clues_from_array
+from riskbound.io.label_order import ordered_label_columns
 from riskbound.io.names import repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.side_columns import SideColumns
@@ -199,6 +201,28 @@ def _named_array(archive: Archive, names: Sequence[str], option: str, *, or_only
         raise InputError(f"{error}. Name the array with {option}") from None
 
 
+def _label_names(
+    archive: Archive, options: ReadOptions, score_names: Sequence[str] | None, *, or_only: bool
+) -> list[str]:
+    if not options.has_several_labels:
+        return [_named_array(archive, options.label_arrays, "--label-column", or_only=or_only)]
+    return [archive.name_of([name]) for name in ordered_label_columns(options, score_names)]
+
+
+def _with_labels(data: FileData, archive: Archive, names: Sequence[str]) -> FileData:
+    """The data with one array as its labels, or with several side by side."""
+    arrays = [archive[name] for name in names]
+    if len(arrays) == 1:
+        return replace(data, labels=arrays[0])
+    for name, array in zip(names, arrays, strict=True):
+        if array.ndim != 1 or array.shape != arrays[0].shape or array.dtype.kind not in "biuf":
+            raise InputError(
+                f"{archive.place(name)} is one of several label columns, so it must have one "
+                f"number for each example. It holds {array.dtype} of shape {array.shape}"
+            )
+    return replace(data, labels=np.stack(arrays, axis=1), label_columns=tuple(names))
+
+
 def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
     """An .npz as it is stored, with its classes in the file's order."""
     archive = Archive(path)
@@ -209,19 +233,16 @@ def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
         raise InputError(f"{path} holds labels only: give it as --labels, beside --scores")
     names = options.score_columns
     used = [_named_array(archive, names or ["scores"], "--score-column", or_only=not names)]
-    if options.with_labels:
-        used.append(_named_array(archive, options.label_arrays, "--label-column", or_only=False))
-    if repeated(used) is not None:
-        raise InputError(f"{archive.place(used[0])} cannot be both the scores and the labels")
     classes = tuple(archive.text("class_names").tolist()) if "class_names" in archive else None
+    if options.with_labels:
+        used += _label_names(archive, options, classes, or_only=False)
+    if used[0] in used[1:]:
+        raise InputError(f"{archive.place(used[0])} cannot be both the scores and the labels")
     if (twice := repeated(classes or ())) is not None:
         raise InputError(f"{archive.place('class_names')} holds {twice!r} twice")
-    data = FileData(
-        scores=archive[used[0]],
-        labels=archive[used[1]] if options.with_labels else None,
-        classes=classes,
-        arrays=archive,
-    )
+    data = FileData(scores=archive[used[0]], classes=classes, arrays=archive)
+    if options.with_labels:
+        data = _with_labels(data, archive, used[1:])
     archive.verify_the_rest()
     return data, archive.side_columns(used)
 
@@ -230,19 +251,20 @@ class LabelArray:
     """A .npy or an .npz of labels that is kept apart from the scores."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._ignore = options.ignore
-        self._columns = None
-        if path.suffix.lower() == ".npy":
-            self._labels = read_npy(path)
-            return
-        archive = Archive(path)
-        any_name = options.label_column is None and "scores" not in archive
-        name = _named_array(archive, options.label_arrays, "--label-column", or_only=any_name)
-        self._labels, self._columns = archive[name], archive.side_columns([name])
-        archive.verify_the_rest()
+        self._options = options
+        self._source = read_npy(path) if path.suffix.lower() == ".npy" else Archive(path)
 
     def clues(self, score_headers: Sequence[str]) -> LabelClues:
-        return clues_from_array(self._labels, self._ignore)
+        data, _ = self.read(FileData(scores=()))
+        return clues_from_array(np.asarray(data.labels), self._options.ignore)
 
-    def read(self, scores: FileData) -> tuple[Array, SideColumns | None]:
-        return self._labels, self._columns
+    def read(self, scores: FileData) -> tuple[FileData, SideColumns | None]:
+        source, options = self._source, self._options
+        if not isinstance(source, Archive):
+            return replace(scores, labels=source), None
+        any_name = not options.label_columns and "scores" not in source
+        score_names = scores.classes or scores.score_columns
+        names = _label_names(source, options, score_names, or_only=any_name)
+        data = _with_labels(scores, source, names)
+        source.verify_the_rest()
+        return data, source.side_columns(names)

@@ -1,15 +1,25 @@
 """What a reader is asked for."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 Label: TypeAlias = str | int | float
-LabelKind: TypeAlias = Literal["one-class", "classes", "number"]
+LabelKind: TypeAlias = Literal["one-class", "classes", "number", "numbers"]
+"""A "number" goes with a prediction or its bounds. "numbers" go with plain scores, and a row may
+have several, as qualities, gains and the values of several outputs do."""
+NUMERIC_KINDS = ("number", "numbers")
 
 TABLES = (".csv", ".tsv", ".parquet")
 NO_UNITS = "none"
 """As the unit column, this says that each row is an example of its own, whatever its ids."""
+
+
+class Format(StrEnum):
+    """The formats that a file's suffix need not show."""
+
+    TREC = "trec"
 
 
 def is_table(path: Path) -> bool:
@@ -20,7 +30,8 @@ def is_table(path: Path) -> bool:
 class ReadOptions:
     """What to take from a file. `riskbound.io.read` explains the fields that a user sets."""
 
-    label_column: str | None = None
+    format: Format | None = None
+    label_columns: tuple[str, ...] = ()
     id_column: str | None = None
     group_column: str | None = None
     unit_column: str | None = None
@@ -36,20 +47,26 @@ class ReadOptions:
     mask_threshold: float | None = None
     mask_name: str | None = None
     skip_unpaired: bool = False
+    min_relevance: float | None = None
     certified_columns: tuple[str, ...] = ()
     """The headers that a certificate was calibrated on, in the order in which it takes them."""
+    certified_label_columns: tuple[str, ...] = ()
     score_count: int | None = None
     """How many scores a certificate takes for each row of a table."""
 
     @property
+    def has_several_labels(self) -> bool:
+        return len(self.label_columns) > 1
+
+    @property
     def label_headers(self) -> tuple[str, ...]:
         """What a table's label column may be called, the likeliest first."""
-        return ("label", "labels") if self.label_column is None else (self.label_column,)
+        return self.label_columns or ("label", "labels")
 
     @property
     def label_arrays(self) -> tuple[str, ...]:
         """What an .npz's array of labels may be called, the likeliest first."""
-        return ("labels", "label") if self.label_column is None else (self.label_column,)
+        return self.label_columns or ("labels", "label")
 
     @property
     def unit_header(self) -> str | None:

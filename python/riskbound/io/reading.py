@@ -15,14 +15,18 @@ from riskbound.io.file_data import FileData
 from riskbound.io.folders import read_folders
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
+from riskbound.io.names import repeated
 from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
-from riskbound.io.options import TABLES, ReadOptions, is_table
+from riskbound.io.options import TABLES, Format, ReadOptions, is_table
+from riskbound.io.run_files import read_run_files
 from riskbound.io.side_columns import SideColumns
+from riskbound.io.text_files import format_suffix
 from riskbound.io.weights import read_weights
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
+_FORMAT_OF_SUFFIX = {".run": Format.TREC, ".trec": Format.TREC}
 _ColumnReader: TypeAlias = Callable[[SideColumns, int], Array]
 
 
@@ -31,12 +35,19 @@ class _LabelFile(Protocol):
 
     def clues(self, score_headers: Sequence[str]) -> LabelClues: ...
 
-    def read(self, scores: FileData) -> tuple[Array, SideColumns | None]: ...
+    def read(self, scores: FileData) -> tuple[FileData, SideColumns | None]: ...
 
 
 def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> FileData:
     """The examples at `path`, with raw labels from there or from `label_path`."""
+    if (twice := repeated(options.label_columns)) is not None:
+        raise InputError(f"--label-column names {twice!r} twice")
+    if options.has_several_labels:
+        options = replace(options, label_kind="numbers")
     try:
+        if (options.format or implied_format(path)) == Format.TREC:
+            _check_options_suit_run(path, label_path, options)
+            return read_run_files(path, label_path if options.with_labels else None, options)
         kind = _format(path)
         # A file that is named twice is read once, so that its scores cannot be their own labels.
         is_same_file = label_path and label_path.is_file() and label_path.samefile(path)
@@ -52,9 +63,42 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
         ) from error
 
 
+def implied_format(path: Path) -> Format | None:
+    return _FORMAT_OF_SUFFIX.get(format_suffix(path)) if not path.is_dir() else None
+
+
+def _check_options_suit_run(path: Path, label_path: Path | None, options: ReadOptions) -> None:
+    if options.with_labels and label_path is None:
+        raise InputError(f"{path} is a run, which holds scores only: give the qrels with --labels")
+    others = {
+        "--label-column": options.label_columns,
+        "--score-column": options.score_columns,
+        "--id-column": options.id_column,
+        "--group-column": options.group_column,
+        "--unit-column": options.unit_column,
+        "--weight-column": options.weight_column,
+        "--extra-column": options.extra_columns,
+        "--classes": options.classes,
+        "--ignore": options.ignore is not None,
+        "--skip-unlabelled": options.skip_unlabelled,
+        "--mask-threshold": options.mask_threshold is not None,
+        "--mask-name": options.mask_name,
+        "--skip-unpaired": options.skip_unpaired,
+    }
+    if given := [option for option, value in others.items() if value]:
+        raise InputError(
+            f"{path} is a TREC run, whose fields are fixed and whose queries are the units, so "
+            f"{given[0]} does not apply"
+        )
+
+
 def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
     kind = _format(path)
     is_folder = kind == "folder"
+    if options.min_relevance is not None:
+        raise InputError(f"--min-relevance is for TREC files. If {path} is one, give --format trec")
+    if options.has_several_labels and _format(label_path or path) in ("folder", ".npy"):
+        raise InputError(f"{label_path or path} has no named columns for --label-column to name")
     if label_path is not None and is_folder != (_format(label_path) == "folder"):
         raise InputError(f"{path} and {label_path} must both be folders, or both be files")
     if kind in ("folder", ".npy") and options.with_labels and label_path is None:
@@ -96,7 +140,7 @@ def _format(path: Path) -> str:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(
             f"cannot tell how to read {path}. Give a file that ends in {', '.join(_SUFFIXES)}, "
-            "or a folder of score maps"
+            "or a folder of score maps. For a TREC run, give --format trec"
         )
     return path.suffix.lower()
 
@@ -110,8 +154,11 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     if kind == ".npz":
         data = in_expected_spelling(path, data, options)
 
-    labels, label_side = (data.labels, None) if label_file is None else label_file.read(data)
-    rows = None
+    data, label_side = (data, None) if label_file is None else label_file.read(data)
+    if options.label_kind == "number" and data.score_columns and _are_several_outputs(data):
+        # Scores that are called "high" and "low" have been put in order as if they were bounds.
+        return _read_files(path, kind, label_path, replace(options, label_kind="numbers"))
+    labels, rows = data.labels, None
     if score_side is not None and label_side is not None:
         rows = ids.label_rows(score_side, label_side, options)
     if labels is not None:
@@ -141,6 +188,7 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
         units=if_named(options.unit_header, "unit", partial(groups.read_names, what="unit")),
         ids=if_named(id_column, "id", lambda side, at: side.text(at)),
         id_column=id_column,
+        unit_column=options.unit_header,
         weights=if_named(options.weight_column, "weight", read_weights),
         extras={
             name: column(name, "extra", lambda side, at: side.values(at))
@@ -150,6 +198,11 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
+
+
+def _are_several_outputs(data: FileData) -> bool:
+    labels = data.labels
+    return isinstance(labels, np.ndarray) and labels.ndim == 2 and labels.shape[1] > 1
 
 
 def _find(

@@ -74,6 +74,8 @@ def evident_scores(
             return _by_header(sheet, bounds)
         if kind == "number" and len(candidates) > 1:
             raise _doubt(sheet, candidates, f"{_ADVICE}, in the order lower, point, upper")
+    if kind == "numbers" and len(candidates) > 1:
+        raise _doubt(sheet, candidates, _ADVICE)
     if options.score_count is not None:
         clues = clues._replace(class_count=options.score_count)
     return _classes(sheet, numeric, candidates, clues)

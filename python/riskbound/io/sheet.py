@@ -129,14 +129,23 @@ class Sheet:
         """A column as a matrix, as booleans, as integers, as floats or else as strings."""
         if self.holds_number_lists(column):
             return self.number_lists(column)
-        cells = pc.utf8_lower(pc.utf8_trim_whitespace(self.text(column)))
-        if _all_match(cells, _BOOLEAN):
-            return np.asarray(pc.equal(cells, "true").to_numpy(zero_copy_only=False))
+        if (truths := self.booleans_or_none(column)) is not None:
+            return truths
+        cells = pc.utf8_trim_whitespace(self.text(column))
         if self.is_text and _all_match(cells, _INTEGER):
             return np.asarray(cells.cast(pa.int64()).to_numpy())
         if self.may_hold_numbers(column):
             return np.asarray(self.numbers(column).to_numpy())
         return self.strings(column).astype(str)
+
+    def booleans_or_none(self, column: int) -> Mask | None:
+        """A column as booleans, or None if any cell is neither true nor false."""
+        if _is_numeric(self.table.column(column).type):
+            return None
+        cells = pc.utf8_lower(pc.utf8_trim_whitespace(self.text(column)))
+        if not _all_match(cells, _BOOLEAN):
+            return None
+        return np.asarray(pc.equal(cells, "true").to_numpy(zero_copy_only=False))
 
     def numbers_or_none(self, column: int) -> Array | None:
         """A column as float64, or None if any cell is not a number."""
@@ -156,7 +165,10 @@ class Sheet:
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
         if (is_odd := (lengths != lengths.max()) | (lengths == 0)).any():
             row = int(is_odd.argmax())
-            problem = f"it lists {lengths[row]} scores, and each row needs one for each class"
+            problem = (
+                f"it lists {lengths[row]} scores, and each row needs one for each class. If the "
+                "lists differ in length, give each item a row of its own, and use --unit-column"
+            )
             raise self.error(row, column, problem)
         # The items are checked as a column of their own, whose errors name the lists' rows.
         items_sheet = Sheet(

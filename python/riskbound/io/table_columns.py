@@ -33,13 +33,15 @@ class Table:
         self.named_scores = self._named_scores()
         labels = (self.names.find(name) for name in options.label_headers)
         self.label = next((at for at in labels if at not in (None, *self.named_scores)), None)
+        self.labels = {self.label, *map(self.names.find, options.label_columns)} - {None}
+        """The positions of all the label columns, of which `label` is the first."""
         sides = [self.names.find(name) for name in options.side_headers]
         if clash := [self.headers[at] for at in self.named_scores if at in sides]:
             raise InputError(
                 f"{path}: the column {clash[0]!r} is a score, so not an id, a group or a unit, "
                 "nor a weight or an extra"
             )
-        taken = {self.label, *sides, *self.file.index_columns}
+        taken = {*self.labels, *sides, *self.file.index_columns}
         self.others = [at for at in range(len(self.headers)) if at not in taken]
 
     def _named_scores(self) -> list[int]:
@@ -59,14 +61,24 @@ class Table:
         return self.label
 
     def no_label_column(self) -> InputError:
+        advice = "Name one with --label-column"
+        if self.options.label_kind == "numbers":
+            advice += ", and repeat that if there are several"
         return InputError(
-            f"{self.file.path} has no label column {self.options.label_headers[0]!r}. Name one "
-            f"with --label-column. The columns are {listed(list(filter(None, self.headers)))}"
+            f"{self.file.path} has no label column {self.options.label_headers[0]!r}. "
+            f"{advice}. The columns are {listed(list(filter(None, self.headers)))}"
         )
 
-    def load(self, scores: Sequence[int], *, numeric_label: int | None = None) -> Sheet:
+    def label_positions(self, headers: Sequence[str]) -> list[int]:
+        """Where these label columns are. None of them can be a score too."""
+        positions = self.names.find_all(headers, what="label column", where=self.file.path)
+        if clash := [self.headers[at] for at in positions if at in self.named_scores]:
+            raise InputError(f"{self.file.path}: {clash[0]!r} cannot be both a score and a label")
+        return positions
+
+    def load(self, scores: Sequence[int], *, numeric_labels: Collection[int | None] = ()) -> Sheet:
         headers = filter(None, (self.options.weight_column, *self.options.extra_columns))
-        others = [at for at in (numeric_label, *map(self.names.find, headers)) if at is not None]
+        others = [at for at in (*numeric_labels, *map(self.names.find, headers)) if at is not None]
         sheet = self.file.load(set(scores), other_numbers=others)
         if not sheet.table.num_rows:
             raise InputError(f"{sheet.path} has no rows")

@@ -24,15 +24,13 @@ def write_table(
     path: Path,
     columns: Sequence[str] | None,
     names: Sequence[str] | None,
-    ids: Sequence[str] | Array | None,
-    id_column: str,
+    keys: Sequence[tuple[str, Sequence[str] | Array]],
 ) -> None:
-    """Write the `first` chunk of sets and the `rest`, as `write_sets` describes."""
+    """Write the `first` chunk of sets and the `rest`, after `keys`: headers with their ids."""
     suffix = path.suffix.lower()
     as_text = suffix != ".parquet"
     headers = list(_headers(path, first, columns) if names is None else columns or ["set"])
-    if ids is not None:
-        headers.insert(0, id_column)
+    headers = [*(header for header, _ in keys), *headers]
     words = None if names is None else pa.array(names, pa.string())
     if (twice := repeated(headers)) is not None:
         raise InputError(f"cannot write {path}: two columns would be called {twice!r}")
@@ -44,7 +42,7 @@ def write_table(
             arrays = _plain(chunk, as_text=as_text)
         else:
             arrays = [_named(chunk, words, as_text=as_text)]
-        if ids is not None:
+        for _, ids in reversed(keys):
             cells = pa.array(ids[start : start + len(chunk)]).cast(pa.string())
             arrays.insert(0, _defused(cells) if as_text else cells)
         return pa.table(arrays, names=headers)

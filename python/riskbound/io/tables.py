@@ -10,9 +10,15 @@ from riskbound.io.class_headers import numbered_runs
 from riskbound.io.file_data import FileData
 from riskbound.io.ids import is_id_or_index
 from riskbound.io.label_clues import LabelClues
-from riskbound.io.label_column import clues_from_column, looks_numeric, read_labels
+from riskbound.io.label_column import (
+    clues_from_column,
+    looks_numeric,
+    read_label_matrix,
+    read_labels,
+)
+from riskbound.io.label_order import ordered_label_columns
 from riskbound.io.names import fold
-from riskbound.io.options import ReadOptions
+from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.score_columns import Scores, evident_scores, named_scores
 from riskbound.io.sheet import Sheet, side_by_side
 from riskbound.io.side_columns import SideColumns
@@ -36,7 +42,8 @@ def read_table(
     likely = table.named_scores or [
         at for at in table.others if not is_id_or_index(table.headers[at])
     ]
-    sheet = table.load(likely, numeric_label=label if kind == "number" else None)
+    has_numbers = options.with_labels and kind in NUMERIC_KINDS
+    sheet = table.load(likely, numeric_labels=table.labels if has_numbers else ())
     if not table.named_scores and len(table.others) == len(table.headers):
         table.check_header([at for at in likely if sheet.may_hold_numbers(at)], "--score-column")
     chosen = _choose_scores(table, sheet, outside_clues)
@@ -52,8 +59,11 @@ def read_table(
     width = scores.shape[1]
     score_names = names or tuple(map(str, range(width)))
 
-    labels = None
-    if label is not None:
+    labels, label_columns = None, None
+    if label is not None and options.has_several_labels:
+        label_columns = ordered_label_columns(options, names)
+        labels = read_label_matrix(sheet, table.label_positions(label_columns), options)
+    elif label is not None:
         if kind is None and options.classes is None and looks_numeric(sheet, label, score_names):
             kind = "number"
         labels = read_labels(
@@ -64,20 +74,24 @@ def read_table(
             in_order=_are_in_order(sheet, chosen.columns),
             numbered=names is None,
         )
+    # Numbers name no class, so beside them the scores' headers are only headers.
+    has_classes = width > 1 and kind not in NUMERIC_KINDS
     data = FileData(
         scores=scores[:, 0] if width == 1 else scores,
         labels=labels,
-        classes=None if width == 1 or kind == "number" else names,
+        classes=names if has_classes else None,
+        label_columns=label_columns,
         score_columns=tuple(table.headers[at] for at in chosen.columns),
     )
-    return data, table.side_columns(sheet, used={table.label, *chosen.columns})
+    return data, table.side_columns(sheet, used={*table.labels, *chosen.columns})
 
 
 def _choose_scores(
     table: Table, sheet: Sheet, outside_clues: Callable[[Sequence[str]], LabelClues] | None
 ) -> Scores:
     options, clues = table.options, LabelClues()
-    if options.label_kind != "number" and options.classes is None and len(table.named_scores) != 1:
+    may_name_classes = options.label_kind not in NUMERIC_KINDS and options.classes is None
+    if may_name_classes and len(table.named_scores) != 1:
         if outside_clues is not None:
             clues = outside_clues(table.headers)
         elif table.label is not None:

@@ -41,16 +41,23 @@ def write_sets(
     names: Sequence[str] | None = None,
     ids: Sequence[str] | Array | None = None,
     id_column: str | None = None,
+    units: Sequence[str] | Array | None = None,
+    unit_column: str | None = None,
 ) -> None:
     """Write `count` examples in the format that the suffix names. A .npy holds the sets alone.
 
     With `names`, a table has one column for the sets: the names where a row is true, or the name
-    at an index (none for -1).
+    at an index (none for -1). It starts with the `units` and the `ids`, where they are given.
     """
     path = Path(path)
     check_output(path)
-    if ids is not None and len(ids) != count:
-        raise InputError(f"cannot write {path}: there are {len(ids):,} ids for {count:,} examples")
+    named = ((unit_column or "unit", units), (id_column or "id", ids))
+    keys = [(header, cells) for header, cells in named if cells is not None]
+    for _, cells in keys:
+        if len(cells) != count:
+            raise InputError(
+                f"cannot write {path}: there are {len(cells):,} ids for {count:,} examples"
+            )
     checked = _checked(chunks, count, path)
     with replacing(path) as file:
         first = next(checked)
@@ -59,16 +66,7 @@ def write_sets(
         else:
             from riskbound.io.table_output import write_table
 
-            write_table(
-                file,
-                first,
-                checked,
-                path=path,
-                columns=columns,
-                names=names,
-                ids=ids,
-                id_column=id_column or "id",
-            )
+            write_table(file, first, checked, path=path, columns=columns, names=names, keys=keys)
 
 
 def _checked(chunks: Iterable[Array], count: int, path: Path) -> Iterator[Array]:
