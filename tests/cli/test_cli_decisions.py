@@ -242,7 +242,7 @@ def test_trec_files(shell, retrieval, name, loss):
         ("run.tsv --labels qrels", "--format trec"),
         ("bm25.run.gz --labels qrels --unit-column none", "--unit-column does not apply"),
         ("bm25.run.gz --labels qrels --min-relevance 4", "with --min-relevance 4, no document"),
-        ("run.tsv --min-relevance 2", "is for TREC files"),
+        ("run.tsv --min-relevance 2", "is for --format trec"),
     ],
 )
 def test_trec_options_that_do_not_fit(shell, retrieval, options, message):

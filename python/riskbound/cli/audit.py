@@ -48,6 +48,9 @@ def audit(
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
     min_relevance: options.MinRelevance = None,
+    images: options.Images = None,
+    categories: options.Categories = None,
+    polygons: options.Polygons = False,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
     background: options.Background = None,
@@ -73,6 +76,9 @@ def audit(
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
         min_relevance=min_relevance,
+        images=images,
+        categories=categories,
+        polygons=polygons,
     )
     calibration = CalibrationOptions(
         losses=loss,

@@ -58,6 +58,9 @@ def calibrate(
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
     min_relevance: options.MinRelevance = None,
+    images: options.Images = None,
+    categories: options.Categories = None,
+    polygons: options.Polygons = False,
     classes: options.Classes = None,
     ignore: options.Ignore = None,
     background: options.Background = None,
@@ -70,6 +73,11 @@ def calibrate(
         )
     if per_class and group_column:
         raise InputError("give --per-class or --group-column, and not both")
+    if per_class and categories:
+        raise InputError(
+            "--per-class gives each category id a λ, and predict could not tell the model's "
+            "numbers from those ids. Drop --categories, and put the ids in the results"
+        )
     if plot and (per_class or group_column or len(loss) > 1):
         raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
     files = InputFiles(
@@ -89,6 +97,9 @@ def calibrate(
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
         min_relevance=min_relevance,
+        images=images,
+        categories=categories,
+        polygons=polygons,
     )
     calibration = CalibrationOptions(
         losses=loss,

@@ -29,6 +29,9 @@ def evaluate(
     mask_name: options.MaskName = None,
     skip_unpaired: options.SkipUnpaired = False,
     min_relevance: options.MinRelevance = None,
+    images: options.Images = None,
+    categories: options.Categories = None,
+    polygons: options.Polygons = False,
 ) -> None:
     """Measure a certificate's risk and set size on labelled examples."""
     loaded = rb.load(certificate)
@@ -50,6 +53,9 @@ def evaluate(
         mask_name=mask_name,
         skip_unpaired=skip_unpaired,
         min_relevance=min_relevance,
+        images=images,
+        categories=categories,
+        polygons=polygons,
     )
     examples = files.for_certificate(loaded, with_labels=True)
     found = examples.data

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from riskbound.cli.plugin_tasks import common_label_kind, in_order_for
 from riskbound.contracts import Schema, Task
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.io.fixed_formats import implied_format
 from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import Archive
 from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions, is_table
-from riskbound.io.reading import implied_format, read_files
+from riskbound.io.reading import read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 from riskbound.tasks.lists import Lists
@@ -44,6 +46,9 @@ class InputFiles:
     mask_name: str | None = None
     skip_unpaired: bool = False
     min_relevance: float | None = None
+    images: str | None = None
+    categories: Any = None
+    polygons: bool = False
 
     @property
     def path(self) -> Path:
@@ -55,11 +60,16 @@ class InputFiles:
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.data, self.scores, self.labels) if path is not None]
+        images = None if self.images is None else Path(self.images)
+        return [path for path in (self.data, self.scores, self.labels, images) if path is not None]
 
     @property
     def is_run(self) -> bool:
         return (self.format or implied_format(self.path)) == Format.TREC
+
+    @property
+    def holds_boxes(self) -> bool:
+        return (self.format or implied_format(self.path)) in (Format.COCO, Format.YOLO)
 
     def arrays(self) -> Mapping[str, Array]:
         """The arrays of an .npz, for whoever needs one before the examples are read."""
@@ -169,6 +179,9 @@ class InputFiles:
             mask_name=self.mask_name,
             skip_unpaired=self.skip_unpaired,
             min_relevance=self.min_relevance,
+            images=self.images,
+            categories=self.categories,
+            polygons=self.polygons,
             certified_columns=certified_columns,
             certified_label_columns=certified_label_columns,
             score_count=score_count,

@@ -17,7 +17,7 @@ Saved = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from 
 
 Data = Annotated[
     Path | None,
-    typer.Argument(metavar="DATA", help="An .npz, .npy, table or TREC run, or a folder."),
+    typer.Argument(metavar="DATA", help="An .npz, .npy, table, TREC run, COCO results or folder."),
 ]
 Scores = Annotated[Path | None, _about_input(help="A file or folder of scores, in place of DATA.")]
 Labels = Annotated[Path | None, _about_input(help="A file or folder of labels.")]
@@ -35,6 +35,19 @@ LabelColumns = Annotated[
 MinRelevance = Annotated[
     float | None,
     _about_input(metavar="GRADE", help="In qrels, the lowest relevance that counts."),
+]
+Images = Annotated[
+    str | None,
+    _about_input(
+        metavar="all|PATH", help="The images that a detector was run on: a folder or a list."
+    ),
+]
+Categories = Annotated[
+    str | None,
+    _about_input(metavar="from-0|from-1", help="How the model numbers COCO's categories."),
+]
+Polygons = Annotated[
+    bool, _about_input("--polygons", help="In YOLO files, take the box round each polygon.")
 ]
 IdColumn = Annotated[str | None, _about_input(metavar="NAME", help="The column or array of ids.")]
 GroupColumn = Annotated[

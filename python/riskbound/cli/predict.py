@@ -11,6 +11,7 @@ import typer
 import riskbound as rb
 from riskbound.cli import console, options
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.kept_boxes import write_kept_boxes
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_target
 from riskbound.errors import InputError, require
@@ -58,6 +59,7 @@ def predict(
     group_column: options.GroupColumn = None,
     unit_column: options.UnitColumn = None,
     extra_columns: options.ExtraColumns = None,
+    polygons: options.Polygons = False,
 ) -> None:
     """Make the sets for new scores."""
     files = InputFiles(
@@ -70,6 +72,7 @@ def predict(
         score_columns=score_columns,
         unit_column=unit_column,
         extra_columns=extra_columns or (),
+        polygons=polygons,
     )
     to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
@@ -90,39 +93,51 @@ def predict(
         raise InputError(f"--as {form} needs a score for each class, and each row has only one")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
         chunks = map(conversion.apply, _sets(loaded, examples, advance))
-        if to_folder and found.ids is not None:
+        if files.holds_boxes:
+            write_kept_boxes(out, loaded, found)
+        elif to_folder and found.ids is not None:
             masks = (chunk[0] for chunk in chunks)
             write_masks(out, masks, ids=found.ids, suffix=".png" if png else ".npy")
         else:
-            columns = _class_names(found, loaded)
-            names = conversion.node_names
-            if form == Form.NODE:
-                columns = ("node",)
-            elif form == Form.NAMES:
-                names = columns or tuple(map(str, range(_width(found, loaded))))
-                columns = ("classes",)
-            elif form == Form.RANGE:
-                columns = None
-            elif loaded.rule.schema.task.has_joint_label and out.suffix.lower() in TABLES:
-                chunks = map(per_example, chunks)
-                columns = _interval_headers(found, loaded)
-            # A row's id may tell it apart only within its unit, as a passage's does.
-            needs_units = found.unit_column != found.id_column
-            write_sets(
-                out,
-                chunks,
-                count=count,
-                columns=columns,
-                names=names,
-                ids=found.ids,
-                id_column=found.id_column,
-                units=found.units if needs_units else None,
-                unit_column=found.unit_column,
-            )
+            _write_file(out, chunks, found, loaded, form=form, node_names=conversion.node_names)
     if as_json:
         console.say_json({"out": str(out), "examples": count})
     else:
         console.say(f"Wrote {count:,} {'set' if count == 1 else 'sets'} to {out}")
+
+
+def _write_file(
+    out: Path,
+    chunks: Iterator[Array],
+    data: FileData,
+    certificate: rb.Certificate,
+    *,
+    form: Form,
+    node_names: tuple[str, ...] | None,
+) -> None:
+    columns, names = _class_names(data, certificate), node_names
+    if form == Form.NODE:
+        columns = ("node",)
+    elif form == Form.NAMES:
+        names = columns or tuple(map(str, range(_width(data, certificate))))
+        columns = ("classes",)
+    elif form == Form.RANGE:
+        columns = None
+    elif certificate.rule.schema.task.has_joint_label and out.suffix.lower() in TABLES:
+        chunks, columns = map(per_example, chunks), _interval_headers(data, certificate)
+    # A row's id may tell it apart only within its unit, as a passage's does.
+    needs_units = data.unit_column != data.id_column
+    write_sets(
+        out,
+        chunks,
+        count=len(data.scores),
+        columns=columns,
+        names=names,
+        ids=data.ids,
+        id_column=data.id_column,
+        units=data.units if needs_units else None,
+        unit_column=data.unit_column,
+    )
 
 
 def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:

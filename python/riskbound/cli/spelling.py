@@ -6,6 +6,7 @@ _OPTIONS = {
     "average": "--average",
     "background": "--background",
     "bound": "--bound",
+    "categories": "--categories",
     "class_axis": "--class-axis",
     "classes": "--classes",
     "delta": "--delta",
@@ -13,6 +14,7 @@ _OPTIONS = {
     "family": "--family",
     "groups": "--group-column",
     "ignore": "--ignore",
+    "images": "--images",
     "lambdas": "--lambdas",
     "max_risk": "--max-risk",
     "max_weight": "--max-weight",
@@ -27,12 +29,13 @@ _PHRASES = {
     r"(bound=)?rb\.bounds\.PinelisUtev\(cv=\.\.\.\)": "--bound pinelis-utev --param cv=VALUE",
     r"Fdr\(empty='(\w+)'\)": r"--param empty=\1",
     r"SelectiveError\(graded=True\)": "'selective-error' with --param graded=true",
+    r"\bpolygons=True": "--polygons",
     r"""groups=['"]class['"]""": "--per-class",
     r"extras=\{'(\w+)': \.\.\.\}": r"--extra-column \1",
     r"extras\[('\w+')\]": r"the extra \1",
     r"sample_weight (holds|must)": r"the weight column \1",
     r"scores\[:, 1\]": "--score-column NAME",
-    r"^(average|class_axis|max_risk|max_weight|min_relevance|n_calibration) (must|is)\b": r"\1= \2",
+    r"^(average|categories|class_axis|images|max_risk|max_weight|min_relevance|n_calibration) (must|is)\b": r"\1= \2",
 }
 """Python that is more than a keyword and its value. These are replaced before the keywords."""
 

@@ -1,7 +1,7 @@
 """A detector's results in COCO's JSON, joined with the annotations."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from riskbound.io.boxes import (
     refuse_first,
 )
 from riskbound.io.coco_records import Document, Records, as_image_id
+from riskbound.io.options import Numbering
 from riskbound.support.arrays import Indices
 from riskbound.support.names import listed
 
-Categories: TypeAlias = Literal["from-0", "from-1"] | Mapping[int, int]
 _FIRST_NUMBER = {"from-0": 0, "from-1": 1}
 
 
@@ -28,7 +28,7 @@ def read_coco(
     annotations: Any,
     *,
     images: Literal["all"] | Iterable[ImageId] | None = None,
-    categories: Categories | None = None,
+    categories: Numbering | Mapping[int, int] | None = None,
 ) -> DetectionData:
     """Read COCO results with their annotations. Each is a path, also to a .gz, or parsed JSON.
 
@@ -69,6 +69,14 @@ def read_coco(
     if images is None:
         check_coverage(data, found.origin)
     return data
+
+
+def read_coco_results(results: Any) -> list[Image]:
+    """The outputs alone, for the images that have a box."""
+    found = Document.of(results, "results")
+    detections = _detections(found)
+    image_ids = list(dict.fromkeys(detections.image_ids("image_id")))
+    return _outputs(detections, detections.whole_numbers("category_id"), image_ids, found.origin)
 
 
 def _detections(results: Document) -> Records:

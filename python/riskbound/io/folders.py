@@ -121,5 +121,5 @@ def _by_stem(folder: Path) -> dict[str, Path]:
             raise InputError(f"{files[path.stem]} and {path} name the same example: remove one")
         files[path.stem] = path
     if not files:
-        raise InputError(f"{folder} holds no {kinds} files")
+        raise InputError(f"{folder} holds no {kinds} files. For YOLO's, give --format yolo")
     return files

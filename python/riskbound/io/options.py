@@ -10,6 +10,8 @@ LabelKind: TypeAlias = Literal["one-class", "classes", "number", "numbers"]
 """A "number" goes with a prediction or its bounds. "numbers" go with plain scores, and a row may
 have several, as qualities, gains and the values of several outputs do."""
 NUMERIC_KINDS = ("number", "numbers")
+Numbering: TypeAlias = Literal["from-0", "from-1"]
+"""How a model numbers COCO's categories without gaps."""
 
 TABLES = (".csv", ".tsv", ".parquet")
 NO_UNITS = "none"
@@ -20,6 +22,8 @@ class Format(StrEnum):
     """The formats that a file's suffix need not show."""
 
     TREC = "trec"
+    COCO = "coco"
+    YOLO = "yolo"
 
 
 def is_table(path: Path) -> bool:
@@ -48,6 +52,9 @@ class ReadOptions:
     mask_name: str | None = None
     skip_unpaired: bool = False
     min_relevance: float | None = None
+    images: str | None = None
+    categories: Numbering | None = None
+    polygons: bool = False
     certified_columns: tuple[str, ...] = ()
     """The headers that a certificate was calibrated on, in the order in which it takes them."""
     certified_label_columns: tuple[str, ...] = ()

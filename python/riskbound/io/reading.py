@@ -12,21 +12,19 @@ from riskbound.errors import InputError, require
 from riskbound.io import groups, ids
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
 from riskbound.io.file_data import FileData
+from riskbound.io.fixed_formats import check_options_suit_format, implied_format, read_fixed_format
 from riskbound.io.folders import read_folders
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
 from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
-from riskbound.io.options import TABLES, Format, ReadOptions, is_table
-from riskbound.io.run_files import read_run_files
+from riskbound.io.options import TABLES, ReadOptions, is_table
 from riskbound.io.side_columns import SideColumns
-from riskbound.io.text_files import format_suffix
 from riskbound.io.weights import read_weights
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
 _SUFFIXES = (".npy", ".npz", *TABLES)
-_FORMAT_OF_SUFFIX = {".run": Format.TREC, ".trec": Format.TREC}
 _ColumnReader: TypeAlias = Callable[[SideColumns, int], Array]
 
 
@@ -45,9 +43,10 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
     if options.has_several_labels:
         options = replace(options, label_kind="numbers")
     try:
-        if (options.format or implied_format(path)) == Format.TREC:
-            _check_options_suit_run(path, label_path, options)
-            return read_run_files(path, label_path if options.with_labels else None, options)
+        form = options.format or implied_format(path)
+        check_options_suit_format(path, form, options)
+        if form is not None:
+            return read_fixed_format(path, label_path, form, options)
         kind = _format(path)
         # A file that is named twice is read once, so that its scores cannot be their own labels.
         is_same_file = label_path and label_path.is_file() and label_path.samefile(path)
@@ -63,40 +62,9 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
         ) from error
 
 
-def implied_format(path: Path) -> Format | None:
-    return _FORMAT_OF_SUFFIX.get(format_suffix(path)) if not path.is_dir() else None
-
-
-def _check_options_suit_run(path: Path, label_path: Path | None, options: ReadOptions) -> None:
-    if options.with_labels and label_path is None:
-        raise InputError(f"{path} is a run, which holds scores only: give the qrels with --labels")
-    others = {
-        "--label-column": options.label_columns,
-        "--score-column": options.score_columns,
-        "--id-column": options.id_column,
-        "--group-column": options.group_column,
-        "--unit-column": options.unit_column,
-        "--weight-column": options.weight_column,
-        "--extra-column": options.extra_columns,
-        "--classes": options.classes,
-        "--ignore": options.ignore is not None,
-        "--skip-unlabelled": options.skip_unlabelled,
-        "--mask-threshold": options.mask_threshold is not None,
-        "--mask-name": options.mask_name,
-        "--skip-unpaired": options.skip_unpaired,
-    }
-    if given := [option for option, value in others.items() if value]:
-        raise InputError(
-            f"{path} is a TREC run, whose fields are fixed and whose queries are the units, so "
-            f"{given[0]} does not apply"
-        )
-
-
 def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
     kind = _format(path)
     is_folder = kind == "folder"
-    if options.min_relevance is not None:
-        raise InputError(f"--min-relevance is for TREC files. If {path} is one, give --format trec")
     if options.has_several_labels and _format(label_path or path) in ("folder", ".npy"):
         raise InputError(f"{label_path or path} has no named columns for --label-column to name")
     if label_path is not None and is_folder != (_format(label_path) == "folder"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from riskbound.errors import InputError
-from riskbound.io.boxes import ALL_IMAGES, DetectionData, are_most, check_coverage
+from riskbound.io.boxes import ALL_IMAGES, DetectionData, Image, are_most, check_coverage
 from riskbound.io.text_files import PathLike, as_path, opened_text
 from riskbound.io.yolo_lines import YoloFormat
 from riskbound.support.names import listed
@@ -55,6 +55,12 @@ def read_yolo(
             f"{listed(list(labelled), 3)}"
         )
     return data
+
+
+def read_yolo_predictions(folder: Path, *, polygons: bool) -> list[Image]:
+    """The outputs alone, for the images that have a file."""
+    form = YoloFormat(has_scores=True, polygons=polygons, class_names=_class_names(folder))
+    return [form.read(path, name) for name, path in _box_files(folder).items()]
 
 
 def _visible(folder: Path) -> list[Path]:
