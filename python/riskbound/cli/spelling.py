@@ -35,7 +35,8 @@ _PHRASES = {
     r"extras\[('\w+')\]": r"the extra \1",
     r"sample_weight (holds|must)": r"the weight column \1",
     r"scores\[:, 1\]": "--score-column NAME",
-    r"^(average|categories|class_axis|images|max_risk|max_weight|min_relevance|n_calibration) (must|is)\b": r"\1= \2",
+    r"^(average|class_axis|max_risk|max_weight|n_calibration) (must|is)\b": r"\1= \2",
+    r"^(categories|images|min_relevance) (must|lists)\b": r"\1= \2",
 }
 """Python that is more than a keyword and its value. These are replaced before the keywords."""
 
