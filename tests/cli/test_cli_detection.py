@@ -130,3 +130,13 @@ def test_classes_that_the_model_numbers_from_zero(shell, boxes):
 )
 def test_options_that_do_not_fit(shell, boxes, options, message):
     assert message in shell.error(f"calibrate {options} --loss object-fnr --max-risk 0.2")
+
+
+def test_predict_takes_no_boxes_but_not_other_data(shell, boxes, pets):
+    shell.run("calibrate found.json --labels true.json --loss object-fnr --max-risk 0.2 --out c")
+    Path("none.json").write_text("[]")
+    shell.run("predict c none.json --out kept.csv")
+    assert pd.read_csv("kept.csv").shape == (0, 7)
+    assert "is for a detector" in shell.error("predict c pets.npz --out sets.npy")
+    shell.run("calibrate pets.npz --loss miscoverage --max-risk 0.1 --out c")
+    assert "holds boxes" in shell.error("predict c found.json --out kept.csv")

@@ -25,6 +25,8 @@ from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 from riskbound.tasks.lists import Lists
 
+_BOX_TASKS = ("detection", "grown-boxes")
+
 
 @dataclass(frozen=True, kw_only=True)
 class InputFiles:
@@ -208,8 +210,15 @@ class InputFiles:
             raise InputError("this certificate has a λ for each group: give --group-column")
         if not has_groups and self.group_column is not None:
             raise InputError("this certificate has no groups: leave out --group-column")
+        task = certificate.rule.schema.task.name
+        if self.holds_boxes and task not in _BOX_TASKS:
+            raise InputError(f"{self.path} holds boxes, but the certificate's task is {task}")
+        if task in _BOX_TASKS and not self.holds_boxes:
+            raise InputError(
+                "this certificate is for a detector: give COCO results as .json, or a folder with "
+                "--format yolo"
+            )
         if is_table(self.path) and certificate.rule.schema.ndim > 2:
-            task = certificate.rule.schema.task.name
             raise InputError(f"the certificate's task is {task}, which does not fit a table")
 
     def _check_can_measure(self, certificate: Certificate) -> None:

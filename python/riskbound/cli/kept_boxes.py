@@ -10,20 +10,23 @@ from riskbound import Certificate
 from riskbound.errors import InputError
 from riskbound.io import TABLES, FileData, write_sets
 
+_HEADERS = ("score", "x1", "y1", "x2", "y2")
+
 
 def write_kept_boxes(out: Path, certificate: Certificate, data: FileData) -> None:
     if out.suffix.lower() not in TABLES:
         raise InputError(f"the kept boxes make a table, so --out must end in {', '.join(TABLES)}")
     kept = list(map(_kept, data.scores, certificate.predict(data.scores)))
-    rows = np.concatenate([np.column_stack([each["scores"], each["boxes"]]) for each in kept])
+    parts = [np.column_stack([each["scores"], each["boxes"]]) for each in kept]
+    rows = np.concatenate([np.empty((0, len(_HEADERS))), *parts])
     write_sets(
         out,
         [rows],
         count=len(rows),
-        columns=("score", "x1", "y1", "x2", "y2"),
+        columns=_HEADERS,
         units=np.repeat(np.asarray(data.ids), [len(each["scores"]) for each in kept]),
         unit_column=data.id_column,
-        ids=np.concatenate([each["labels"] for each in kept]),
+        ids=np.array([label for each in kept for label in each["labels"].tolist()], int),
         id_column="label",
     )
 

@@ -87,7 +87,8 @@ def predict(
     conversion = _conversion(form, loaded)
     examples = files.for_certificate(loaded, with_labels=False)
     found, count = examples.data, len(examples.data.scores)
-    if not count:
+    # A detector that found nothing leaves an empty file, which is no mistake.
+    if not count and not files.holds_boxes:
         raise InputError(f"{files.path} holds no examples")
     if form == Form.NAMES and found.is_flat:
         raise InputError(f"--as {form} needs a score for each class, and each row has only one")

@@ -76,6 +76,8 @@ def read_coco_results(results: Any) -> list[Image]:
     found = Document.of(results, "results")
     detections = _detections(found)
     image_ids = list(dict.fromkeys(detections.image_ids("image_id")))
+    if not image_ids:
+        return []
     return _outputs(detections, detections.whole_numbers("category_id"), image_ids, found.origin)
 
 
