@@ -11,11 +11,12 @@ import typer
 import riskbound as rb
 from riskbound.cli import console, options
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.kept_boxes import write_kept_boxes
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_target
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, per_example
 
 
 class Form(StrEnum):
@@ -51,23 +52,27 @@ def predict(
     png: Annotated[bool, typer.Option("--png", help="Fill the folder with PNG, not .npy.")] = False,
     as_json: options.Json = False,
     scores: options.Scores = None,
-    label_column: options.LabelColumn = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
     score_columns: options.ScoreColumns = None,
     id_column: options.IdColumn = None,
     group_column: options.GroupColumn = None,
     unit_column: options.UnitColumn = None,
     extra_columns: options.ExtraColumns = None,
+    polygons: options.Polygons = False,
 ) -> None:
     """Make the sets for new scores."""
     files = InputFiles(
         data=data,
         scores=scores,
-        label_column=label_column,
+        format=file_format,
+        label_columns=label_columns or (),
         id_column=id_column,
         group_column=group_column,
         score_columns=score_columns,
         unit_column=unit_column,
         extra_columns=extra_columns or (),
+        polygons=polygons,
     )
     to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
@@ -82,38 +87,58 @@ def predict(
     conversion = _conversion(form, loaded)
     examples = files.for_certificate(loaded, with_labels=False)
     found, count = examples.data, len(examples.data.scores)
-    if not count:
+    # A detector that found nothing leaves an empty file, which is no mistake.
+    if not count and not files.holds_boxes:
         raise InputError(f"{files.path} holds no examples")
     if form == Form.NAMES and found.is_flat:
         raise InputError(f"--as {form} needs a score for each class, and each row has only one")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
         chunks = map(conversion.apply, _sets(loaded, examples, advance))
-        if to_folder and found.ids is not None:
+        if files.holds_boxes:
+            write_kept_boxes(out, loaded, found)
+        elif to_folder and found.ids is not None:
             masks = (chunk[0] for chunk in chunks)
             write_masks(out, masks, ids=found.ids, suffix=".png" if png else ".npy")
         else:
-            columns = _class_names(found, loaded)
-            names = conversion.node_names
-            if form == Form.NODE:
-                columns = ("node",)
-            elif form == Form.NAMES:
-                names = columns or tuple(map(str, range(_width(found, loaded))))
-                columns = ("classes",)
-            elif form == Form.RANGE:
-                columns = None
-            write_sets(
-                out,
-                chunks,
-                count=count,
-                columns=columns,
-                names=names,
-                ids=found.ids,
-                id_column=found.id_column,
-            )
+            _write_file(out, chunks, found, loaded, form=form, node_names=conversion.node_names)
     if as_json:
         console.say_json({"out": str(out), "examples": count})
     else:
         console.say(f"Wrote {count:,} {'set' if count == 1 else 'sets'} to {out}")
+
+
+def _write_file(
+    out: Path,
+    chunks: Iterator[Array],
+    data: FileData,
+    certificate: rb.Certificate,
+    *,
+    form: Form,
+    node_names: tuple[str, ...] | None,
+) -> None:
+    columns, names = _class_names(data, certificate), node_names
+    if form == Form.NODE:
+        columns = ("node",)
+    elif form == Form.NAMES:
+        names = columns or tuple(map(str, range(_width(data, certificate))))
+        columns = ("classes",)
+    elif form == Form.RANGE:
+        columns = None
+    elif certificate.rule.schema.task.has_joint_label and out.suffix.lower() in TABLES:
+        chunks, columns = map(per_example, chunks), _interval_headers(data, certificate)
+    # A row's id may tell it apart only within its unit, as a passage's does.
+    needs_units = data.unit_column != data.id_column
+    write_sets(
+        out,
+        chunks,
+        count=len(data.scores),
+        columns=columns,
+        names=names,
+        ids=data.ids,
+        id_column=data.id_column,
+        units=data.units if needs_units else None,
+        unit_column=data.unit_column,
+    )
 
 
 def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...] | None:
@@ -122,6 +147,14 @@ def _class_names(data: FileData, certificate: rb.Certificate) -> tuple[str, ...]
     # One column of lists has a header, but its classes have none.
     has_headers = len(data.score_columns or ()) == _width(data, certificate)
     return data.classes or (data.score_columns if has_headers else None)
+
+
+def _interval_headers(data: FileData, certificate: rb.Certificate) -> tuple[str, ...]:
+    """A lower and an upper end for each of several outputs."""
+    width = _width(data, certificate)
+    names = certificate.rule.schema.label_columns or data.classes or data.score_columns or ()
+    outputs = names if len(names) == width else range(width)
+    return tuple(f"{output}_{end}" for output in outputs for end in ("lower", "upper"))
 
 
 def _width(data: FileData, certificate: rb.Certificate) -> int:
