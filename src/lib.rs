@@ -5,6 +5,7 @@
 #[cfg(feature = "python")]
 mod bindings;
 pub mod bounds;
+pub mod boxes;
 pub mod error;
 pub mod ids;
 pub mod kernels;

@@ -350,6 +350,20 @@ def interval_levels(
     outputs: NDArray[Any], width: int, min_width: float, truths: NDArray[np.float64]
 ) -> NDArray[np.float64]: ...
 
+# Boxes
+
+def match_boxes(items: NDArray[np.uint64], width: int, iou: float) -> NDArray[np.int64]: ...
+def covering_levels(
+    items: NDArray[np.uint64],
+    width: int,
+    margins: NDArray[np.float64],
+    levels: NDArray[np.float64],
+) -> NDArray[np.float64]: ...
+def covering_margins(
+    items: NDArray[np.uint64], width: int, is_kept: NDArray[np.uint8]
+) -> NDArray[np.float64]: ...
+def grow_boxes(boxes: NDArray[np.float64], margins: NDArray[np.float64]) -> NDArray[np.float64]: ...
+
 # The monitor
 
 ACCOUNT_LENGTH: int

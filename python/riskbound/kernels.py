@@ -4,6 +4,7 @@ Examples are on axis 0. Data that a kernel cannot take raise `rb.InputError`, wh
 first example at fault; `user` is who the message says needs something else, such as your family.
 """
 
+import hashlib
 import sys
 from typing import Any, NamedTuple, NoReturn
 
@@ -262,3 +263,72 @@ def interval_levels(
 def _as_rows(outputs: Array) -> Array:
     """The outputs with a last axis that holds each prediction's one, two or three values."""
     return outputs[:, None] if outputs.ndim == 1 else outputs
+
+
+# Boxes
+
+BOX_ITEM = np.dtype(
+    [
+        ("box", np.float64, 4),
+        ("score", np.float64),
+        ("class", np.int64),
+        ("is_box", np.bool_),
+        ("is_object", np.bool_),
+        ("is_crowd", np.bool_),
+        ("padding", np.uint8, 5),
+    ]
+)
+"""The label of one of an image's items: a predicted box, a true object or a crowd region."""
+
+
+def class_code(name: int | str) -> int:
+    """What an item's `class` holds for this class: a number itself, and for text a hash of it."""
+    if not isinstance(name, str):
+        return int(name)
+    digest = hashlib.blake2b(name.encode(errors="backslashreplace"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def match_boxes(labels: Array, iou: float) -> Indices:
+    """The position in its image of each item's partner, or -1.
+
+    By falling score, each box takes the unmatched object of its class that it overlaps most, if
+    their IoU is at least `iou`. Failing that, its partner is any crowd region of its class that
+    holds this share of it. Ties go by the coordinates, so the items' order makes no difference.
+    """
+    return _core.match_boxes(*_as_words(labels), iou).reshape(labels.shape)
+
+
+def covered_objects(labels: Array, sets: Array) -> Mask:
+    """The objects inside a kept box of their class. The sets are masks, or each box's margin."""
+    margins = np.where(sets, 0.0, -np.inf) if sets.dtype == np.bool_ else _as_doubles(sets)
+    lowest = _core.covering_levels(*_as_words(labels), _as_doubles(margins), np.zeros(labels.shape))
+    return lowest.reshape(labels.shape) < np.inf
+
+
+def covering_levels(labels: Array, levels: Array) -> Array:
+    """For each object, the lowest level of a box of its class that contains it; otherwise ∞."""
+    lowest = _core.covering_levels(*_as_words(labels), np.zeros(labels.shape), _as_doubles(levels))
+    return lowest.reshape(labels.shape).astype(as_floats(levels).dtype)
+
+
+def covering_margins(labels: Array, kept: Mask) -> Floats:
+    """For each object, the least margin at which a kept box of its class holds it; otherwise ∞."""
+    return _core.covering_margins(*_as_words(labels), arrays.mask_bytes(kept)).reshape(labels.shape)
+
+
+def grow_boxes(boxes: Array, margins: Array) -> Floats:
+    """Boxes (n, 4) with each edge moved outward by the box's margin times its width or height."""
+    return _core.grow_boxes(_as_doubles(boxes), _as_doubles(margins)).reshape(-1, 4)
+
+
+def _as_doubles(values: Array) -> Floats:
+    return arrays.contiguous(values, np.float64)
+
+
+def _as_words(labels: Array) -> tuple[Array, int]:
+    """The items as the core reads them, and how many an image has."""
+    if labels.dtype != BOX_ITEM or labels.ndim != 2:
+        raise InputError("the labels must be those that a loss gets on the task 'detection'")
+    words = np.ascontiguousarray(labels).reshape(-1).view(np.uint64)
+    return arrays.contiguous(words), max(labels.shape[1], 1)

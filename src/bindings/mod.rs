@@ -5,6 +5,7 @@
 mod arrays;
 mod blocks;
 mod bounds;
+mod boxes;
 mod decisions;
 mod errors;
 mod ids;
@@ -39,6 +40,8 @@ mod _core {
     use super::blocks::{Compacted, compact};
     #[pymodule_export]
     use super::bounds::{Tally, Test};
+    #[pymodule_export]
+    use super::boxes::{covering_levels, covering_margins, grow_boxes, match_boxes};
     #[pymodule_export]
     use super::decisions::{
         FlatPaths, Run, Selected, Swept, climb_ladder, false_share_paths, sweep_paths,

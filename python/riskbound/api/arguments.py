@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, Schema, Task, is_monotone, offers
+from riskbound.contracts import Family, Loss, Plugin, RecordTask, Schema, Task, is_monotone, offers
 from riskbound.data.background import UNSTATED, require_background
 from riskbound.data.batch import Batch
 from riskbound.data.class_split import certified_columns
@@ -27,6 +27,7 @@ from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.state import private_copy
 from riskbound.scoring.averaging import measured_losses
+from riskbound.scoring.sets import is_elementwise
 from riskbound.tasks.lists import Lists
 
 P = TypeVar("P", bound=Plugin)
@@ -97,6 +98,7 @@ class Setup(NamedTuple):
         columns = open_pair(self.family, outputs, labels, rows)
         if like is None:
             check_not_batches(columns[0], is_all=False)
+            self.check_classes_are_listed(rows.groups, "a Calibrator")
             dataset = self._open_first(*columns, rows)
         else:
             dataset = open_like(like, *columns, rows.units)
@@ -111,13 +113,21 @@ class Setup(NamedTuple):
 
     def _open_first(self, outputs: Column, labels: Column, rows: RowData) -> Dataset:
         """The first examples, which settle the schema."""
-        tasks = self.tasks(is_by_class=means_classes(rows.groups))
+        is_by_class = means_classes(rows.groups)
+        tasks = self.tasks(is_by_class=is_by_class)
         if rows.units is not None and is_flat(outputs):
             self._check_unambiguous()
             if rows.sample_weight is not None:
                 tasks = self._tasks_for_weighted_items(tasks)
-        dataset = open_new(outputs, labels, tasks, self.options, rows.units)
+        dataset = open_new(
+            outputs, labels, tasks, self.options, rows.units, is_by_class=is_by_class
+        )
         self._check_classes(dataset.schema)
+        if isinstance(dataset.schema.task, RecordTask) and not is_elementwise(self.family):
+            raise InputError(
+                f"on {dataset.schema.task.name}, {self.family} must be elementwise and need no "
+                "extras. The true items are among its scores, as -inf, and must change no set"
+            )
         if dataset.schema.task.labels_are_elements:
             check_one_scale(outputs)
         # With a guarantee for each class, none can hide another's misses.
@@ -156,6 +166,16 @@ class Setup(NamedTuple):
                 raise two_orders(given, names, f"the parameters of {plugin}")
             plugin.check_classes(list(map(str, names)))
 
+    def check_classes_are_listed(self, groups: Any, user: str) -> None:
+        """Where the data name the classes, later ones would get a share of δ that is spent."""
+        tasks = self.tasks(is_by_class=False)
+        has_open_classes = all(isinstance(task, RecordTask) for task in tasks)
+        if means_classes(groups) and has_open_classes and self.options.classes is None:
+            raise InputError(
+                f"with groups='class', {user} needs all the classes in advance, as they share δ "
+                "and more could appear later; pass classes=[...]"
+            )
+
     def _check_unambiguous(self) -> None:
         """These scores could be those of single examples, and also the items of lists."""
         for loss in self.measured:
@@ -164,6 +184,8 @@ class Setup(NamedTuple):
 
     def _check_miss_rates(self, task: Task, feature: str) -> None:
         for loss in self.measured:
+            if loss.is_miss_rate and offers(loss, "is_miss_rate"):
+                continue
             is_rate = task.name in loss.rate_on and offers(loss, "rate_on")
             if not is_rate or has_own_applies(loss) or loss.direction != "falls":
                 raise InputError(f"{feature} is for a miss rate, such as 'fnr', and not for {loss}")
@@ -190,8 +212,10 @@ def _tasks_by_class(losses: Sequence[Loss], tasks: Sequence[Task]) -> list[Task]
     A set then mixes columns from different λ. Each class's guarantee carries over to it only if
     the loss looks at nothing but the true class's own column.
     """
+    # Items that are listed with their classes split into problems that have nothing in common.
+    are_apart = all(isinstance(task, RecordTask) for task in tasks)
     for loss in losses:
-        if not (loss.per_class and is_monotone(loss)):
+        if not (loss.per_class and (are_apart or is_monotone(loss))):
             raise InputError(
                 f"groups='class' is valid only for a loss that depends on the true class's own "
                 f"membership, which {loss} does not declare (per_class)"

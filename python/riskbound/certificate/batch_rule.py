@@ -38,6 +38,7 @@ class BatchRule:
             )
         self._family, self._schema = family or contents.family.plugin(), contents.schema
         self._grouping, self._results = contents.grouping, contents.results
+        self._direction = contents.direction
         self._is_per_unit = contents.rows is not None
         self._lams = np.array([result.lam for result in self._results])
         scale = self._schema.scale
@@ -80,6 +81,8 @@ class BatchRule:
         """The sets with these values in place of the groups' λ̂."""
         if self._grouping is None or not len(batch):
             return sets_along(self._family, batch)(float(lams[0]))
+        if self._grouping == "class" and batch.item_classes is not None:
+            return self._sets_by_item_class(lams, batch, batch.item_classes)
         if self._grouping == "class":
             return self._sets_by_class(lams, batch)
         return batch.per_item(partial(self._sets_by_group, lams))
@@ -129,6 +132,25 @@ class BatchRule:
         if self._schema.background is not None:
             sets[..., background_index(self._schema)] = False  # It has no λ̂ of its own.
         return sets
+
+    def _sets_by_item_class(self, lams: Floats, batch: Batch, codes: Array) -> Array:
+        """Each item enters at its own class's λ̂, which is valid as the family is elementwise."""
+        scores, codes = batch.outputs.ravel(), codes.ravel()
+        sets = self._schema.task.extreme_sets(np.empty(len(scores), np.bool_), full=False)
+        for items in ragged.rows_by_code(codes):
+            code = codes[items[0]]
+            of_class = Batch(self._schema, scores[items][None], None, range(1), {})
+            if code >= 0:
+                sets[items] = self._sets_in_group(lams, of_class, code)[0]
+            else:
+                sets[items] = sets_along(self._family, of_class)(self._lam_of_others(lams))[0]
+        return sets.reshape(batch.outputs.shape)
+
+    def _lam_of_others(self, lams: Floats) -> float:
+        """For a class that was not calibrated: the safe end, unless its sets have no bounds."""
+        if self._direction != "falls":
+            return -np.inf
+        return np.inf if self._schema.task.makes_masks else float(lams.max())
 
     def _sets_by_levels(self, lams: Floats, batch: Batch, codes: Array) -> Array:
         """Compare each level with its own group's λ̂. `codes` broadcasts to the outputs' shape."""

@@ -153,6 +153,8 @@ def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
         whole_sets = rule.sets(origin.batch)
         sizes = rule.sizes(origin.batch, whole_sets)
         sets, entry_sizes = origin.spread(whole_sets), sizes[origin.positions]
+    if batch.whole is not None:
+        sizes = rule.sizes(batch.whole, rule.sets(batch.whole))
     columns = _loss_columns(losses, batch, sets)
     overall = _sums(None, sizes, columns)
     if batch.groups is None:

@@ -83,7 +83,7 @@ class Comparison:
         )
         larger = self._direction == "falls"
         if not batch.schema.task.makes_intervals:
-            return np.asarray(first | second if larger else first & second)
+            return np.asarray(np.maximum(first, second) if larger else np.minimum(first, second))
         takes_lower = np.array([larger, not larger])
         return np.where(takes_lower, np.minimum(first, second), np.maximum(first, second))
 

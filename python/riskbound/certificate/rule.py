@@ -1,13 +1,13 @@
 """Opening whatever a user gives, and returning its sets in the same form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from riskbound.certificate.batch_rule import BatchRule
-from riskbound.contracts import Loss
+from riskbound.contracts import Loss, RecordTask
 from riskbound.data import frames
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ListedColumn, RaggedColumn, is_dask, open_column
@@ -16,6 +16,7 @@ from riskbound.data.groups import codes_among, means_classes
 from riskbound.data.mistakes import check_not_frames
 from riskbound.data.naming import calibrated_order
 from riskbound.data.opening import open_like, open_pair, open_unlabelled
+from riskbound.data.records import RecordColumn, dataset_of
 from riskbound.data.row_data import RowData, needed, with_extras, with_weights
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
@@ -96,6 +97,8 @@ class Rule(BatchRule):
         self, outputs: Any, groups: Any = None, units: Any = None, extras: Any = None
     ) -> Any:
         """The sets, in the form that the outputs came in."""
+        if isinstance(self._schema.task, RecordTask):
+            return self._predict_records(self._schema.task, outputs, groups)
         rows = RowData(groups, units, None, extras)
         if type(outputs) is not np.ndarray:
             outputs = frames.frame_of_rows(outputs)
@@ -107,6 +110,16 @@ class Rule(BatchRule):
         if self._schema.task.has_joint_label:
             return sets[..., np.argsort(order), :]
         return sets if self._schema.task.makes_intervals else sets[..., np.argsort(order)]
+
+    def _predict_records(self, task: RecordTask, outputs: Any, groups: Any) -> Any:
+        if isinstance(outputs, Mapping):
+            return self._predict_records(task, [outputs], groups)[0]
+        examples = RecordColumn(outputs, "outputs").data
+        if not examples:
+            return []
+        items = task.read_records(examples, None, self._schema)
+        dataset = self._with_groups(dataset_of(self._schema, items, is_labelled=False), groups)
+        return task.present_sets(np.concatenate(list(dataset.map(self.sets))), items, examples)
 
     def _predict_one(self, example: Any, rows: RowData) -> Any:
         family = self._family

@@ -84,7 +84,7 @@ def _survey(
     rule: BatchRule, family: Family, outputs: Outputs, pieces: list[Piece], sets: list[Array]
 ) -> Survey:
     sample, shape = outputs.sample, outputs.example_shape
-    is_exact, are_masks = sample.rate == 1, sets[0].dtype == np.bool_
+    is_exact, are_masks = sample.rate == 1, rule.schema.task.makes_masks
     kept_share = empty_share = None
     elements = sum(each.size for each in sets)
     if are_masks and elements:
@@ -127,7 +127,7 @@ def _is_too_narrow(
             return True
         is_unsafe = before != after
         if direction != "neither":
-            is_unsafe &= before if direction == "falls" else after
+            is_unsafe = before > after if direction == "falls" else before < after
         moved += int(np.count_nonzero(arrays.per_example(is_unsafe).any(axis=1)))
         rows += len(before)
     # The example that λ̂ was taken from is at the very edge, and says nothing of new ones.

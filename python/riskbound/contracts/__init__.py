@@ -3,6 +3,7 @@
 from riskbound.contracts.family import Family
 from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, Tail, is_monotone
 from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, declares, offers, with_needs
+from riskbound.contracts.records import Items, RecordTask
 from riskbound.contracts.schema import Schema
 from riskbound.contracts.task import Labels, MaskValues, Match, Shapes, Task
 
@@ -11,12 +12,14 @@ __all__ = [
     "Direction",
     "Family",
     "FunctionLoss",
+    "Items",
     "Labels",
     "Loss",
     "MaskValues",
     "Match",
     "Named",
     "Plugin",
+    "RecordTask",
     "Schema",
     "Shapes",
     "Steps",

@@ -64,6 +64,10 @@ class Loss(Plugin):
     wants_large_sets: bool = False
     """Of the safe λ, Learn-then-Test takes the largest. Otherwise it goes by how the loss runs."""
 
+    is_miss_rate: ClassVar[bool] = False
+    """It is the share of the task's `known_labels` that are missed, although `rate_on` cannot count
+    them. `average="pooled"` then takes it."""
+
     needs_background: ClassVar[bool] = False
     """It is about objects, so on a map of classes the user must say which class is background."""
 

@@ -96,6 +96,7 @@ _STANDS_FOR = {
     "ignores_scale": ("scores", "levels", "predict"),
     "rate_on": ("__call__", "applies", "direction", "upper"),
     "rate_implies_applies": ("applies",),
+    "is_miss_rate": ("__call__", "applies", "direction", "upper"),
     "promise": ("__call__", "applies", "selected"),
     "tail": ("__call__", "applies"),
     "weights": ("__call__",),

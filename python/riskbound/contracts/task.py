@@ -142,12 +142,25 @@ class Task(Named):
         """The labels that say nothing, or None if there is none. No loss counts them."""
         return None
 
+    def known_labels(self, labels: Array) -> Mask:
+        """The labels that a set can miss."""
+        return kernels.known(labels)
+
     # Sets
 
     makes_intervals: ClassVar[bool] = False
     """Its sets are intervals on a last axis of 2, not masks of the outputs' shape."""
     sets_hold_labels: ClassVar[bool] = True
     """A label is itself in a set or not. A distance, say, is only near some bin of its set."""
+
+    @property
+    def makes_masks(self) -> bool:
+        """Whether its sets are boolean masks of the outputs' shape."""
+        return not self.makes_intervals
+
+    def covered(self, labels: Array, sets: Array) -> Mask:
+        """Whether each label is in its set, where `sets_hold_labels`."""
+        return kernels.covered(labels, sets)
 
     def fault_in_sets(self, sets: Array, shape: Shape) -> str | None:
         """What sets for outputs of this shape must be, if these are something else."""
@@ -210,6 +223,13 @@ class Task(Named):
     def test_labels(self, width: int | None, numbers: Sequence[float]) -> Sequence[Any]:
         """The values that labels are drawn from, the plainest first. Outputs hold `numbers`."""
         raise NotImplementedError
+
+    def test_examples(self, outputs: Array, labels: Array) -> tuple[Array, Array]:
+        """Outputs and labels that were drawn apart, made into examples as plugins see them."""
+        return outputs, labels
+
+    plain_family_parameters: ClassVar[dict[str, Any]] = {}
+    """Any parameters that `plain_family` needs."""
 
     def plain_family(self, width: int | None) -> str:
         """The name of the family that makes the sets on which a loss is checked."""

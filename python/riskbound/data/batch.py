@@ -22,6 +22,8 @@ GROUP = "<group>"
 UNIT = "<unit>"
 """Each row's unit, as a code."""
 WEIGHT = "<weight>"
+CLASS = "<class>"
+"""Where items have classes: each one's position among the schema's, or -1 for any other."""
 
 _USUAL_MASK_VALUES = MaskValues()
 
@@ -84,6 +86,8 @@ class Batch:
     """More about each item of the lists, in the outputs' shape."""
     origin: "Origin | None" = None
     """After `split_by_class`, the examples that its labels belong to, if they are other rows."""
+    whole: "Batch | None" = None
+    """After `split_by_class`, the examples that its lists were cut from, if they were."""
 
     _outputs: Array | None = field(default=None, init=False)
     _has_ordinary_outputs: bool | None = field(default=None, init=False)
@@ -100,6 +104,11 @@ class Batch:
     @property
     def units(self) -> Array | None:
         return self.extras.get(UNIT)
+
+    @property
+    def item_classes(self) -> Array | None:
+        # A batch with no offsets may have its items' extras among those of its examples.
+        return self.item_extras.get(CLASS, self.extras.get(CLASS))
 
     @property
     def outputs(self) -> Array:
@@ -259,6 +268,17 @@ class Batch:
             if result is not None:
                 flat[rectangle.items] = result
         return flat
+
+    def regrouped(self, positions: Indices, items: Indices, lengths: Indices) -> "Batch":
+        """Some items as new lists of these lengths, each a part of the example at its position."""
+        if not len(positions):
+            return self.take(positions, items.reshape(0, 0))
+        return replace(self.take(positions, items), offsets=ragged.offsets_of(lengths))
+
+    def item_owners(self) -> Indices:
+        """For each item of a ragged batch, the position of its list."""
+        assert self.offsets is not None
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
     def as_one_list(self) -> "Batch":
         """A ragged batch's items as a single example. Nothing is copied."""

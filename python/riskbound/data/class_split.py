@@ -15,12 +15,14 @@ from riskbound.tasks.lists import Lists
 
 def certified_columns(schema: Schema) -> list[int]:
     """The columns that each get a λ̂, in the order of their codes: all but the background."""
-    background = background_index(schema)
-    return [column for column in range(schema.width or 0) if column != background]
+    background, count = background_index(schema), schema.task.class_count(schema) or 0
+    return [column for column in range(count) if column != background]
 
 
 def split_by_class(batch: Batch, only: int | None) -> Batch:
     """The examples of every class, or of `only` the class with this code."""
+    if batch.item_classes is not None:
+        return _split_items(batch, batch.item_classes, only)
     schema = batch.schema
     code_of = np.full((schema.width or 0) + 1, -1)  # The last is for the label to ignore.
     columns = certified_columns(schema)
@@ -94,3 +96,15 @@ def _split_maps(batch: Batch, code_of: Indices) -> Batch:
         offsets=ragged.offsets_of(lengths),
         origin=Origin(batch, positions, (pixels * width + classes)[order]),
     )
+
+
+def _split_items(batch: Batch, codes: Indices, only: int | None) -> Batch:
+    """A list for each class of which an example has any item."""
+    count = len(batch.schema.classes or ())
+    items = np.flatnonzero(codes >= 0 if only is None else codes == only)
+    keys = batch.item_owners()[items] * count + codes[items]
+    order = np.argsort(keys, kind="stable")
+    keys, lengths = np.unique(keys[order], return_counts=True)
+    positions, classes = np.divmod(keys, count)
+    lists = batch.regrouped(positions, items[order], lengths)
+    return replace(lists.with_groups(classes.astype(np.uint32)), whole=batch)

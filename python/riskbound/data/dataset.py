@@ -162,7 +162,7 @@ class Dataset:
     def with_needed(self, columns: Mapping[str, Column]) -> "Dataset":
         """The same examples, with the user's extras that the plugins need."""
         changed = copy.copy(self)
-        changed.needed = columns
+        changed.needed = {**self.needed, **columns}
         return changed
 
     def with_units(self, units: Units) -> "Dataset":

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from riskbound.contracts import Family, Schema, Task
+from riskbound.contracts import Family, RecordTask, Schema, Task
 from riskbound.data import frames, naming
 from riskbound.data.columns import Column, ListedColumn, RaggedColumn, open_column, reordered
 from riskbound.data.dataset import Dataset
 from riskbound.data.label_lists import as_label_mask
 from riskbound.data.mask_values import values_seen
 from riskbound.data.mistakes import check_no_stray_column, check_not_frames
+from riskbound.data.records import RecordColumn, are_records, open_records, record_schema
 from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.data.units import FlatLists, Units, is_flat
@@ -31,7 +32,10 @@ def open_pair(
     """Outputs and their labels. Whatever else there is for the `rows` must be in their order."""
     others = {} if rows is None else rows.by_name()
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
-    outputs, labels = open_column(given_outputs, "outputs"), open_column(given_labels, "labels")
+    opened = (
+        RecordColumn if are_records(given_outputs) or are_records(given_labels) else open_column
+    )
+    outputs, labels = opened(given_outputs, "outputs"), opened(given_labels, "labels")
     check_not_frames(outputs)
     if labels.shape[0] != outputs.shape[0]:
         raise InputError(
@@ -53,8 +57,13 @@ def open_new(
     tasks: Sequence[Task],
     options: SchemaOptions,
     units: Any = None,
+    *,
+    is_by_class: bool = False,
 ) -> Dataset:
     """The first labelled examples, which pose one of `tasks`. This settles their schema."""
+    if isinstance(outputs, RecordColumn):
+        schema = record_schema(tasks, options)
+        return open_records(schema, outputs, labels, units, is_by_class=is_by_class)
     lists = next((task for task in tasks if isinstance(task, Lists)), None)
     if units is not None and is_flat(outputs) and options.classes is None and lists is not None:
         schema = Schema(lists, ndim=2, ignore=options.ignore)
@@ -81,6 +90,8 @@ def _names_in(column: Column) -> tuple[str, ...] | None:
 
 def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None) -> Dataset:
     """More labelled examples, read as those were that settled the schema."""
+    if isinstance(outputs, RecordColumn) or isinstance(schema.task, RecordTask):
+        return open_records(schema, outputs, labels, units)
     if units is not None and schema.is_ragged and is_flat(outputs):
         if not is_flat(labels):
             raise InputError(f"flat scores need flat labels, got the shape {labels.shape}")

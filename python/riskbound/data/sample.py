@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Family, Schema
-from riskbound.data.batch import GROUP, Batch
+from riskbound.contracts import Family, RecordTask, Schema
+from riskbound.data.batch import CLASS, GROUP, Batch
 from riskbound.data.dataset import ANY_SIZE, Dataset
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
@@ -149,6 +149,8 @@ def _joined(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
 
 def has_pixels(schema: Schema) -> bool:
     """Whether an example has axes besides any of columns."""
+    if isinstance(schema.task, RecordTask):
+        return False
     return schema.ndim > (1 if schema.width is None else 2)
 
 
@@ -208,15 +210,25 @@ def _fractions(numbers: Array, factor: float) -> Floats:
 
 
 def _examples(family: Family, batch: Batch) -> list[Piece]:
+    if isinstance(batch.schema.task, RecordTask):
+        batch = _as_predicted(batch)
     parts = [batch] if batch.offsets is None else [each.batch for each in batch.rectangles]
     pieces = []
     for part in parts:
         extras = {**part.needed_by(family), GROUP: part.groups, _IGNORED: part.ignored()}
+        extras[CLASS] = part.item_classes
         copies = {name: each.copy() for name, each in extras.items() if each is not None}
         # Rows that were picked out have been copied already, but a run of them is the user's own.
         outputs = part.outputs.copy() if isinstance(part.rows, range) else part.outputs
         pieces.append(Piece(outputs, copies))
     return pieces
+
+
+def _as_predicted(batch: Batch) -> Batch:
+    """The lists without the items that only their labels have."""
+    items = np.flatnonzero(batch.outputs > -np.inf)
+    lengths = np.bincount(batch.item_owners()[items], minlength=len(batch))
+    return batch.regrouped(np.arange(len(batch)), items, lengths)
 
 
 def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Piece]:

@@ -1,5 +1,6 @@
 """The built-in set families."""
 
+from riskbound.families.boxes import BoxMargin
 from riskbound.families.hierarchy import Ancestor
 from riskbound.families.intervals import Interval, ScaledInterval
 from riskbound.families.peaks import LocalPeak
@@ -10,6 +11,7 @@ __all__ = [
     "Ancestor",
     "Aps",
     "BestClass",
+    "BoxMargin",
     "CostWeighted",
     "Interval",
     "LocalPeak",

@@ -22,7 +22,7 @@ class Threshold(Family):
     """Keep what scores at least −λ. `nonempty` always keeps the best one, ties included."""
 
     name = "threshold"
-    task = (*MASK_TASKS, *CLASS_TASKS, "distogram")
+    task = (*MASK_TASKS, *CLASS_TASKS, "distogram", "detection")
     grid = THRESHOLDS
     compares_outputs = True
 

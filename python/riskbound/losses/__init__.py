@@ -1,5 +1,6 @@
 """The built-in losses."""
 
+from riskbound.losses.boxes import BoxFdr, ObjectFnr, Uncovered
 from riskbound.losses.cascade import QualityDrop
 from riskbound.losses.components import ComponentFnr
 from riskbound.losses.costs import ClassCost
@@ -12,6 +13,7 @@ from riskbound.losses.selective import Fdr, SelectiveError
 __all__ = [
     "AnyFalse",
     "BinDistance",
+    "BoxFdr",
     "ClassCost",
     "ComponentFnr",
     "Exceeds",
@@ -21,7 +23,9 @@ __all__ = [
     "Miscoverage",
     "MissedGain",
     "NoHit",
+    "ObjectFnr",
     "QualityDrop",
     "SelectiveError",
     "TreeDistance",
+    "Uncovered",
 ]

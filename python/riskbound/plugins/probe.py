@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Task
+from riskbound.contracts import RecordTask, Task
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Shape
 from riskbound.tasks import ClassTask
@@ -62,6 +62,8 @@ def labels_and_sets_of(probe: Probe) -> tuple[Array, Array]:
     """Labels and sets for a loss."""
     labels: Array
     sets: Array
+    if isinstance(probe.task, RecordTask):
+        return _items_and_sets_of(probe)
     if probe.task.labels_are_elements:
         labels = uniform(probe.label_shape, seed=1) < _SHARE_TRUE
     elif isinstance(probe.task, ClassTask):
@@ -74,6 +76,17 @@ def labels_and_sets_of(probe: Probe) -> tuple[Array, Array]:
         # The sets run from empty to full, so that even a loss of all or nothing varies.
         sets = (np.linspace(0, 1, probe.shape[0]) > uniform(probe.shape, seed=2).T).T
     return arrays.read_only(labels), arrays.read_only(np.ascontiguousarray(sets))
+
+
+def _items_and_sets_of(probe: Probe) -> tuple[Array, Array]:
+    task = probe.task
+    pool = np.asarray(task.test_labels(None, []))
+    choices = (uniform(probe.label_shape, seed=1) * len(pool)).astype(np.int64)
+    scores, labels = task.test_examples(uniform(probe.shape, seed=0), pool[choices])
+    sets = scores > np.linspace(1, 0, len(scores))[:, None]
+    if not task.makes_masks:
+        sets = np.where(sets, uniform(probe.shape, seed=2), task.extreme_sets(sets, full=False))
+    return arrays.read_only(labels), arrays.read_only(sets)
 
 
 def extras_of(probe: Probe, needs: Sequence[str]) -> dict[str, Array]:

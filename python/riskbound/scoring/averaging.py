@@ -70,11 +70,12 @@ def row_weights(weighting: Weighting | None, batch: Batch) -> Floats | None:
     """The weight of each of a batch's rows."""
     if weighting is None or not weighting.is_pooled:
         return batch.extras.get(WEIGHT)
+    known = batch.schema.task.known_labels
     if batch.offsets is None:
-        return kernels.count(kernels.known(batch.labels.values)).astype(np.float64)
+        return kernels.count(known(batch.labels.values)).astype(np.float64)
     if batch.origin is not None:
         return np.diff(batch.offsets).astype(np.float64)
-    is_true = batch.per_item(lambda lists: lists.labels.values, elementwise=True)
+    is_true = batch.per_item(lambda lists: known(lists.labels.values), elementwise=True)
     return np.diff(np.append(0, is_true.cumsum())[batch.offsets]).astype(np.float64)
 
 

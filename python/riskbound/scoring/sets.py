@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Family, Schema, offers, with_needs
+from riskbound.contracts import Family, Schema, Task, offers, with_needs
 from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_scores
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError, PluginError
@@ -78,7 +78,7 @@ def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
 
         def predicted(lam: float) -> Array:
             sets = batch.per_item(partial(_predicted, family, lam))
-            return sets if mask is None else sets & mask
+            return sets if mask is None else _within(mask, sets, batch.schema.task)
 
         return predicted
     values, negate = signed_levels(family, batch), gives_scores(family)
@@ -104,8 +104,16 @@ def fullest_sets(batch: Batch, like: Array) -> Array:
     if batch.origin is not None:
         examples = batch.origin.batch
         return batch.origin.spread(fullest_sets(examples, np.empty(examples.outputs.shape, bool)))
-    mask = returnable(batch)
-    return batch.schema.task.extreme_sets(like, full=True) if mask is None else mask
+    mask, task = returnable(batch), batch.schema.task
+    full = task.extreme_sets(like, full=True)
+    return full if mask is None else _within(mask, full, task)
+
+
+def _within(mask: Mask, sets: Array, task: Task) -> Array:
+    """The sets without the elements that are outside the mask."""
+    if task.makes_masks:
+        return sets & mask
+    return np.where(mask, sets, task.extreme_sets(sets, full=False))
 
 
 def _predicted(family: Family, lam: float, batch: Batch) -> Array:

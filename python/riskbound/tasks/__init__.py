@@ -1,7 +1,8 @@
 """The built-in tasks, and the base classes for a task of your own."""
 
-from riskbound.contracts import Labels, MaskValues, Match, Schema, Shapes
+from riskbound.contracts import Items, Labels, MaskValues, Match, RecordTask, Schema, Shapes
 from riskbound.tasks.classes import ClassTask, LabelMap, Multiclass
+from riskbound.tasks.detection import Detection, GrownBoxes
 from riskbound.tasks.distogram import Distogram
 from riskbound.tasks.grades import Cascade, GradedAnswer, GradedLists, GradedMultilabel
 from riskbound.tasks.intervals import ImageRegression, IntervalTask, MultiOutput, Regression
@@ -11,10 +12,12 @@ from riskbound.tasks.masks import Binary, MaskTask, Multilabel, Segmentation
 __all__ = [
     "ClassTask",
     "IntervalTask",
+    "Items",
     "Labels",
     "MaskTask",
     "MaskValues",
     "Match",
+    "RecordTask",
     "Schema",
     "Shapes",
 ]
@@ -34,6 +37,8 @@ BUILT_IN = (
     Cascade,
     GradedLists,
     GradedMultilabel,
+    Detection,
+    GrownBoxes,
 )
 """Where data fit several tasks equally well, the earliest of these is taken."""
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from riskbound import kernels
 from riskbound.contracts import Family, Task, offers
 from riskbound.errors import PluginError
 from riskbound.support import arrays
@@ -76,8 +75,9 @@ def label_levels_agree(trial: Trial[Family]) -> None:
     labels = trial.filled_labels
     levels = trial.family_method("label_levels")(trial.outputs, labels)
     levels = _checked("label_levels", levels, labels)
-    wanted = True if trial.task.labels_are_elements else kernels.known(trial.labels)
-    _compare(trial, "label_levels", levels, lambda sets: kernels.covered(labels, sets), wanted)
+    task = trial.task
+    wanted = True if task.labels_are_elements else task.known_labels(trial.labels)
+    _compare(trial, "label_levels", levels, lambda sets: task.covered(labels, sets), wanted)
 
 
 def elementwise(trial: Trial[Family]) -> None:
@@ -118,7 +118,7 @@ def _compare(
     wanted: Mask | bool = True,
 ) -> None:
     """An element must be `inside` the set exactly when its level is at most λ."""
-    if not trial.task.makes_intervals:
+    if trial.task.makes_masks:
         # The engine keeps these out of every set, whatever the family says.
         wanted = wanted & inside(trial.outputs > -np.inf) & (levels < np.inf)
     edges = np.unique(levels[np.isfinite(levels)])[:_LEVELS_TRIED].tolist()

@@ -97,6 +97,7 @@ def response(plugin: Plugin, task: Task, form: Form) -> Response:
     if task.sums_to_one or task.sets_are_classes:
         outputs /= outputs.sum(axis=-1, keepdims=True)
     labels = np.resize(task.test_labels(form.width, [0.5, 1.5])[:2], labels_shape)
+    outputs, labels = task.test_examples(outputs, labels)
 
     def result(lam: float) -> Any:
         trial: Trial[Any] = Trial.drawn(plugin, task, outputs, labels)

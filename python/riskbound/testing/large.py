@@ -58,7 +58,7 @@ def large_batches(task: Task, forms: Forms, seed: int) -> Iterator[tuple[Array, 
         if size.examples * math.prod(outputs_shape) <= _MOST_ELEMENTS:
             outputs = _outputs(rng, task, form, (size.examples, *outputs_shape))
             labels = _labels(rng, task, form, (size.examples, *labels_shape))
-            yield outputs.astype(size.dtype), labels
+            yield task.test_examples(outputs.astype(size.dtype), labels)
 
 
 def _plan(task: Task, forms: Forms) -> Iterator[tuple[Form, _Size]]:

@@ -96,7 +96,9 @@ LAWS = (
         _FAMILY,
         "an element's level does not depend on the others",
         family_laws.elementwise,
-        lambda family, task: is_elementwise(family) and not as_task(task).has_columns,
+        lambda family, task: (
+            is_elementwise(family) and offers(family, "levels") and not as_task(task).has_columns
+        ),
     ),
     Law(
         "rate-on",

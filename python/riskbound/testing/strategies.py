@@ -91,7 +91,7 @@ def _batches(draw: st.DrawFn, task: Task, kinds: st.SearchStrategy[_Kind]) -> tu
         elif task.sums_to_one or draw(st.booleans()):
             in_sixteenths = kind.values == "ties" and draw(st.booleans())
             outputs = _normalised(outputs, in_sixteenths=in_sixteenths)
-    return outputs.astype(kind.dtype), labels
+    return task.test_examples(outputs.astype(kind.dtype), labels)
 
 
 def _numbers(values: Values, dtype: str) -> list[float]:

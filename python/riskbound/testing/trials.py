@@ -9,12 +9,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, Task, offers, with_needs
+from riskbound.contracts import Family, Loss, Plugin, RecordTask, Schema, Task, offers, with_needs
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ArrayColumn
 from riskbound.data.settling import SchemaOptions, settle_schema
 from riskbound.engine.profiles.making_steps import asks_for_label_levels, filled, rows_levels
-from riskbound.plugins import as_family
+from riskbound.plugins import as_family, make, registry
 from riskbound.scoring.losses import ApplicableRows
 from riskbound.scoring.sets import outputs_for, sets_along
 from riskbound.support.arrays import Array, Floats, read_only
@@ -106,7 +106,10 @@ class Trial(Generic[P]):
         has_ignored_pixels = isinstance(task, ClassTask) and labels.ndim > 1
         options = SchemaOptions(ignore=IGNORED_CLASS if has_ignored_pixels else None)
         columns = ArrayColumn(outputs, "outputs"), ArrayColumn(labels, "labels")
-        schema = settle_schema(*columns, [task], options)
+        if isinstance(task, RecordTask):
+            schema = Schema(task, ndim=2)
+        else:
+            schema = settle_schema(*columns, [task], options)
         extras = drawn_extras(plugin, outputs, labels)
         batch = Batch(schema, outputs, labels, range(len(outputs)), extras)
         return Trial(plugin, batch, lam=lam, origin=origin)
@@ -120,7 +123,8 @@ class Trial(Generic[P]):
         """What makes the sets: the plugin itself or, for a loss, the task's plainest family."""
         if isinstance(self.plugin, Family):
             return self.plugin
-        return as_family(self.task.plain_family(self.batch.schema.width))
+        entry = registry().find(Family.kind, self.task.plain_family(self.batch.schema.width))
+        return as_family(make(entry.plugin, self.task.plain_family_parameters))
 
     @cached_property
     def outputs(self) -> Array:
@@ -150,10 +154,16 @@ class Trial(Generic[P]):
         count = len(self.batch)
         return [round(row) for row in np.linspace(0, count - 1, min(count, _ROWS_TRIED_ALONE))]
 
+    @property
+    def _model_outputs(self) -> Array:
+        """The outputs without the items that only the labels have, whose −∞ is nothing unusual."""
+        outputs = self.batch.outputs
+        return outputs[outputs != -np.inf] if isinstance(self.task, RecordTask) else outputs
+
     @cached_property
     def extreme(self) -> bool:
         """Whether honest arithmetic could overflow or underflow here."""
-        sizes = np.abs(np.append(self.batch.outputs, np.float64(self.lam)))
+        sizes = np.abs(np.append(self._model_outputs, np.float64(self.lam)))
         is_tiny = (sizes > 0) & (sizes < _SMALLEST_EVERYDAY)
         return bool((is_tiny | (sizes > _LARGEST_EVERYDAY)).any())
 
@@ -162,7 +172,7 @@ class Trial(Generic[P]):
         """Whether any plugin for this task should take these outputs."""
         if self.extreme or self.origin is not Origin.TASK or isinstance(self.plugin, Loss):
             return not self.extreme
-        outputs = self.batch.outputs.astype(np.float64)
+        outputs = self._model_outputs.astype(np.float64)
         if self.task.makes_intervals:
             return outputs.ndim == 1 or bool((np.diff(outputs) >= 0).all())
         summed = not self.task.sums_to_one or np.allclose(outputs.sum(-1), 1, atol=_SUM_TOLERANCE)
@@ -216,6 +226,8 @@ class Trial(Generic[P]):
 
     def is_exact(self, lam: float) -> bool:
         """Whether the numbers are so round that rounding is no excuse for a disagreement."""
+        if isinstance(self.task, RecordTask):
+            return False  # Only the task knows which of its labels' fields are numbers.
         fractional = [column for column in self.extras.values() if column.dtype.kind == "f"]
         numbers = np.concatenate([self.outputs, self.filled_labels, *fractional, [lam]], axis=None)
         if self.outputs.dtype != np.float64 or self.extreme:
@@ -266,5 +278,5 @@ def uses_label_levels(family: Family, task: Task) -> bool:
 
 
 def uses_steps(loss: Loss, task: Task) -> bool:
-    """Intervals have no levels to make steps of, and a rate needs none."""
-    return not task.makes_intervals and task.name not in loss.rate_on
+    """Only masks have levels to make steps of, and a rate needs none."""
+    return task.makes_masks and task.name not in loss.rate_on

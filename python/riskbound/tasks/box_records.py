@@ -1,0 +1,207 @@
+"""Reading one side of a detection problem: the dictionaries of the outputs, or of the labels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound.errors import InputError
+from riskbound.support import arrays, ragged
+from riskbound.support.arrays import Array, Indices, Mask
+from riskbound.support.names import Coded, Name, coded, listed
+
+AS_CORNERS = (
+    "Boxes are corners (x1, y1, x2, y2). Convert COCO's (x, y, width, height) and YOLO's (centre "
+    "x, centre y, width, height) first"
+)
+
+_LARGEST_CLASS = 2**53
+"""Beyond this, a float may no longer be the whole number that it was made from."""
+
+
+class Boxes(NamedTuple):
+    """The boxes of all the images, end to end."""
+
+    name: str
+    """The argument that they came from."""
+    corners: Array
+    classes: Coded
+    offsets: Indices
+    scores: Array
+    """−∞ for those of the labels."""
+    is_crowd: Mask
+
+    def error(self, where: Mask, problem: str) -> InputError:
+        """An error about the first box at which `where` holds."""
+        return _box_error(self.name, self.offsets, int(where.argmax()), problem)
+
+
+def read_boxes(images: Sequence[Any], name: str, *, has_scores: bool) -> Boxes:
+    """Check each image's dictionary, and join their columns."""
+    keys = ("boxes", "scores", "labels") if has_scores else ("boxes", "labels")
+    corners, classes, third_columns = [], [], []
+    for number, image in enumerate(images):
+        try:
+            _check_keys(image, keys, name)
+            corners.append(_corners(image["boxes"], name))
+            count = len(corners[-1])
+            classes.append(_column(image, "labels", count, name))
+            if has_scores:
+                third_columns.append(_numbers(image, "scores", count, name))
+            elif image.get("iscrowd") is not None:
+                third_columns.append(_numbers(image, "iscrowd", count, name))
+            else:
+                third_columns.append(np.zeros(count, np.bool_))
+        except InputError as error:
+            raise InputError(error.args[0], number) from None
+    offsets = ragged.offsets_of(np.array(list(map(len, corners)), np.int64))
+    scores_or_crowds = _joined(third_columns, np.zeros(0, np.float16))
+    boxes = Boxes(
+        name,
+        _joined(corners, np.zeros((0, 4))),
+        _coded_classes(classes, offsets, name),
+        offsets,
+        scores=np.full(offsets[-1], -np.inf, np.float16),
+        is_crowd=np.zeros(offsets[-1], np.bool_),
+    )
+    _check_corners(boxes)
+    if has_scores:
+        return _with_scores(boxes, scores_or_crowds)
+    return _with_crowds(boxes, scores_or_crowds)
+
+
+def image_id(image: Mapping[str, Any]) -> str | None:
+    """An image's id as text, so that 5, "5" and torchvision's `tensor([5])` are one id."""
+    given = image.get("image_id")
+    if given is None or type(given) in (int, str):
+        return None if given is None else str(given)
+    # Some loaders repeat the id for each box.
+    values = dict.fromkeys(arrays.to_array(given, "image_id").ravel().tolist())
+    parts = [
+        int(each) if isinstance(each, float) and each.is_integer() else each for each in values
+    ]
+    return ", ".join(map(str, parts)) or None
+
+
+# One image
+
+
+def _check_keys(image: Any, keys: Sequence[str], name: str) -> None:
+    if not isinstance(image, Mapping):
+        message = (
+            f"the {name} hold a {type(image).__name__} here, not a dictionary of {listed(keys)}"
+        )
+        if isinstance(image, list | tuple):
+            message += (
+                ". If these are batches, join them into one list of images: [image for batch in "
+                "batches for image in batch]. If they are one image's boxes, join them by key"
+            )
+        raise InputError(message)
+    for key in keys:
+        if key in image:
+            continue
+        message = (
+            f"the {name} have no {key!r}, but only {listed(list(image)) or 'an empty dictionary'}"
+        )
+        if key == "scores":
+            message += ". The detector's outputs come first, and the labels second"
+        elif "class_labels" in image or "bbox" in image:
+            message += f". {AS_CORNERS}"
+        raise InputError(message)
+
+
+def _corners(given: Any, name: str) -> Array:
+    # torchvision's BoundingBoxes say how they are written.
+    written_as = getattr(getattr(given, "format", None), "name", "XYXY")
+    if written_as != "XYXY":
+        raise InputError(f"the boxes of the {name} have the format {written_as}. {AS_CORNERS}")
+    corners = arrays.to_numeric(given, f"'boxes' of the {name}")
+    if corners.shape[:1] == (0,):
+        return corners.reshape(0, 4)
+    if corners.ndim != 2 or corners.shape[1] != 4:
+        raise InputError(
+            f"'boxes' of the {name} must have the shape (boxes, 4), got {corners.shape}"
+        )
+    return corners
+
+
+def _column(image: Mapping[str, Any], key: str, count: int, name: str) -> Array:
+    column = arrays.to_array(image[key], f"{key!r} of the {name}")
+    if column.shape != (count,) and (count or column.size):
+        raise InputError(
+            f"the {name} have {count} boxes, so {key!r} must have the shape ({count},), "
+            f"but has {column.shape}"
+        )
+    return column
+
+
+def _numbers(image: Mapping[str, Any], key: str, count: int, name: str) -> Array:
+    column = _column(image, key, count, name)
+    return arrays.to_numeric(column, f"{key!r} of the {name}") if count else column
+
+
+# All the images
+
+
+def _joined(columns: Sequence[Array], if_none: Array) -> Array:
+    # An empty list is float64 unless someone took care, and would widen all the others.
+    filled = [column for column in columns if column.size]
+    return np.concatenate(filled) if filled else if_none
+
+
+def _box_error(name: str, offsets: Indices, position: int, problem: str) -> InputError:
+    image = ragged.row_of(offsets, position)
+    return InputError(f"box {position - offsets[image]} of the {name} {problem}", image)
+
+
+def _check_corners(boxes: Boxes) -> None:
+    corners = boxes.corners
+    if not np.isfinite(corners).all():
+        is_bad = ~np.isfinite(corners).all(axis=1)
+        shown = corners[is_bad.argmax()].tolist()
+        raise boxes.error(is_bad, f"is {shown}, but its corners must be finite numbers")
+    is_inverted = (corners[:, 2] < corners[:, 0]) | (corners[:, 3] < corners[:, 1])
+    if is_inverted.any():
+        shown = corners[is_inverted.argmax()].tolist()
+        raise boxes.error(is_inverted, f"is {shown}, which is inverted. {AS_CORNERS}")
+
+
+def _with_scores(boxes: Boxes, given: Array) -> Boxes:
+    scores = arrays.to_floats(given, "scores")
+    if np.isnan(scores).any():
+        raise boxes.error(np.isnan(scores), "scores NaN, and no set can be made from a NaN")
+    return boxes._replace(scores=scores)
+
+
+def _with_crowds(boxes: Boxes, flags: Array) -> Boxes:
+    is_stray = (flags != 0) & (flags != 1)
+    if is_stray.any():
+        raise boxes.error(is_stray, f"has an 'iscrowd' of {flags[is_stray][0]}, not 0 or 1")
+    return boxes._replace(is_crowd=flags != 0)
+
+
+def _coded_classes(columns: Sequence[Array], offsets: Indices, name: str) -> Coded:
+    """The classes, which are all whole numbers or all text."""
+    if all(column.dtype.kind in "iu" for column in columns if column.size):
+        values = _joined(columns, np.zeros(0, np.int64))
+    else:
+        # As objects, numbers that are joined with text stay numbers.
+        values = _joined([column.astype(object) for column in columns], np.zeros(0, object))
+    try:
+        names, codes = coded(values, "the classes")
+    except InputError:
+        position = next(at for at, value in enumerate(values) if not _is_class(value))
+    else:
+        is_text = bool(names) and isinstance(names[0], str)
+        is_valid = [_is_class(each) and isinstance(each, str) == is_text for each in names]
+        if all(is_valid):
+            return Coded(names if is_text else list[Name](map(int, names)), codes)
+        position = int(np.take(is_valid, codes).argmin())
+    value = values[position : position + 1].tolist()[0]
+    problem = f"has the class {value!r}, but the classes must be all whole numbers or all text"
+    raise _box_error(name, offsets, position, problem)
+
+
+def _is_class(value: Any) -> bool:
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    return isinstance(value, str) or (is_number and abs(value) < _LARGEST_CLASS and value % 1 == 0)
