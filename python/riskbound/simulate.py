@@ -28,6 +28,18 @@ _EDGE_SHARPNESS = 5
 _MOST_BLUR_EXPONENT = 30
 """Smaller weights would be subnormal floats, which are slow to multiply."""
 
+_PICTURE = (640, 480)
+"""The width and the height of a detector's images, in pixels."""
+_OBJECTS_AN_IMAGE = 5
+_OBJECT_SIDE = (24, 160)
+_FALSE_BOXES_AN_IMAGE = 20
+_BOX_ERROR = 0.06
+"""The deviation of a box's edges from its object's, as a share of the object's sides."""
+_SHARE_UNSEEN = 0.02
+_CLASS_LOGITS = (2.0, 1.0, 0.0)
+"""The mean logit of a right box in each class. The later classes are harder."""
+_FALSE_LOGIT = -3.0
+
 
 class _Noise(NamedTuple):
     """Smooth noise with this standard deviation, and about `cells` bumps along each side."""
@@ -57,6 +69,41 @@ def tumors(count: int, *, size: int = 64, seed: int | None = 0) -> tuple[Array, 
         rows = slice(start, start + length)
         scores[rows], masks[rows] = _images(rng, len(scores[rows]), size)
     return scores, masks
+
+
+def detections(
+    count: int, *, seed: int | None = 0
+) -> tuple[list[dict[str, Array]], list[dict[str, Array]]]:
+    """A detector's outputs and the true objects, as torchvision's dictionaries, for `count` images.
+
+    There are three classes, of which the detector is less sure in turn. It never sees one object in
+    fifty, and returns about twenty false boxes an image, most of them faint.
+    """
+    count = parameters.whole(count, "count", at_least=0)
+    rng = np.random.default_rng(seed)
+    labels = [_random_boxes(rng, rng.poisson(_OBJECTS_AN_IMAGE)) for _ in range(count)]
+    return [_detected(rng, objects) for objects in labels], labels
+
+
+def _random_boxes(rng: np.random.Generator, count: int) -> dict[str, Array]:
+    sides = rng.uniform(*_OBJECT_SIDE, (count, 2))
+    corners = rng.random((count, 2)) * (_PICTURE - sides)
+    boxes = np.hstack([corners, corners + sides]).astype(np.float32)
+    return {"boxes": boxes, "labels": rng.integers(len(_CLASS_LOGITS), size=count)}
+
+
+def _detected(rng: np.random.Generator, objects: dict[str, Array]) -> dict[str, Array]:
+    is_seen = rng.random(len(objects["labels"])) >= _SHARE_UNSEEN
+    boxes, classes = objects["boxes"][is_seen], objects["labels"][is_seen]
+    sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    boxes = boxes + rng.normal(0, _BOX_ERROR, boxes.shape) * sides
+    false = _random_boxes(rng, rng.poisson(_FALSE_BOXES_AN_IMAGE))
+    logits = np.append(np.take(_CLASS_LOGITS, classes), np.full(len(false["labels"]), _FALSE_LOGIT))
+    return {
+        "boxes": np.vstack([boxes, false["boxes"]]).astype(np.float32),
+        "scores": _sigmoid(rng.normal(logits, 1.3)).astype(np.float32),
+        "labels": np.append(classes, false["labels"]),
+    }
 
 
 def _images(rng: np.random.Generator, count: int, size: int) -> tuple[Array, Mask]:

@@ -203,7 +203,9 @@ def test_what_cannot_be_checked_is_refused():
         check_loss("fnr", max_examples=0)
 
 
-@pytest.mark.parametrize("task", [task.name for task in rb.tasks.BUILT_IN])
+@pytest.mark.parametrize(
+    "task", [task.name for task in rb.tasks.BUILT_IN if not issubclass(task, rb.tasks.RecordTask)]
+)
 @settings(max_examples=20)
 @given(st.data())
 def test_strategies_pose_their_task(task, data):

@@ -26,7 +26,9 @@ _FEWEST_IMAGES = 8
 """In fewer images than this, a detector may well take one class for its neighbour."""
 
 _TIMES_BETTER = 4
-"""Another reading of the data is the true one if it finds this many times the objects."""
+_SHARE_FOUND = 0.4
+"""Another reading of the data is the true one if it finds so many times the objects, and at least
+this share of all. Less could be a poor detector's luck."""
 
 _USUAL_IOU = 0.5
 
@@ -65,7 +67,7 @@ def check_one_scale(predicted: Boxes, true: Boxes) -> None:
     if not len(predicted.corners) or not len(true.corners):
         return
     for small, large in (predicted, true), (true, predicted):
-        are_fractions = small.corners.max() <= _LARGEST_FRACTION
+        are_fractions = small.corners.max() <= _LARGEST_FRACTION and (small.corners % 1).any()
         if are_fractions and np.median(large.corners.max(axis=1)) > _FEWEST_PIXELS:
             raise InputError(
                 f"the boxes of the {small.name} are from 0 to 1, but those of the {large.name} are "
@@ -81,13 +83,14 @@ def check_no_better_reading(items: Items) -> None:
     refusal. They could get a certificate with a needlessly low threshold, or a huge margin.
     """
     sample = _best_boxes_and_objects(items)
-    found = _objects_found(sample).sum()
-    if _TIMES_BETTER * found > sample["is_object"].sum():
+    found, objects = _objects_found(sample).sum(), sample["is_object"].sum()
+    convincing = max(_TIMES_BETTER * found, _SHARE_FOUND * objects)
+    if convincing > objects:
         return
     for reading, mistake in _other_readings(sample):
         found_so = _objects_found(reading)
         is_widespread = np.count_nonzero(found_so) >= _FEWEST_IMAGES
-        if is_widespread and found_so.sum() >= _TIMES_BETTER * found:
+        if is_widespread and found_so.sum() >= convincing:
             raise InputError(
                 f"in a sample, the best boxes find {found} objects, but {found_so.sum()} {mistake}"
             )
