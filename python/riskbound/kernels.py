@@ -281,7 +281,7 @@ BOX_ITEM = np.dtype(
 """The label of one of an image's items: a predicted box, a true object or a crowd region."""
 
 
-def class_code(name: int | str) -> int:
+def class_code(name: str | float) -> int:
     """What an item's `class` holds for this class: a number itself, and for text a hash of it."""
     if not isinstance(name, str):
         return int(name)

@@ -1,6 +1,6 @@
 //! Which objects lie wholly inside a box of their class, once the boxes have been grown.
 
-use super::{Item, Rectangle};
+use super::{ITEM_COST, Item, Rectangle};
 use crate::error::Result;
 use crate::numbers::{cut_of, value_of};
 use crate::pool::fill_rows;
@@ -70,7 +70,7 @@ fn fold_boxes(
     results: &mut [f64],
     step: impl Fn(f64, Rectangle, usize) -> f64 + Sync,
 ) -> Result<()> {
-    fill_rows(results, width, width, |rows, results| {
+    fill_rows(results, width, width * ITEM_COST, |rows, results| {
         for (row, results) in rows.zip(results.chunks_mut(width)) {
             let image = row * width..(row + 1) * width;
             for (item, result) in items[image.clone()].iter().zip(results) {

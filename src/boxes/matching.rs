@@ -6,7 +6,7 @@
 //! Ties in score and in overlap are broken by the coordinates. Breaking them by position would let
 //! the order of the rows decide how many objects are found.
 
-use super::Item;
+use super::{ITEM_COST, Item, Rectangle};
 use crate::error::Result;
 use crate::numbers::cut_of;
 use crate::pool::fill_rows;
@@ -23,7 +23,7 @@ const HIGHEST_LIMIT: f64 = 1.0 - 1e-10;
 /// its class, if the share `iou` of the box lies in one. A crowd region has no partner itself.
 pub fn match_boxes(items: &[Item], width: usize, iou: f64, partners: &mut [i64]) -> Result<()> {
     let limit = iou.min(HIGHEST_LIMIT);
-    fill_rows(partners, width, width, |rows, partners| {
+    fill_rows(partners, width, width * ITEM_COST, |rows, partners| {
         let images = items[rows.start * width..rows.end * width].chunks(width);
         for (image, partners) in images.zip(partners.chunks_mut(width)) {
             match_image(image, limit, partners);
@@ -34,69 +34,90 @@ pub fn match_boxes(items: &[Item], width: usize, iou: f64, partners: &mut [i64])
 
 fn match_image(image: &[Item], limit: f64, partners: &mut [i64]) {
     partners.fill(NO_PARTNER);
-    let objects = ByClass::new(image, Item::is_object);
-    let crowds = ByClass::new(image, Item::is_crowd);
-    let mut boxes: Vec<usize> = (0..image.len()).filter(|&at| image[at].is_box()).collect();
-    boxes.sort_unstable_by(|&first, &second| {
+    let objects = targets(image, Item::is_object);
+    let boxes = (0..image.len()).filter(|&at| image[at].is_box());
+
+    // Most boxes reach no object at all, and so need not be sorted.
+    let reaches_object = |&at: &usize| {
+        let overlaps = of_class(&objects, image[at].class)
+            .iter()
+            .map(|object| image[at].rectangle.iou(object.rectangle));
+        overlaps.fold(0.0, f64::max) >= limit
+    };
+    let mut rivals: Vec<usize> = boxes.clone().filter(reaches_object).collect();
+    rivals.sort_unstable_by(|&first, &second| {
         let (first, second) = (&image[first], &image[second]);
         let by_score = cut_of(second.score).cmp(&cut_of(first.score));
         by_score.then_with(|| first.rectangle.order(second.rectangle))
     });
-    for position in boxes {
-        let Item {
-            rectangle, class, ..
-        } = image[position];
-        let unmatched = objects.of(class).filter(|&at| partners[at] == NO_PARTNER);
-        let iou = |at: usize| rectangle.iou(image[at].rectangle);
-        let share = |at: usize| rectangle.share_in(image[at].rectangle);
-        if let Some(object) = most_overlapping(unmatched, iou, limit) {
+    for position in rivals {
+        let item = &image[position];
+        let unmatched = of_class(&objects, item.class)
+            .iter()
+            .filter(|object| partners[object.position] == NO_PARTNER);
+        if let Some(object) = most_overlapping(unmatched, |to| item.rectangle.iou(to), limit) {
             partners[position] = object as i64;
             partners[object] = position as i64;
-        } else if let Some(crowd) = most_overlapping(crowds.of(class), share, limit) {
-            partners[position] = crowd as i64;
+        }
+    }
+
+    let crowds = targets(image, Item::is_crowd);
+    if crowds.is_empty() {
+        return;
+    }
+    for position in boxes {
+        let item = &image[position];
+        if partners[position] == NO_PARTNER {
+            let candidates = of_class(&crowds, item.class).iter();
+            let crowd = most_overlapping(candidates, |to| item.rectangle.share_in(to), limit);
+            partners[position] = crowd.map_or(NO_PARTNER, |at| at as i64);
         }
     }
 }
 
-/// The candidate with the highest overlap, if that reaches the limit. Of equals, the last.
-fn most_overlapping(
-    candidates: impl Iterator<Item = usize>,
-    overlap_with: impl Fn(usize) -> f64,
+/// An object or a crowd region.
+struct Target {
+    class: i64,
+    rectangle: Rectangle,
+    position: usize,
+}
+
+/// Some of an image's items, sorted by class and then by their coordinates.
+fn targets(image: &[Item], is_wanted: fn(&Item) -> bool) -> Vec<Target> {
+    let wanted = image.iter().enumerate().filter(|(_, item)| is_wanted(item));
+    let mut targets: Vec<Target> = wanted
+        .map(|(position, item)| Target {
+            class: item.class,
+            rectangle: item.rectangle,
+            position,
+        })
+        .collect();
+    targets.sort_unstable_by(|first, second| {
+        let by_class = first.class.cmp(&second.class);
+        by_class.then_with(|| first.rectangle.order(second.rectangle))
+    });
+    targets
+}
+
+fn of_class(targets: &[Target], class: i64) -> &[Target] {
+    let start = targets.partition_point(|target| target.class < class);
+    let end = targets.partition_point(|target| target.class <= class);
+    &targets[start..end]
+}
+
+/// The position of the candidate with the highest overlap, if that reaches the limit. Of equals,
+/// it is the last.
+fn most_overlapping<'a>(
+    candidates: impl Iterator<Item = &'a Target>,
+    overlap_with: impl Fn(Rectangle) -> f64,
     limit: f64,
 ) -> Option<usize> {
     let (mut best, mut highest) = (None, limit);
     for candidate in candidates {
-        let overlap = overlap_with(candidate);
+        let overlap = overlap_with(candidate.rectangle);
         if overlap >= highest {
-            (best, highest) = (Some(candidate), overlap);
+            (best, highest) = (Some(candidate.position), overlap);
         }
     }
     best
-}
-
-/// Some of an image's items, sorted by class and then by their coordinates.
-struct ByClass<'a> {
-    image: &'a [Item],
-    positions: Vec<usize>,
-}
-
-impl<'a> ByClass<'a> {
-    fn new(image: &'a [Item], is_wanted: fn(&Item) -> bool) -> Self {
-        let mut positions: Vec<usize> = (0..image.len()).collect();
-        positions.retain(|&at| is_wanted(&image[at]));
-        positions.sort_unstable_by(|&first, &second| {
-            let (first, second) = (&image[first], &image[second]);
-            let by_class = first.class.cmp(&second.class);
-            by_class.then_with(|| first.rectangle.order(second.rectangle))
-        });
-        Self { image, positions }
-    }
-
-    fn of(&self, class: i64) -> impl Iterator<Item = usize> {
-        let start = self
-            .positions
-            .partition_point(|&at| self.image[at].class < class);
-        let later = self.positions[start..].iter().copied();
-        later.take_while(move |&at| self.image[at].class == class)
-    }
 }

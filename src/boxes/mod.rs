@@ -10,6 +10,9 @@ use bytemuck::{Pod, Zeroable};
 
 pub use rectangle::Rectangle;
 
+/// An item takes about as long as reading so many elements, which decides when threads are woken.
+const ITEM_COST: usize = 64;
+
 /// One item, laid out as `riskbound.kernels.BOX_ITEM` is.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -26,22 +26,15 @@ impl Rectangle {
         width.max(0.0) * height.max(0.0)
     }
 
-    /// The intersection over the union, which is 0 for a rectangle with no area.
+    /// The intersection over the union. It is NaN, which reaches no limit, if neither has an area.
     pub fn iou(self, other: Self) -> f64 {
         let shared = self.shared_area(other);
-        if shared == 0.0 {
-            return 0.0;
-        }
         shared / (self.area() + other.area() - shared)
     }
 
-    /// The share of this rectangle's area that lies in the other.
+    /// The share of this rectangle's area that lies in the other, or NaN if it has none.
     pub fn share_in(self, other: Self) -> f64 {
-        let shared = self.shared_area(other);
-        if shared == 0.0 {
-            return 0.0;
-        }
-        shared / self.area()
+        self.shared_area(other) / self.area()
     }
 
     pub fn contains(self, other: Self) -> bool {

@@ -164,7 +164,7 @@ class Batch:
         return Batch(
             self.schema,
             self.given_outputs[index],
-            None if self.given_labels is None else self.given_labels[index],
+            None if self.given_labels is None else _rows_at(self.given_labels, index),
             self.row_numbers(positions),
             {name: column[positions] for name, column in self.extras.items()},
             self.mask_values,
@@ -284,3 +284,8 @@ class Batch:
         """A ragged batch's items as a single example. Nothing is copied."""
         labels = None if self.given_labels is None else self.given_labels[None]
         return Batch(self.schema, self.outputs[None], labels, range(1), {}, self.mask_values)
+
+
+def _rows_at(labels: Any, index: Indices) -> Any:
+    # Indexing copies a type with fields one field at a time, which takes several times as long.
+    return labels.take(index, axis=0) if labels.dtype.names else labels[index]

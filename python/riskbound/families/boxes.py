@@ -31,7 +31,7 @@ class BoxMargin(Family):
     def __post_init__(self) -> None:
         object.__setattr__(self, "min_score", parameters.number(self.min_score, "min_score"))
 
-    def predict(self, outputs: Array, lam: float) -> Array:  # type: ignore[override]
+    def predict(self, outputs: Array, lam: float) -> Array:
         return np.where(self._is_kept(outputs), np.float64(lam), -np.inf)
 
     def label_levels(self, outputs: Array, labels: Array) -> Array:

@@ -41,7 +41,8 @@ def shared_ids(
     for number, (predicted, true) in enumerate(zip(outputs, labels, strict=True)):
         if predicted is true:
             raise InputError("the outputs were passed as their own labels", number)
-        predicted_id, true_id = image_id(predicted), image_id(true)
+        predicted_id = image_id(predicted["image_id"]) if "image_id" in predicted else None
+        true_id = image_id(true["image_id"]) if "image_id" in true else None
         if predicted_id != true_id and None not in (predicted_id, true_id):
             raise InputError(
                 f"the outputs have the image_id {predicted_id}, but the labels have {true_id}. "

@@ -1,7 +1,8 @@
 """Reading one side of a detection problem: the dictionaries of the outputs, or of the labels."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from riskbound.errors import InputError
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices, Mask
 from riskbound.support.names import Coded, Name, coded, listed
+
+R = TypeVar("R")
 
 AS_CORNERS = (
     "Boxes are corners (x1, y1, x2, y2). Convert COCO's (x, y, width, height) and YOLO's (centre "
@@ -39,23 +42,13 @@ class Boxes(NamedTuple):
 def read_boxes(images: Sequence[Any], name: str, *, has_scores: bool) -> Boxes:
     """Check each image's dictionary, and join their columns."""
     keys = ("boxes", "scores", "labels") if has_scores else ("boxes", "labels")
-    corners, classes, third_columns = [], [], []
-    for number, image in enumerate(images):
-        try:
-            _check_keys(image, keys, name)
-            corners.append(_corners(image["boxes"], name))
-            count = len(corners[-1])
-            classes.append(_column(image, "labels", count, name))
-            if has_scores:
-                third_columns.append(_numbers(image, "scores", count, name))
-            elif image.get("iscrowd") is not None:
-                third_columns.append(_numbers(image, "iscrowd", count, name))
-            else:
-                third_columns.append(np.zeros(count, np.bool_))
-        except InputError as error:
-            raise InputError(error.args[0], number) from None
-    offsets = ragged.offsets_of(np.array(list(map(len, corners)), np.int64))
-    scores_or_crowds = _joined(third_columns, np.zeros(0, np.float16))
+    required = set(keys)
+    if not all(type(image) is dict and image.keys() >= required for image in images):
+        _for_each(partial(_check_keys, keys=keys, name=name), images)
+    corners = _corners([image["boxes"] for image in images], name)
+    counts = list(map(len, corners))
+    offsets = ragged.offsets_of(np.array(counts, np.int64))
+    classes = _columns([image["labels"] for image in images], "labels", counts, name)
     boxes = Boxes(
         name,
         _joined(corners, np.zeros((0, 4))),
@@ -66,13 +59,17 @@ def read_boxes(images: Sequence[Any], name: str, *, has_scores: bool) -> Boxes:
     )
     _check_corners(boxes)
     if has_scores:
-        return _with_scores(boxes, scores_or_crowds)
-    return _with_crowds(boxes, scores_or_crowds)
+        scores = [image["scores"] for image in images]
+        return _with_scores(boxes, _numbers(scores, "scores", counts, name))
+    if any(image.get("iscrowd") is not None for image in images):
+        flags = [image.get("iscrowd") for image in images]
+        flags = [[0] * n if each is None else each for each, n in zip(flags, counts, strict=True)]
+        return _with_crowds(boxes, _numbers(flags, "iscrowd", counts, name))
+    return boxes
 
 
-def image_id(image: Mapping[str, Any]) -> str | None:
+def image_id(given: Any) -> str | None:
     """An image's id as text, so that 5, "5" and torchvision's `tensor([5])` are one id."""
-    given = image.get("image_id")
     if given is None or type(given) in (int, str):
         return None if given is None else str(given)
     # Some loaders repeat the id for each box.
@@ -110,7 +107,7 @@ def _check_keys(image: Any, keys: Sequence[str], name: str) -> None:
         raise InputError(message)
 
 
-def _corners(given: Any, name: str) -> Array:
+def _as_corners(given: Any, name: str) -> Array:
     # torchvision's BoundingBoxes say how they are written.
     written_as = getattr(getattr(given, "format", None), "name", "XYXY")
     if written_as != "XYXY":
@@ -118,29 +115,60 @@ def _corners(given: Any, name: str) -> Array:
     corners = arrays.to_numeric(given, f"'boxes' of the {name}")
     if corners.shape[:1] == (0,):
         return corners.reshape(0, 4)
-    if corners.ndim != 2 or corners.shape[1] != 4:
+    if corners.shape[1:] != (4,):
         raise InputError(
             f"'boxes' of the {name} must have the shape (boxes, 4), got {corners.shape}"
         )
     return corners
 
 
-def _column(image: Mapping[str, Any], key: str, count: int, name: str) -> Array:
-    column = arrays.to_array(image[key], f"{key!r} of the {name}")
-    if column.shape != (count,) and (count or column.size):
-        raise InputError(
-            f"the {name} have {count} boxes, so {key!r} must have the shape ({count},), "
-            f"but has {column.shape}"
-        )
-    return column
+# All the images. Their columns are converted one by one only if they need it, which is slow.
 
 
-def _numbers(image: Mapping[str, Any], key: str, count: int, name: str) -> Array:
-    column = _column(image, key, count, name)
-    return arrays.to_numeric(column, f"{key!r} of the {name}") if count else column
+def _for_each(work: Callable[[Any], R], values: Sequence[Any]) -> list[R]:
+    """Work on each image's value in turn. An error names the image."""
+    results: list[R] = []
+    try:
+        for value in values:
+            results.append(work(value))
+    except InputError as error:
+        raise InputError(error.args[0], len(results)) from None
+    return results
 
 
-# All the images
+def _are_plain_numbers(columns: Sequence[Any]) -> bool:
+    if set(map(type, columns)) != {np.ndarray}:
+        return False
+    return all(dtype.kind in "biuf" for dtype in {column.dtype for column in columns})
+
+
+def _corners(given: list[Any], name: str) -> list[Array]:
+    if _are_plain_numbers(given) and {column.shape[1:] for column in given} == {(4,)}:
+        return given
+    return _for_each(partial(_as_corners, name=name), given)
+
+
+def _columns(given: list[Any], key: str, counts: Sequence[int], name: str) -> list[Array]:
+    """Arrays that have a value for each box."""
+    if not _are_plain_numbers(given):
+        given = _for_each(partial(arrays.to_array, name=f"{key!r} of the {name}"), given)
+    for image, (column, count) in enumerate(zip(given, counts, strict=True)):
+        if column.shape != (count,) and (count or column.size):
+            raise InputError(
+                f"the {name} have {count} boxes, so {key!r} must have the shape ({count},), "
+                f"but has {column.shape}",
+                image,
+            )
+    return given
+
+
+def _numbers(given: list[Any], key: str, counts: Sequence[int], name: str) -> Array:
+    """A number for each box, end to end."""
+    columns = _columns(given, key, counts, name)
+    if not _are_plain_numbers(columns):
+        columns = _for_each(partial(arrays.to_numeric, name=f"{key!r} of the {name}"), columns)
+    # With no boxes, the narrowest float leaves it to other batches to set the type of λ̂.
+    return _joined(columns, np.zeros(0, np.float16))
 
 
 def _joined(columns: Sequence[Array], if_none: Array) -> Array:
@@ -157,7 +185,7 @@ def _box_error(name: str, offsets: Indices, position: int, problem: str) -> Inpu
 def _check_corners(boxes: Boxes) -> None:
     corners = boxes.corners
     if not np.isfinite(corners).all():
-        is_bad = ~np.isfinite(corners).all(axis=1)
+        is_bad = np.asarray(~np.isfinite(corners).all(axis=1))
         shown = corners[is_bad.argmax()].tolist()
         raise boxes.error(is_bad, f"is {shown}, but its corners must be finite numbers")
     is_inverted = (corners[:, 2] < corners[:, 0]) | (corners[:, 3] < corners[:, 1])
@@ -182,7 +210,7 @@ def _with_crowds(boxes: Boxes, flags: Array) -> Boxes:
 
 def _coded_classes(columns: Sequence[Array], offsets: Indices, name: str) -> Coded:
     """The classes, which are all whole numbers or all text."""
-    if all(column.dtype.kind in "iu" for column in columns if column.size):
+    if all(dtype.kind in "iu" for dtype in {column.dtype for column in columns if column.size}):
         values = _joined(columns, np.zeros(0, np.int64))
     else:
         # As objects, numbers that are joined with text stay numbers.
