@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import riskbound as rb
-from riskbound.plugins import registry
+from riskbound.plugins.registry import reset
 
 
 class Keywords(rb.tasks.RecordTask):
@@ -39,7 +39,7 @@ class LikelyWords(rb.families.Threshold):
 def registered():
     rb.register(Keywords)
     yield
-    registry.cache_clear()
+    reset()
 
 
 def test_it_gives_what_the_same_lists_do(registered):

@@ -5,7 +5,17 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from riskbound.contracts import Family, Loss, Plugin, RecordTask, Schema, Task, is_monotone, offers
+from riskbound.contracts import (
+    Family,
+    Loss,
+    Plugin,
+    RecordTask,
+    Schema,
+    Task,
+    declares,
+    is_monotone,
+    offers,
+)
 from riskbound.data.background import UNSTATED, require_background
 from riskbound.data.batch import Batch
 from riskbound.data.class_split import certified_columns
@@ -184,7 +194,7 @@ class Setup(NamedTuple):
 
     def _check_miss_rates(self, task: Task, feature: str) -> None:
         for loss in self.measured:
-            if loss.is_miss_rate and offers(loss, "is_miss_rate"):
+            if declares(loss, "is_miss_rate"):
                 continue
             is_rate = task.name in loss.rate_on and offers(loss, "rate_on")
             if not is_rate or has_own_applies(loss) or loss.direction != "falls":
