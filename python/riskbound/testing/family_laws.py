@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from riskbound import kernels
 from riskbound.contracts import Family, Task, offers
 from riskbound.errors import PluginError
 from riskbound.support import arrays
@@ -118,9 +119,11 @@ def _compare(
     wanted: Mask | bool = True,
 ) -> None:
     """An element must be `inside` the set exactly when its level is at most λ."""
-    if trial.task.makes_masks:
+    if not trial.task.makes_intervals:
         # The engine keeps these out of every set, whatever the family says.
-        wanted = wanted & inside(trial.outputs > -np.inf) & (levels < np.inf)
+        wanted = wanted & (levels < np.inf)
+    if trial.task.makes_masks:
+        wanted = wanted & inside(trial.outputs > -np.inf)
     edges = np.unique(levels[np.isfinite(levels)])[:_LEVELS_TRIED].tolist()
     # λ just below each level is tried too, or a level that is too high would pass.
     below = [edge - _CLEARLY_BELOW * trial.rounding(edge) for edge in edges]
