@@ -11,7 +11,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 /// The items of images that have `width` each.
 fn images<'a>(words: &'a Array<u64>, width: usize) -> PyResult<&'a [Item]> {
     let items: &[Item] = records(flat(words)?)?;
-    check_fit(width > 0 && items.len() % width == 0)?;
+    check_fit(width > 0 && items.len().is_multiple_of(width))?;
     Ok(items)
 }
 
