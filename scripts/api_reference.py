@@ -12,9 +12,10 @@ from functools import cached_property
 import riskbound as rb
 
 MODULES = ("families", "losses", "bounds", "tails", "tasks", "kernels", "parameters")
-MODULES += ("testing", "plots", "sklearn", "simulate")
+MODULES += ("io", "testing", "plots", "sklearn", "simulate")
 NEVER_CALLED = ("Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection")
-NEVER_CALLED += ("Task", "MaskTask", "ClassTask", "IntervalTask", "Schema")
+NEVER_CALLED += ("Task", "MaskTask", "ClassTask", "IntervalTask", "RecordTask", "Schema")
+NEVER_CALLED += ("RetrievalData", "DetectionData", "FileData")
 HIDDEN = "_", "contents"
 
 

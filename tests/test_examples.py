@@ -15,6 +15,7 @@ TARGETS = {
     "hierarchy": ("tree-distance", 0.02, "newsgroups"),
     "proteins": ("bin-distance", 2, "proteins"),
     "intervals": ("miscoverage", 0.1, "bike"),
+    "detection": ("object-fnr", 0.1, "cells"),
     "abstain": ("selective-error among the selected examples", 0.05, "imagenet"),
     "cascade": ("quality-drop", 0.03, "router"),
     "retrieval": ("fnr per unit", 0.1, "retrieval"),
@@ -64,7 +65,8 @@ def test_on_real_data(run, real, real_path, name):
     text, variables = run(name, real_path(TARGETS[name][2]))
     check_target(name, text)
     given = len(variables["calibration"]) + len(variables["held_out"])
-    assert given == len(real(TARGETS[name][2])["labels"])
+    data = real(TARGETS[name][2])
+    assert given == len(data["labels"] if "labels" in data else np.unique(data["image"]))
     assert not set(variables["calibration"]) & set(variables["held_out"])
 
 

@@ -124,6 +124,22 @@ def members(levels: Array, lam: float, *, negate: bool = False) -> Mask:
         arrays.reject_nan(bad.position, levels, "outputs")
 
 
+def first_to_enter(levels: Array, among: Mask) -> Array:
+    """Each example's lowest level among the elements of a mask; ∞ if it has none."""
+    return _masked_extremes(levels, among, highest=False)
+
+
+def last_to_enter(levels: Array, among: Mask) -> Array:
+    """Each example's highest level among the elements of a mask; −∞ if it has none."""
+    return _masked_extremes(levels, among, highest=True)
+
+
+def _masked_extremes(levels: Array, mask: Mask, *, highest: bool) -> Array:
+    levels = per_example(as_floats(levels))
+    extremes = _core.masked_extremes(levels, arrays.mask_bytes(mask), levels.shape[1], highest)
+    return extremes.astype(levels.dtype)
+
+
 def returnable(outputs: Array) -> Mask:
     """Where the outputs are above −∞, which marks an item that the model cannot return."""
     return members(outputs, sys.float_info.max, negate=True)

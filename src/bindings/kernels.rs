@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use super::arrays::{Array, Numbers, check_fit, filled, filled_with_records, flat, records};
 use crate::kernels::ranks::{self, Ranking};
 use crate::kernels::tree::Hierarchy;
-use crate::kernels::{bins, intervals};
+use crate::kernels::{bins, intervals, masked};
 use crate::with_values;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -48,6 +48,21 @@ pub fn raise_best<'py>(
     let table = scores.table(width)?;
     with_values!(table.values, scores => {
         Ok(filled(py, scores.len(), |raised| ranks::raise_best(table, scores, raised))?.into_any())
+    })
+}
+
+#[pyfunction]
+pub fn masked_extremes<'py>(
+    py: Python<'py>,
+    values: Numbers,
+    mask: Array<u8>,
+    width: usize,
+    highest: bool,
+) -> PyResult<Floats<'py>> {
+    let (table, mask) = (values.table(width)?, flat(&mask)?);
+    check_fit(mask.len() == table.values.count())?;
+    filled(py, table.rows(), |extremes| {
+        masked::extremes(table, mask, highest, extremes)
     })
 }
 

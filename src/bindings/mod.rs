@@ -52,8 +52,8 @@ mod _core {
     use super::ids::{CodedIds, code_ids, sort_by_code};
     #[pymodule_export]
     use super::kernels::{
-        BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, raise_best,
-        rank_levels, tree_steps,
+        BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, masked_extremes,
+        raise_best, rank_levels, tree_steps,
     };
     #[pymodule_export]
     use super::monitor::place_bets;

@@ -2,6 +2,7 @@
 
 pub mod bins;
 pub mod intervals;
+pub mod masked;
 mod probabilities;
 pub mod ranks;
 mod reduce;

@@ -9,8 +9,6 @@ import pytest
 
 import riskbound as rb
 
-pytestmark = pytest.mark.skipif(not hasattr(rb.losses, "ObjectFnr"), reason="no detection losses")
-
 SIDE = 256
 """A power of two, so that shares of the image are exact."""
 FILES = {"coco": ("found.json", "true.json"), "yolo": ("found --format yolo", "true")}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from riskbound.api.arguments import Setup
-from riskbound.bounds import Bound
+from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.data.background import UNSTATED
@@ -87,6 +87,8 @@ def calibrate(
         has_units=units is not None,
         objective=objective,
     )
+    if isinstance(problem.targets[0].bound, Anytime):
+        setup.check_classes_are_listed(groups, "the anytime bound")
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
     if problem.targets[0].bound.ordered:
         examples = examples._replace(given=examples.given.with_units_in_order())

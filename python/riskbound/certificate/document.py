@@ -348,7 +348,8 @@ def _read_results(
     node: Node, risks: int, grouping: str | None, schema: Schema | None
 ) -> tuple[Result, ...]:
     if grouping == "class" and schema is not None:
-        items = node.items((schema.width or 0) - (schema.background is not None))
+        classes = schema.task.class_count(schema) or 0
+        items = node.items(classes - (schema.background is not None))
     else:
         items = node.items(1 if grouping is None else None)
     results = tuple(_read_result(item, risks, is_group=grouping is not None) for item in items)

@@ -12,6 +12,7 @@ from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.plugin_tasks import common_label_kind, in_order_for
 from riskbound.contracts import Schema, Task
+from riskbound.contracts import RecordTask
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.fixed_formats import implied_format
@@ -25,7 +26,6 @@ from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 from riskbound.tasks.lists import Lists
 
-_BOX_TASKS = ("detection", "grown-boxes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,10 +210,11 @@ class InputFiles:
             raise InputError("this certificate has a λ for each group: give --group-column")
         if not has_groups and self.group_column is not None:
             raise InputError("this certificate has no groups: leave out --group-column")
-        task = certificate.rule.schema.task.name
-        if self.holds_boxes and task not in _BOX_TASKS:
-            raise InputError(f"{self.path} holds boxes, but the certificate's task is {task}")
-        if task in _BOX_TASKS and not self.holds_boxes:
+        task = certificate.rule.schema.task
+        takes_boxes = isinstance(task, RecordTask)
+        if self.holds_boxes and not takes_boxes:
+            raise InputError(f"{self.path} holds boxes, but the certificate's task is {task.name}")
+        if takes_boxes and not self.holds_boxes:
             raise InputError(
                 "this certificate is for a detector: give COCO results as .json, or a folder with "
                 "--format yolo"

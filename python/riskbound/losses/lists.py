@@ -10,11 +10,6 @@ from riskbound.kernels import Array, Mask
 from riskbound.losses.words import at_most
 
 
-def _first_to_enter(levels: Array, among: Mask) -> Array:
-    """Each example's lowest level among some of its elements; ∞, for never, if it has none."""
-    return np.asarray(np.where(among, levels, np.inf).min(axis=1))
-
-
 @dataclass(frozen=True)
 class NoHit(Loss):
     """1 if the set holds no true item. An example that has none counts as 1."""
@@ -30,7 +25,7 @@ class NoHit(Loss):
         return np.asarray(kernels.overlap(labels, sets).both == 0)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
-        return Steps(_first_to_enter(levels, labels), 1.0)
+        return Steps(kernels.first_to_enter(levels, labels), 1.0)
 
     def promise(self, max_risk: float, task: Task) -> str:
         return f"the set holds no true {task.element_noun} in {at_most(max_risk)} of the cases"
@@ -50,10 +45,15 @@ class AnyFalse(Loss):
         return np.asarray(included > found)
 
     def steps(self, labels: Array, levels: Array) -> Steps:
-        return Steps(_first_to_enter(levels, ~labels), 1.0)
+        return Steps(kernels.first_to_enter(levels, ~labels), 1.0)
 
     def promise(self, max_risk: float, task: Task) -> str:
         return f"the set holds a false {task.element_noun} in {at_most(max_risk)} of the cases"
+
+
+def _totals(gains: Array) -> Array:
+    # This is several times as quick as `sum` on short rows.
+    return np.asarray(np.einsum("ij->i", gains))
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ class MissedGain(Loss):
         return np.asarray(self.weights(labels).sum(axis=1, where=~sets))
 
     def applies(self, labels: Array) -> Mask:
-        return np.asarray(labels.any(axis=1))
+        return np.asarray(_totals(labels) > 0)
 
     def weights(self, labels: Array) -> Array:
-        totals = labels.sum(axis=1, keepdims=True)
-        return np.asarray(labels / np.where(totals > 0, totals, 1))
+        totals = _totals(labels)
+        return np.asarray(labels / np.where(totals > 0, totals, 1)[:, None])
 
     def promise(self, max_risk: float, task: Task) -> str:
         return f"the set leaves out {at_most(max_risk)} of {task.an_example}'s gain, on average"

@@ -106,9 +106,7 @@ class Miscoverage(Loss):
             own_levels = kernels.per_example(kernels.pick(levels, np.maximum(labels, 0)))
             return Steps(own_levels, kernels.share(known, known.sum(axis=1, keepdims=True)))
         # A mask is covered once its last true element enters.
-        counts = kernels.count(labels)
-        true_levels = np.take(levels, np.flatnonzero(labels))
-        return Steps(np.maximum.reduceat(true_levels, np.cumsum(counts) - counts), 1.0)
+        return Steps(kernels.last_to_enter(levels, labels), 1.0)
 
 
 class _JointMiscoverage(Miscoverage):

@@ -27,9 +27,8 @@ _OFTEN_COSTLY = frozenset({"costly", "expensive", "large", "big", "strong", "slo
 def _read_grades(labels: Array, schema: Schema, highest: float, why: str) -> tuple[Array, Mask]:
     """The grades, with 0 for those that are ignored, and which those are."""
     grades = as_reals(labels, schema.ignore, may_be_unknown=False)
-    is_outside = (grades < 0) | (grades > highest)
-    if is_outside.any():
-        arrays.reject(is_outside, grades, "labels", why)
+    if np.nanmin(grades, initial=0) < 0 or (highest < math.inf and (grades > highest).any()):
+        arrays.reject((grades < 0) | (grades > highest), grades, "labels", why)
     if schema.ignore is None:
         return grades, np.zeros(0, np.bool_)
     return np.nan_to_num(grades), np.isnan(grades)

@@ -130,10 +130,12 @@ def from_one_hot(mask: Mask, ignored: Mask | None, *, may_be_padded: bool) -> In
 
 def as_reals(labels: Array, ignore: Name | None, *, may_be_unknown: bool) -> Floats:
     """Finite numbers, and NaN where the value is ignored or unknown."""
-    reals = arrays.contiguous(arrays.to_numeric(labels, "labels"), np.float64)
-    is_invalid = np.isinf(reals) if may_be_unknown else ~np.isfinite(reals)
-    if is_invalid.any():
-        arrays.reject(is_invalid, reals, "labels", "a true value must be a finite number")
+    numbers = arrays.to_numeric(labels, "labels")
+    reals = arrays.contiguous(numbers, np.float64)
+    if numbers.dtype.kind == "f":
+        is_invalid = np.isinf(reals) if may_be_unknown else ~np.isfinite(reals)
+        if is_invalid.any():
+            arrays.reject(is_invalid, reals, "labels", "a true value must be a finite number")
     return reals if ignore is None else np.where(labels == ignore, np.nan, reals)
 
 
