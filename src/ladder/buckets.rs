@@ -6,11 +6,9 @@ use super::{Answers, Selection};
 use crate::error::{Error, Result};
 use crate::numbers::{Number, cut_of};
 use crate::pool::{CHUNK_ELEMENTS, map_batches};
-use crate::simd::{InstructionSet, prefetch};
+use crate::simd::{InstructionSet, WORD, prefetch, take_lowest};
 use crate::with_values;
 
-/// The buckets of so many rows are worked out at a time, in a loop that the compiler vectorises.
-const ROWS_AT_A_TIME: usize = 128;
 /// The bytes to read ahead, as counting keeps a core too busy for its own prefetcher.
 const READ_AHEAD: usize = 4096;
 /// About so many levels show the range that the buckets should cover.
@@ -98,19 +96,19 @@ impl Spacing {
         ((balance >> self.shift) + self.middle) as u32
     }
 
-    /// Calls `visit` on each few of a chunk's rows, with the first one's position and their buckets.
+    /// Calls `visit` on each 64 of a chunk's rows, with the first one's position and their buckets.
     fn place(self, chunk: &Answers, mut visit: impl FnMut(usize, &[u16])) {
         let (sign, never_selected) = (chunk.sign() as f32, chunk.sign() * f64::INFINITY);
         with_values!(chunk.values, values => dispatch!(InstructionSet::new(), _simd => {
-            let (spacing, mut buckets) = (self, [0; ROWS_AT_A_TIME]);
-            for (index, block) in values.chunks(ROWS_AT_A_TIME).enumerate() {
-                prefetch(block.as_ptr().wrapping_byte_add(READ_AHEAD), ROWS_AT_A_TIME);
+            let (spacing, mut buckets) = (self, [0; WORD]);
+            for (index, block) in values.chunks(WORD).enumerate() {
+                prefetch(block.as_ptr().wrapping_byte_add(READ_AHEAD), WORD);
                 for (bucket, value) in buckets.iter_mut().zip(block) {
                     let ordinary = spacing.bucket_of(sign * value.widen() as f32);
                     let is_never = value.widen() == never_selected;
                     *bucket = if is_never { spacing.never() } else { ordinary } as u16;
                 }
-                visit(index * ROWS_AT_A_TIME, &buckets[..block.len()]);
+                visit(index * WORD, &buckets[..block.len()]);
             }
         }));
     }
@@ -214,18 +212,25 @@ impl Buckets {
         let of_batches = map_batches(&chunks, self.rows, |batch| {
             let mut ties = vec![Vec::new(); lists];
             for chunk in batch {
-                self.spacing.place(chunk, |first, buckets| {
-                    // The rows are picked out first, with no branch, as none could be predicted.
-                    let (mut picked, mut count) = ([0; ROWS_AT_A_TIME], 0);
-                    for (row, &bucket) in (0_u8..).zip(buckets) {
-                        picked[count % ROWS_AT_A_TIME] = row;
-                        count += usize::from(list_of[usize::from(bucket)] != NO_LIST);
-                    }
-                    for row in picked[..count].iter().copied().map(usize::from) {
-                        let list = list_of[usize::from(buckets[row])];
-                        add_row(&mut ties[usize::from(list)], chunk, first + row);
-                    }
-                });
+                self.spacing.place(
+                    chunk,
+                    #[inline(always)]
+                    |first, buckets| {
+                        prefetch(
+                            chunk.is_wrong.as_ptr().wrapping_add(first + READ_AHEAD),
+                            WORD,
+                        );
+                        // The rows are picked out first, with no branch, as none could be predicted.
+                        let is_picked = |&bucket: &u16| list_of[usize::from(bucket)] != NO_LIST;
+                        let bits = buckets.iter().rev().map(is_picked).map(u64::from);
+                        let mut picked = bits.fold(0, |word, bit| word << 1 | bit);
+                        while picked != 0 {
+                            let row = take_lowest(&mut picked);
+                            let list = list_of[usize::from(buckets[row])];
+                            add_row(&mut ties[usize::from(list)], chunk, first + row);
+                        }
+                    },
+                );
             }
             ties
         });

@@ -87,7 +87,7 @@ impl Bits {
 
 /// Clears the lowest one, and returns its position.
 #[inline(always)]
-fn take_lowest(bits: &mut u64) -> usize {
+pub fn take_lowest(bits: &mut u64) -> usize {
     let position = bits.trailing_zeros() as usize;
     *bits &= *bits - 1;
     position

@@ -8,7 +8,7 @@ mod bits;
 mod loops;
 mod prefetch;
 
-pub use bits::{Bits, BitsWriter};
+pub use bits::{Bits, BitsWriter, take_lowest};
 pub use fearless_simd::Level as InstructionSet;
 pub use loops::{Mask, check_no_nan, compare, mark_inside, read_mask, read_nonzero};
 pub use prefetch::prefetch;

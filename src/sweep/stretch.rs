@@ -1,8 +1,16 @@
 //! The examples over some consecutive levels, and cutting those levels in two.
 
-use super::{EXAMPLE_COST, Path, tally_of};
+use std::hint::select_unpredictable;
+
+use super::{EXAMPLE_COST, Path, Point, tally_of};
 use crate::pool::map_batches;
+use crate::simd::prefetch;
 use crate::tally::{Tally, TallyBuilder};
+
+/// The points of a path so far ahead are asked for early, as a stretch's paths lie far apart.
+const PATHS_AHEAD: usize = 16;
+/// So many of them fill two cache lines, which hold most paths.
+const POINTS_AHEAD: usize = 8;
 
 pub struct Stretch<'a> {
     /// The losses of the examples that have no level here.
@@ -19,29 +27,28 @@ pub struct Stretch<'a> {
 pub fn halves<'a>(settled: &Tally, paths: &[Path<'a>], middle: f64) -> [Stretch<'a>; 2] {
     let of_batches = map_batches(paths, paths.len() * EXAMPLE_COST, |batch| {
         let [mut upper, mut lower] = [(); 2].map(|()| Builder::for_about(batch.len()));
-        for &path in batch {
+        for (index, &path) in batch.iter().enumerate() {
+            if let Some(later) = batch.get(index + PATHS_AHEAD) {
+                prefetch(later.as_ptr(), POINTS_AHEAD);
+            }
             // One loop with no branch serves both halves, as most paths are short and their
-            // lengths cannot be predicted.
-            let (mut below, mut worst_below, mut worst_above) = (0, path[0].loss, 0.0);
+            // lengths cannot be predicted. Losses are in the order of their bits.
+            let bits = |point: &Point| point.loss.abs().to_bits();
+            let (mut below, mut worst_below, mut worst_above) = (0, bits(&path[0]), 0);
             for point in &path[1..] {
                 let is_below = point.level <= middle;
                 below += usize::from(is_below);
-                worst_below = higher(worst_below, point.loss * f64::from(is_below));
-                worst_above = higher(worst_above, point.loss * f64::from(!is_below));
+                worst_below = worst_below.max(select_unpredictable(is_below, bits(point), 0));
+                worst_above = worst_above.max(select_unpredictable(is_below, 0, bits(point)));
             }
-            lower.add(&path[..=below], worst_below);
-            upper.add(&path[below..], higher(worst_above, path[below].loss));
+            worst_above = worst_above.max(bits(&path[below]));
+            lower.add(&path[..=below], f64::from_bits(worst_below));
+            upper.add(&path[below..], f64::from_bits(worst_above));
         }
         (upper.finish(), lower.finish())
     });
     let (uppers, lowers): (Vec<_>, Vec<_>) = of_batches.into_iter().unzip();
     [uppers, lowers].map(|parts| Stretch::joined(&parts, settled))
-}
-
-/// No number here is NaN, so this can be quicker than `f64::max`.
-#[inline(always)]
-fn higher(first: f64, second: f64) -> f64 {
-    if first > second { first } else { second }
 }
 
 impl Stretch<'_> {
@@ -91,8 +98,8 @@ impl<'a> Builder<'a> {
             return;
         }
         self.worst.add(worst, 1);
-        self.lowest = -higher(-self.lowest, -path[1].level);
-        self.highest = higher(self.highest, path[path.len() - 1].level);
+        self.lowest = self.lowest.min(path[1].level);
+        self.highest = self.highest.max(path[path.len() - 1].level);
         self.open.push(path);
     }
 

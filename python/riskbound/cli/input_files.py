@@ -11,8 +11,7 @@ from riskbound import Certificate
 from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.plugin_tasks import common_label_kind, in_order_for
-from riskbound.contracts import Schema, Task
-from riskbound.contracts import RecordTask
+from riskbound.contracts import RecordTask, Schema, Task
 from riskbound.errors import InputError
 from riskbound.io import FileData
 from riskbound.io.fixed_formats import implied_format
@@ -25,7 +24,6 @@ from riskbound.io.reading import read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 from riskbound.tasks.lists import Lists
-
 
 
 @dataclass(frozen=True, kw_only=True)
