@@ -214,7 +214,7 @@ class _Answers(Protocol):
     def is_wrong(self) -> NDArray[np.uint8]: ...
 
 @final
-class Selected:
+class Prefix:
     """The rows up to a level."""
 
     @property
@@ -229,9 +229,9 @@ class Run:
     """Where a rung started, and the last selection that passed from there, if any did."""
 
     @property
-    def start(self) -> Selected: ...
+    def start(self) -> Prefix: ...
     @property
-    def end(self) -> Selected | None: ...
+    def end(self) -> Prefix | None: ...
 
 def climb_ladder(parts: Sequence[_Answers], max_risk: float, delta: float) -> list[Run]: ...
 

@@ -33,26 +33,26 @@ impl Answers<'_> {
 
 #[pyclass(frozen, get_all, module = "riskbound._core")]
 #[derive(Clone, Copy)]
-pub struct Selected {
+pub struct Prefix {
     level: Option<f64>,
     count: u64,
     errors: u64,
 }
 
-impl From<ladder::Selection> for Selected {
-    fn from(selection: ladder::Selection) -> Self {
+impl From<ladder::Prefix> for Prefix {
+    fn from(prefix: ladder::Prefix) -> Self {
         Self {
-            level: selection.level,
-            count: selection.count,
-            errors: selection.errors,
+            level: prefix.level,
+            count: prefix.count,
+            errors: prefix.errors,
         }
     }
 }
 
 #[pyclass(frozen, get_all, module = "riskbound._core")]
 pub struct Run {
-    start: Selected,
-    end: Option<Selected>,
+    start: Prefix,
+    end: Option<Prefix>,
 }
 
 #[pyfunction]
@@ -69,7 +69,7 @@ pub fn climb_ladder(
     let runs = py.detach(|| ladder::climb(&parts, Target { max_risk, delta }))?;
     let convert = |run: ladder::Run| Run {
         start: run.start.into(),
-        end: run.end.map(Selected::from),
+        end: run.end.map(Prefix::from),
     };
     Ok(runs.into_iter().map(convert).collect())
 }

@@ -44,7 +44,7 @@ mod _core {
     use super::boxes::{covering_levels, covering_margins, grow_boxes, match_boxes};
     #[pymodule_export]
     use super::decisions::{
-        FlatPaths, Run, Selected, Swept, climb_ladder, false_share_paths, sweep_paths,
+        FlatPaths, Prefix, Run, Swept, climb_ladder, false_share_paths, sweep_paths,
     };
     #[pymodule_export]
     use super::errors::{BadData, Fault};

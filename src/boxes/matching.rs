@@ -76,17 +76,17 @@ fn match_image(image: &[Item], limit: f64, partners: &mut [i64]) {
 }
 
 /// An object or a crowd region.
-struct Target {
+struct TrueBox {
     class: i64,
     rectangle: Rectangle,
     position: usize,
 }
 
 /// Some of an image's items, sorted by class and then by their coordinates.
-fn targets(image: &[Item], is_wanted: fn(&Item) -> bool) -> Vec<Target> {
+fn targets(image: &[Item], is_wanted: fn(&Item) -> bool) -> Vec<TrueBox> {
     let wanted = image.iter().enumerate().filter(|(_, item)| is_wanted(item));
-    let mut targets: Vec<Target> = wanted
-        .map(|(position, item)| Target {
+    let mut targets: Vec<TrueBox> = wanted
+        .map(|(position, item)| TrueBox {
             class: item.class,
             rectangle: item.rectangle,
             position,
@@ -99,7 +99,7 @@ fn targets(image: &[Item], is_wanted: fn(&Item) -> bool) -> Vec<Target> {
     targets
 }
 
-fn of_class(targets: &[Target], class: i64) -> &[Target] {
+fn of_class(targets: &[TrueBox], class: i64) -> &[TrueBox] {
     let start = targets.partition_point(|target| target.class < class);
     let end = targets.partition_point(|target| target.class <= class);
     &targets[start..end]
@@ -108,7 +108,7 @@ fn of_class(targets: &[Target], class: i64) -> &[Target] {
 /// The position of the candidate with the highest overlap, if that reaches the limit. Of equals,
 /// it is the last.
 fn most_overlapping<'a>(
-    candidates: impl Iterator<Item = &'a Target>,
+    candidates: impl Iterator<Item = &'a TrueBox>,
     overlap_with: impl Fn(Rectangle) -> f64,
     limit: f64,
 ) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use fearless_simd::dispatch;
 
-use super::{Answers, Selection};
+use super::{Answers, Prefix};
 use crate::error::{Error, Result};
 use crate::numbers::{Number, cut_of};
 use crate::pool::{CHUNK_ELEMENTS, map_batches};
@@ -15,9 +15,9 @@ const READ_AHEAD: usize = 4096;
 const SAMPLED_LEVELS: usize = 1 << 10;
 /// Toward each end of that range, the buckets shrink by halves this many times.
 const HALVINGS: i32 = 20;
-/// Each halving has up to 2 to this power of buckets. More would not stay in a core's cache.
+/// Each halving is divided by up to this many further bits. More buckets would not stay in a core's cache.
 const MOST_BITS: u32 = 9;
-/// Fewer rows get fewer buckets: one in each halving for every 2 to this power of rows.
+/// Data with up to 2¹² rows get no further bit, and each doubling of the rows adds one.
 const ROWS_PER_BUCKET_BITS: u32 = 12;
 
 /// Marks a bucket whose rows are not collected. There are fewer buckets than this.
@@ -165,38 +165,34 @@ impl Buckets {
     }
 
     /// The rows up to the end of each filled bucket.
-    pub fn selections(&self) -> Vec<Selection> {
-        let mut selections = Vec::with_capacity(self.filled.len());
+    pub fn prefixes(&self) -> Vec<Prefix> {
+        let mut prefixes = Vec::with_capacity(self.filled.len());
         for &(_, counts) in &self.filled {
-            extend(&mut selections, None, counts);
+            extend(&mut prefixes, None, counts);
         }
-        selections
+        prefixes
     }
 
-    /// The same, but with a selection for each level in the filled buckets that are `marked`.
-    pub fn selections_with_sorted(
-        &self,
-        parts: &[Answers],
-        marked: &[bool],
-    ) -> Result<Vec<Selection>> {
+    /// The same, but with a prefix for each level in the filled buckets that are `marked`.
+    pub fn prefixes_with_sorted(&self, parts: &[Answers], marked: &[bool]) -> Result<Vec<Prefix>> {
         let mut ties = self.sorted_ties(parts, marked).into_iter().peekable();
-        let mut selections = Vec::with_capacity(self.filled.len() + ties.len());
+        let mut prefixes = Vec::with_capacity(self.filled.len() + ties.len());
         for (&(bucket, counts), &is_marked) in self.filled.iter().zip(marked) {
             if !is_marked {
-                extend(&mut selections, None, counts);
+                extend(&mut prefixes, None, counts);
                 continue;
             }
             let is_inside = |tie: &Tie| self.spacing.bucket_of(tie.level as f32) as usize == bucket;
             let mut found = [0; 2];
             while let Some(tie) = ties.next_if(is_inside) {
-                extend(&mut selections, Some(tie.level), tie.counts);
+                extend(&mut prefixes, Some(tie.level), tie.counts);
                 found = sum(found, tie.counts);
             }
             if found != counts {
                 return Err(Error::data_changed());
             }
         }
-        Ok(selections)
+        Ok(prefixes)
     }
 
     fn sorted_ties(&self, parts: &[Answers], marked: &[bool]) -> Vec<Tie> {
@@ -275,10 +271,10 @@ fn sum(first: Counts, second: Counts) -> Counts {
     [first[0] + second[0], first[1] + second[1]]
 }
 
-/// Appends the selection that has these rows besides those of the last.
-fn extend(selections: &mut Vec<Selection>, level: Option<f64>, [right, wrong]: Counts) {
-    let before = selections.last().copied().unwrap_or_default();
-    selections.push(Selection {
+/// Appends the prefix that has these rows besides those of the last.
+fn extend(prefixes: &mut Vec<Prefix>, level: Option<f64>, [right, wrong]: Counts) {
+    let before = prefixes.last().copied().unwrap_or_default();
+    prefixes.push(Prefix {
         level,
         count: before.count + right + wrong,
         errors: before.errors + wrong,

@@ -22,9 +22,9 @@ use crate::tails::binomial::ln_cdf;
 use crate::tails::safe_logs::{ln_delta, rounded_up};
 use buckets::Buckets;
 
-/// The errors that the first rung's rank leaves room for, plus one.
+/// The first rung starts where fewer errors than this would pass.
 const FIRST_RUNG_ERRORS: u64 = 2;
-/// Each rung leaves room for this many times the errors of the one before.
+/// For each later rung, that number is this many times as large as for the one before.
 const RUNG_GROWTH: u64 = 3;
 /// The first rung gets this share of δ, as on most data its run is the one that goes furthest.
 const FIRST_RUNG_SHARE: f64 = 0.75;
@@ -39,20 +39,20 @@ pub struct Answers<'a> {
     pub is_wrong: &'a [u8],
 }
 
-/// All the rows up to some place.
+/// The rows that are selected first, up to some level or to the end of a bucket.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Selection {
+pub struct Prefix {
     /// The level of the last of them, unless they end in a bucket that was not sorted.
     pub level: Option<f64>,
     pub count: u64,
     pub errors: u64,
 }
 
-/// Where a rung started, and the last selection that passed from there, if any did.
+/// Where a rung started, and the last prefix that passed from there, if any did.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Run {
-    pub start: Selection,
-    pub end: Option<Selection>,
+    pub start: Prefix,
+    pub end: Option<Prefix>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -67,12 +67,12 @@ pub fn climb(parts: &[Answers], target: Target) -> Result<Vec<Run>> {
     let rows = parts.iter().map(|part| part.is_wrong.len() as u64).sum();
     let rungs = rungs(rows, target)?;
     let buckets = Buckets::count(parts);
-    let coarse = buckets.selections();
+    let coarse = buckets.prefixes();
     let mut needs_sorting = vec![false; coarse.len()];
     for rung in &rungs {
         rung.mark_buckets_to_sort(&coarse, &mut needs_sorting)?;
     }
-    let fine = buckets.selections_with_sorted(parts, &needs_sorting)?;
+    let fine = buckets.prefixes_with_sorted(parts, &needs_sorting)?;
     let runs = rungs.iter().filter_map(|rung| rung.run(&fine).transpose());
     runs.collect()
 }
@@ -123,14 +123,14 @@ fn passes(errors: u64, count: u64, target: Target) -> Result<bool> {
 }
 
 impl Rung {
-    /// The index of the first of some growing selections that has enough rows.
-    fn start(&self, selections: &[Selection]) -> Option<usize> {
-        let index = selections.partition_point(|selection| selection.count < self.rank);
-        (index < selections.len()).then_some(index)
+    /// The index of the first of some growing prefixes that has enough rows.
+    fn start(&self, prefixes: &[Prefix]) -> Option<usize> {
+        let index = prefixes.partition_point(|prefix| prefix.count < self.rank);
+        (index < prefixes.len()).then_some(index)
     }
 
     /// Marks each bucket in which the run may start or end.
-    fn mark_buckets_to_sort(&self, coarse: &[Selection], marks: &mut [bool]) -> Result<()> {
+    fn mark_buckets_to_sort(&self, coarse: &[Prefix], marks: &mut [bool]) -> Result<()> {
         let Some(start) = self.start(coarse) else {
             return Ok(());
         };
@@ -148,7 +148,7 @@ impl Rung {
         Ok(())
     }
 
-    fn run(&self, fine: &[Selection]) -> Result<Option<Run>> {
+    fn run(&self, fine: &[Prefix]) -> Result<Option<Run>> {
         let Some(start) = self.start(fine) else {
             return Ok(None);
         };
@@ -158,24 +158,24 @@ impl Rung {
         while index < fine.len() && fine[index].level.is_some() && self.passes(fine[index])? {
             let in_doubt = self.first_in_doubt(fine, index)?;
             let mut passed = fine[index..in_doubt].iter().copied();
-            end = passed.rfind(|selection| selection.level.is_some());
+            end = passed.rfind(|prefix| prefix.level.is_some());
             index = in_doubt;
         }
         let start = fine[start];
         Ok(Some(Run { start, end }))
     }
 
-    fn passes(&self, selection: Selection) -> Result<bool> {
-        passes(selection.errors, selection.count, self.target)
+    fn passes(&self, prefix: Prefix) -> Result<bool> {
+        passes(prefix.errors, prefix.count, self.target)
     }
 
-    /// The index of the first selection after the one that has `passed` on the way to which some
+    /// The index of the first prefix after the one that has `passed` on the way to which some
     /// level may fail; or the length, if there is none. Its strides grow while they succeed.
-    fn first_in_doubt(&self, selections: &[Selection], mut passed: usize) -> Result<usize> {
-        let (last, mut stride) = (selections.len() - 1, 1);
+    fn first_in_doubt(&self, prefixes: &[Prefix], mut passed: usize) -> Result<usize> {
+        let (last, mut stride) = (prefixes.len() - 1, 1);
         while stride > 0 && passed < last {
             let further = last.min(passed + stride);
-            let (from, to) = (selections[passed], selections[further]);
+            let (from, to) = (prefixes[passed], prefixes[further]);
             // A wrong row raises the p-value and a right one lowers it. So the worst order is the
             // one in which all the wrong rows come first.
             if passes(to.errors, from.count + to.errors - from.errors, self.target)? {

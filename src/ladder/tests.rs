@@ -5,15 +5,15 @@ fn naive_runs(levels: &[f64], is_wrong: &[u8], target: Target) -> Vec<Run> {
     let mut rows: Vec<_> = levels.iter().copied().zip(is_wrong).collect();
     rows.retain(|(level, _)| *level < f64::INFINITY);
     rows.sort_by(|first, second| first.0.total_cmp(&second.0));
-    let (mut selections, mut so_far) = (Vec::new(), Selection::default());
+    let (mut prefixes, mut so_far) = (Vec::new(), Prefix::default());
     for tied in rows.chunk_by(|first, second| first.0 == second.0) {
         so_far.level = Some(tied[0].0);
         so_far.count += tied.len() as u64;
         so_far.errors += tied.iter().filter(|row| *row.1 != 0).count() as u64;
-        selections.push(so_far);
+        prefixes.push(so_far);
     }
     let run_of = |rung: Rung| {
-        let enough = selections.iter().filter(|each| each.count >= rung.rank);
+        let enough = prefixes.iter().filter(|each| each.count >= rung.rank);
         let start = *enough.clone().next()?;
         let passed = enough.take_while(|each| rung.passes(**each).unwrap());
         let end = passed.last().copied();

@@ -126,6 +126,6 @@ def test_nothing_selected_is_never_safe():
 
 
 def test_rows_that_choose_the_candidates_are_not_tested():
-    cert = rb.calibrate(SCORES, MASK, loss=rb.losses.Fdr("skip"), max_risk=0.4, seed=0)
+    cert = rb.calibrate(SCORES, MASK, loss="fdr", max_risk=0.4, seed=0, objective="largest")
     split = rb.learn_then_test(TABLE[:, :1], "a", max_risk=0.2, method="pareto", seed=0)
     assert (250 < cert.n < 350, cert.examples, 60 < split.n < 90) == (True, 400, True)

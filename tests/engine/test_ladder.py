@@ -170,7 +170,7 @@ def test_recall_with_precision_does_not_refuse_easy_data():
 @pytest.mark.parametrize(
     ("count", "max_risk", "advice"),
     [
-        (15, 0.1, "even with no error, it takes 22 or more"),
+        (15, 0.1, "even with no error it takes 22 or more"),
         (150, 0.12, "More examples would help"),
         (3000, 0.02, "a better score or a higher target"),
     ],
@@ -186,7 +186,7 @@ def test_a_refusal_says_what_would_help_and_offers_a_target_that_passes(count, m
 
 def test_a_conflict_offers_each_risk_a_target_that_passes():
     scores, mask = flags(3000)
-    with pytest.raises(rb.NotCertifiable, match="no threshold is shown to meet both") as caught:
+    with pytest.raises(rb.NotCertifiable, match="no threshold is shown to meet them all") as caught:
         rb.calibrate(scores, mask, loss=["fnr", "fdr"], max_risk=[0.1, 0.1])
     recall, precision = map(float, re.findall(r"(?:fnr at|about) (0\.\d+)", str(caught.value)))
     for limits in [recall, 0.1], [0.1, precision]:

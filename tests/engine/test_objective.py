@@ -64,3 +64,11 @@ def test_a_monotone_risk_can_have_one():
 def test_anything_else_is_refused(objective):
     with pytest.raises(rb.InputError, match="objective"):
         lam_for(objective)
+
+
+def test_an_objective_may_need_extras():
+    def priced(labels, sets, price):
+        return price * sets.sum(axis=1)
+
+    objective = rb.Loss.from_function(priced, upper=100, needs=("price",))
+    assert lam_for(objective, extras={"price": np.ones(1500)}) == SAFE.min()

@@ -198,3 +198,9 @@ def test_a_nan_is_named(loss):
     scores[41, 3] = np.nan
     with pytest.raises(rb.InputError, match=r"example 41: outputs holds NaN at index \[3\]"):
         rb.calibrate(scores, MASK, loss=loss, max_risk=0.3)
+
+
+def test_a_cascade_s_refusal_names_the_examples_that_it_takes():
+    with pytest.raises(rb.NotCertifiable, match="needs at least 114 examples"):
+        rb.calibrate(*cascade(113), loss="quality-drop", max_risk=0.02)
+    assert rb.calibrate(*cascade(114), loss="quality-drop", max_risk=0.02).n == 114

@@ -63,6 +63,8 @@ class Setup(NamedTuple):
     family: Family
     options: SchemaOptions
     weighting: Weighting | None
+    objective: Loss | None = None
+    """A loss that only chooses among safe λ. It may need extras too."""
 
     @classmethod
     def of(
@@ -78,6 +80,9 @@ class Setup(NamedTuple):
     @property
     def measured(self) -> list[Loss]:
         return measured_losses(self.losses)
+
+    def with_objective(self, objective: object) -> "Setup":
+        return self._replace(objective=objective) if isinstance(objective, Loss) else self
 
     def plan(self, task: Task, methods: Collection[Method] = tuple(Method)) -> Plan:
         return plan(self.losses, self.family, task, self.weighting, methods)
@@ -158,7 +163,8 @@ class Setup(NamedTuple):
 
     def _with_rows(self, dataset: Dataset, rows: RowData) -> Examples:
         dataset = with_weights(dataset, rows.sample_weight, self.weighting)
-        dataset = with_extras(dataset, [self.family, *self.losses], rows.extras)
+        plugins = [self.family, *self.losses, *filter(None, [self.objective])]
+        dataset = with_extras(dataset, plugins, rows.extras)
         if rows.groups is None:
             return Examples(dataset, None)
         if means_classes(rows.groups):

@@ -14,6 +14,7 @@ from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
+from riskbound.engine.objective import as_objective
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import lazy_profiles
 from riskbound.engine.randomness import SEED_BITS, seed_for
@@ -117,6 +118,7 @@ def audit(
     threads.configure()
     options = SchemaOptions.of(classes, ignore, class_axis, background)
     setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
+    setup = setup.with_objective(as_objective(objective))
     losses, family = setup.losses, setup.family
     if len(losses) > 1:
         raise InputError("an audit takes one loss at a time")

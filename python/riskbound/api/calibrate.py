@@ -89,6 +89,7 @@ def calibrate(
     )
     if isinstance(problem.targets[0].bound, Anytime):
         setup.check_classes_are_listed(groups, "the anytime bound")
+    setup = setup.with_objective(problem.objective)
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
     if problem.targets[0].bound.ordered:
         examples = examples._replace(given=examples.given.with_units_in_order())

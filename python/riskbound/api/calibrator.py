@@ -29,7 +29,7 @@ from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.listed_groups import with_listed_groups
-from riskbound.engine.plan import Plan
+from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem, check_bound, methods_for
 from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
@@ -172,7 +172,7 @@ class Calibrator:
         if self._grid is None and not chosen.needs_no_grid:
             losses = " and ".join(map(str, self._setup.losses))
             raise InputError(
-                f"{losses} with {self._setup.family} cannot be kept as steps, so a Calibrator "
+                f"{losses} with {self._setup.family} cannot be kept at every λ, so a Calibrator "
                 "needs lambdas= to stream it; rb.calibrate does not"
             )
         threads.configure()
@@ -299,6 +299,10 @@ class Calibrator:
         self._setup.check_ignore(seen.schema, seen.values_seen)
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
         chosen = self._plan(seen.schema, has_units=seen.units is not None)
+        if chosen.method == Method.SEARCH and problem.objective is not None:
+            raise InputError(
+                "a Calibrator of monotone losses takes no objective; rb.calibrate does"
+            )
         if chosen.method not in problem.methods:
             raise InputError(
                 f"this Calibrator has kept what the {chosen.method} needs, which does not go with "

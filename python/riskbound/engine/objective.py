@@ -1,7 +1,6 @@
 """The `objective=` argument: which of the safe candidates Learn-then-Test should take."""
 
 import inspect
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
@@ -20,8 +19,8 @@ from riskbound.support.arrays import Floats
 
 Aim: TypeAlias = Literal["risk", "smallest", "largest"]
 
-_WIDEST = sys.float_info.max / 4
-"""No bound is put on an objective, so a function may return any number that can be added up."""
+_WIDEST = 1e150
+"""An objective's costs may be this large either way, and their sum will not overflow."""
 
 
 class OfLam(NamedTuple):
@@ -45,6 +44,11 @@ def as_objective(objective: Any) -> Objective | None:
             return as_loss(objective)
     elif isinstance(objective, type | Named):
         return as_loss(objective)  # type: ignore[arg-type]
+    elif callable(objective) and _takes(objective, 1) and _takes(objective, 2):
+        raise InputError(
+            "objective could be a function of λ or of (labels, sets); wrap it in a lambda that "
+            "takes just one argument, or just two"
+        )
     elif callable(objective) and _takes(objective, 1):
         return OfLam(objective)
     elif callable(objective) and _takes(objective, 2):

@@ -6,7 +6,7 @@ from riskbound.contracts import Family, Loss
 from riskbound.data.groups import Grouping
 from riskbound.data.weights import Weighting
 from riskbound.engine.problem import Problem
-from riskbound.engine.sample_size import examples_needed
+from riskbound.engine.sample_size import examples_needed, examples_needed_at
 from riskbound.engine.target import Losses, Target, count_of
 from riskbound.errors import NotCertifiable
 from riskbound.scoring.averaging import WeightedLosses
@@ -37,7 +37,7 @@ def safe_end_fails(target: Target, losses: Losses, subject: str) -> str:
             f"{message}. Their weights add up to {losses.shares.sum():.4g} times max_weight, and "
             "the bound is about as wide as on that many examples"
         )
-    needed = examples_needed(target) if risk == 0 else None
+    needed = examples_needed_at(target, 0.0) if risk == 0 else None
     return message if needed is None else f"{message}. This target needs at least {needed} examples"
 
 

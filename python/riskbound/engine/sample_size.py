@@ -1,6 +1,7 @@
 """How many examples a target needs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -30,10 +31,24 @@ def is_reachable(target: Target, count: int, risk: float = 0.0) -> bool:
 
 def examples_needed(target: Target, risk: float = 0.0) -> int | None:
     """The fewest examples with which the target is reachable, or None if that is too many."""
+    return _fewest(target, lambda count: is_reachable(target, count, risk))
+
+
+def examples_needed_at(target: Target, loss: float) -> int | None:
+    """The same, if every example has this very loss."""
+    scaled = float(target.range.scaled(loss))
+    if not 0 <= scaled < target.scaled_max_risk:
+        return None
+    if target.bound.ordered:
+        return _fewest(target, lambda count: target.test.passes(np.full(count, scaled)))
+    return _fewest(target, lambda count: target.passes(_core.Tally.of_counts([scaled], [count])))
+
+
+def _fewest(target: Target, passes: Callable[[int], bool]) -> int | None:
     most = _MOST_ORDERED if target.bound.ordered else _MOST_TALLIED
     enough = 1
-    while not is_reachable(target, enough, risk):
+    while not passes(enough):
         enough *= 2
         if enough > most:
             return None
-    return first_passing(enough // 2, enough, lambda count: is_reachable(target, count, risk))
+    return first_passing(enough // 2, enough, passes)

@@ -104,7 +104,7 @@ def with_margin(plan: Plan, results: Sequence[Result], lag: float) -> Sequence[R
     """The results with λ̂ moved toward the safe end, so that rounding drops nothing from a set."""
     if not lag:
         return results
-    axis = Axis.of(plan.routes[0].losses[0])
+    axis = Axis.of(_routes_to_check(plan)[0].losses[0])
     return [result._replace(lam=_safer(result.lam, axis, lag)) for result in results]
 
 

@@ -92,7 +92,7 @@ def _check_declarations(route: Route, rows: ApplicableRows, sets: Mask, found: S
             raise PluginError(f"{declared}, but this loss is not 0 or 1", int(is_graded.argmax()))
 
 
-def tally_of(count: int, errors: int) -> _core.Tally:
+def error_tally(count: int, errors: int) -> _core.Tally:
     """The losses of so many selected rows."""
     return _core.Tally.of_counts([0.0, 1.0], [count - errors, errors])
 
@@ -116,7 +116,7 @@ class AnswerProfile(Profile):
                 sets = kernels.members(part.values, min(lam, HIGHEST_LEVEL), negate=part.negate)
                 count += int(np.count_nonzero(sets))
                 errors += int(np.count_nonzero(np.logical_and(sets, part.is_wrong)))
-            yield LossesAt(lam, [tally_of(count, errors)], self.count)
+            yield LossesAt(lam, [error_tally(count, errors)], self.count)
 
     def search(self, target: Target, grid: Floats | None) -> Solution:
         raise NotImplementedError("an error rate is not monotone")

@@ -43,6 +43,9 @@ _GUESS_DELTA = 0.02
 MOST_POINTS = 1 << 23
 """The points in one pass, unless there are more examples. Each takes 16 bytes."""
 
+_AVERAGING_COST = 8
+"""With units, weights or a tail, a point takes up to so many times that while it is converted."""
+
 
 class _Outcome(NamedTuple):
     """`_core.Swept`, in a form that can come back from a cluster."""
@@ -62,21 +65,22 @@ def _solution(
     profile: Profile, route: Route, target: Target, outcomes: Iterable[_Outcome]
 ) -> Solution:
     """λ̂, from the outcomes of consecutive spans. Those after a failure are not asked for."""
-    lam = None
-    for outcome in outcomes:
-        lam = lam if outcome.last_passed is None else outcome.last_passed
-        if outcome.first_failed is not None or not outcome.starts_safe:
+    lam, last = None, None
+    for last in outcomes:
+        if last.last_passed is not None:
+            lam = last.last_passed
+        if last.first_failed is not None or not last.starts_safe:
             break
-    if lam is None and (outcome.first_failed == -math.inf or not outcome.starts_safe):
-        return Solution(None, profile.losses_at(-math.inf, target))
+    assert last is not None, "there is always one span"
     if lam is None:
-        lam = math.nextafter(_or_lowest(outcome.first_failed), -math.inf)  # The sets are empty.
+        # No level has passed, so only the empty set is left, if some λ gives that.
+        if not last.starts_safe or last.first_failed == -math.inf:
+            return Solution(None, profile.losses_at(-math.inf, target))
+        lam = -math.inf
+        if last.first_failed is not None:
+            lam = math.nextafter(last.first_failed, -math.inf)
     is_weighted = route.weighting is not None
-    return Solution(lam, profile.losses_at(lam, target) if is_weighted else outcome.losses)
-
-
-def _or_lowest(level: float | None) -> float:
-    return -math.inf if level is None else level
+    return Solution(lam, profile.losses_at(lam, target) if is_weighted else last.losses)
 
 
 class LazyPaths(CallProfile):
@@ -99,7 +103,9 @@ class LazyPaths(CallProfile):
         stride = min(
             dataset.size // _SAMPLED_ELEMENTS, dataset.examples // _FEWEST_SAMPLED_EXAMPLES
         )
-        spans = math.ceil(dataset.size / max(MOST_POINTS, dataset.count))
+        is_plain = self.route.takes_rows_as_they_are(has_units=dataset.units is not None)
+        most_points = MOST_POINTS if is_plain else MOST_POINTS // _AVERAGING_COST
+        spans = math.ceil(dataset.size / max(most_points, dataset.count))
         if stride < _WORTH_A_GUESS and spans < 2:
             return []
         sample = CallProfile(self.route, dataset.sample_of_examples(_power_of_two_up_to(stride)))
