@@ -7,6 +7,7 @@ mod bindings;
 pub mod bounds;
 pub mod boxes;
 pub mod error;
+pub mod features;
 pub mod ids;
 pub mod kernels;
 pub mod ladder;

@@ -8,7 +8,18 @@ from riskbound import _core
 __version__ = _core.VERSION
 
 # Each name is imported on first use, so that a program pays only for what it needs.
-_PLAIN_MODULES = ("bounds", "families", "io", "kernels", "losses", "parameters", "tails", "tasks")
+_PLAIN_MODULES = (
+    "features",
+    "fitting",
+    "bounds",
+    "families",
+    "io",
+    "kernels",
+    "losses",
+    "parameters",
+    "tails",
+    "tasks",
+)
 _MODULES = (*_PLAIN_MODULES, "plots", "simulate", "sklearn", "testing")
 _NAMES = {
     "api.audit": ("Audit", "audit"),
@@ -28,6 +39,8 @@ _NAMES = {
 if TYPE_CHECKING:
     from riskbound import bounds as bounds
     from riskbound import families as families
+    from riskbound import features as features
+    from riskbound import fitting as fitting
     from riskbound import io as io
     from riskbound import kernels as kernels
     from riskbound import losses as losses

@@ -8,6 +8,7 @@ mod bounds;
 mod boxes;
 mod decisions;
 mod errors;
+mod features;
 mod ids;
 mod kernels;
 mod monitor;
@@ -49,6 +50,8 @@ mod _core {
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]
+    use super::features::{features_at, weigh_features};
+    #[pymodule_export]
     use super::ids::{CodedIds, code_ids, sort_by_code};
     #[pymodule_export]
     use super::kernels::{
@@ -71,6 +74,10 @@ mod _core {
     #[pymodule_export]
     const ACCOUNT_LENGTH: usize = crate::monitor::ACCOUNT_LENGTH;
 
+    #[pymodule_export]
+    const IMAGE_FEATURES: usize = crate::features::IMAGE_FEATURES;
+    #[pymodule_export]
+    const ROW_FEATURES: usize = crate::features::ROW_FEATURES;
     #[pymodule_export]
     const SUM_TOLERANCE: f64 = crate::kernels::SUM_TOLERANCE;
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from riskbound import parameters, tails
-from riskbound.api.arguments import Setup
+from riskbound.api.arguments import Examples, Setup
+from riskbound.api.pipeline import solved
 from riskbound.bounds import Bound
 from riskbound.certificate.evaluation import Evaluation, evaluate
 from riskbound.data.background import UNSTATED
@@ -16,9 +17,7 @@ from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.objective import as_objective
 from riskbound.engine.problem import Problem
-from riskbound.engine.profiles import lazy_profiles
 from riskbound.engine.randomness import SEED_BITS, seed_for
-from riskbound.engine.solve import solve
 from riskbound.engine.verification import verified
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.plugins import FamilyLike, LossLike
@@ -132,6 +131,7 @@ def audit(
     seed = seed_for(seed, needed=True) or 0
     rng = np.random.default_rng(seed)
     lams: list[float] = []
+    evaluations: list[Evaluation] = []
     measured: dict[float, Evaluation] = {}
     for trial in range(trials):
         problem = Problem.of(
@@ -146,26 +146,28 @@ def audit(
             has_units=units is not None,
             objective=objective,
         )
-        chosen = problem.plan(dataset.schema.task)
         drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
-            (result,) = solve(problem, chosen, lazy_profiles(chosen, drawn))
+            found = solved(problem, Examples(drawn, None))
         except NotCertifiable:
             if trial == trials - 1 and not lams:
                 raise
             continue
+        (result,) = found.results
         if not lams:
-            verified(chosen, dataset, [result])
+            verified(found.plan, dataset, found.results)
         lams.append(result.lam)
-        if result.lam not in measured:
+        # Each trial fits a family of its own, so the same λ̂ need not give the same sets.
+        if found.fitted_on or result.lam not in measured:
             data = Calibrated(dataset.schema, size)
-            rule = certify(problem, chosen.method, data, [result], None).rule
+            rule = certify(found.problem, found.plan.method, data, found.results, None).rule
             measured[result.lam] = evaluate(rule, losses, dataset, setup.weighting)
+        evaluations.append(measured[result.lam])
     (target,) = problem.targets
     return Audit(
         lams=np.array(lams),
-        risks=np.array([measured[lam].risk for lam in lams]),
-        sizes=np.array([measured[lam].mean_size for lam in lams]),
+        risks=np.array([each.risk for each in evaluations]),
+        sizes=np.array([each.mean_size for each in evaluations]),
         trials=trials,
         n_calibration=size,
         max_risk=target.max_risk,

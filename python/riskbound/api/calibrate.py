@@ -4,20 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from riskbound.api.arguments import Setup
+from riskbound.api.pipeline import certified
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
-from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
-from riskbound.data.sample import draw
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
-from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.problem import Problem
-from riskbound.engine.profiles import lazy_profiles
-from riskbound.engine.solve import solve
-from riskbound.engine.verification import verified
 from riskbound.plugins import FamilyLike, LossLike
 from riskbound.support import threads
 
@@ -51,7 +45,7 @@ def calibrate(
       example. Arrays, data frames, tensors, memory maps, Zarr, HDF5 or Dask; or a list with an
       array for each example, such as its image or the scores of its items.
     - `loss`, `family`, `bound`: names or objects. With lists for `loss` and `max_risk`, all the
-      risks hold at once.
+      risks hold at once. A family that is not fitted yet is fitted on a fifth of the examples.
     - `lambdas`: choose λ from these, which must not depend on the data. By default the search is
       exact.
     - `classes`: the names of the score columns, which the labels may then use.
@@ -91,17 +85,4 @@ def calibrate(
         setup.check_classes_are_listed(groups, "the anytime bound")
     setup = setup.with_objective(problem.objective)
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
-    if problem.targets[0].bound.ordered:
-        examples = examples._replace(given=examples.given.with_units_in_order())
-    given, dataset, schema = examples.given, examples.to_calibrate, examples.given.schema
-    grouping = with_listed_groups(examples.grouping, problem.targets[0].bound)
-
-    chosen = problem.plan(schema.task)
-    results = solve(problem, chosen, lazy_profiles(chosen, dataset), grouping)
-    results = verified(chosen, dataset, results)
-
-    of_pixels = may_sample_pixels(setup.family, setup.losses, schema)
-    sample = draw(given, setup.family, of_pixels=of_pixels)
-    data = Calibrated(schema, given.examples, grouping, None if units is None else given.given_rows)
-    seen = Outputs(sample, given.output_type, given.count, given.outputs.shape[1:])
-    return certify(problem, chosen.method, data, results, seen)
+    return certified(setup, problem, examples)

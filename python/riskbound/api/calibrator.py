@@ -28,6 +28,7 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
+from riskbound.engine.fit_marks import check_other_examples
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem, check_bound, methods_for
@@ -75,6 +76,12 @@ class Calibrator:
     ) -> None:
         options = SchemaOptions.of(classes, ignore, class_axis, background)
         self._setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
+        if not self._setup.family.is_fitted:
+            raise InputError(
+                f"a Calibrator sees each batch once, so it cannot fit {self._setup.family}. Fit it "
+                "on examples that you will not stream: family = family.fit(outputs, labels, "
+                "loss=...), where family is an object such as rb.families.Learned()"
+            )
         self._identities = list(map(identity_of, self._plugins))
         if groups is not None and not means_classes(groups):
             raise InputError("groups must be 'class' here; pass each batch's groups to update()")
@@ -131,6 +138,7 @@ class Calibrator:
         if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
             like = earlier.schema
         dataset, grouping = setup.open_batch(outputs, labels, rows, like)
+        check_other_examples(setup.family, dataset)
         dataset = dataset.with_units_in_order()
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:

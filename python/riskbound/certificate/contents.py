@@ -169,6 +169,8 @@ class Contents:
     """For each risk, its limit in everyday words, if its loss has any."""
     rows: int | None = None
     """If the examples are units, the rows that they were given as."""
+    fitted_on: int = 0
+    """The examples that were set aside to fit the family."""
     weighting: Weighting | None = None
     lowers: tuple[float, ...] = ()
     """Each loss's smallest value."""

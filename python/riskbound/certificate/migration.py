@@ -24,6 +24,7 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
         "direction": None,
         "promises": [],
         "rows": None,
+        "fitted_on": 0,
         "weighting": None,
         "lowers": [0.0 for _ in root["max_risks"].items()],
         "grid_ends": None,

@@ -161,13 +161,17 @@ def _examples(contents: Contents) -> str:
         facts = [f"{contents.examples:,} units, made of {contents.rows:,} rows"]
     else:
         facts = [f"{contents.examples:,} given, and each {what} is one"]
+    if contents.fitted_on:
+        facts.append(f"{contents.fitted_on:,} were set aside to fit the family")
     used = sum(result.n for result in contents.results)
     set_aside = sum(result.set_aside for result in contents.results)
     if contents.grouping == "class":
-        return f"{facts[0]}; each counts once for each class that it has, which makes {used:,}"
+        return (
+            f"{'; '.join(facts)}; each counts once for each class that it has, which makes {used:,}"
+        )
     if used < contents.examples:
         facts.append(f"{used:,} were used")
-    left_out = contents.examples - used - set_aside
+    left_out = contents.examples - contents.fitted_on - used - set_aside
     if len(contents.risks) > 1 and left_out:
         facts[-1] = f"at most {used:,} count toward any one of the risks"
     elif left_out and contents.survey is None:

@@ -1,8 +1,9 @@
 """What a family of sets is."""
 
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,28 @@ class Family(Plugin):
     answers_once: bool = False
     """No set has more than one element, so an example is either answered or not."""
 
+    is_fitted: bool = True
+    """False until `fit` has made it, in a class that defines `fit`. It may be a property."""
+
+    fit_marks: tuple[int, ...] = ()
+    """Checksums of some examples that it was fitted on, by which they are known if they return."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        fit = vars(cls).get("fit")
+        if _takes_a_loss(fit) and not isinstance(cls.is_fitted, property):
+            cls.is_fitted = vars(cls).get("is_fitted", False)
+            cls.fit = _marking_its_result(vars(cls)["fit"])  # type: ignore[method-assign]
+
+    def fit(self, outputs: Any, labels: Any, *, loss: Any, **more: Any) -> "Family":
+        """A new family that has learned from these examples. One with nothing to learn is itself.
+
+        `rb.calibrate` passes arrays as plugins see them, or lists of arrays if the examples differ
+        in size. It also passes any of `units`, `extras`, `task`, `max_risk` and `seed` that this
+        method takes.
+        """
+        return self
+
     def levels(self, outputs: Array, *_: Any, **extras: Any) -> Array:
         """The λ at which each element enters the set; ∞ for one that never does."""
         return np.negative(
@@ -44,6 +67,13 @@ class Family(Plugin):
     def scores(self, outputs: Array) -> Array:
         """Minus the levels, for rules of the form `score ≥ −λ`. It saves negating them."""
         raise PluginError(f"{self} must define levels, scores or predict")
+
+    def scores_of_lists(self, items: Array, offsets: Array) -> Array:
+        """`scores` for lists of any lengths, end to end, which is quicker than a length at a time.
+
+        Any extras come with a value for each item.
+        """
+        raise NotImplementedError
 
     def label_levels(self, outputs: Array, labels: Array) -> Array:
         """The λ at which each label enters the set, in the labels' shape."""
@@ -71,6 +101,30 @@ class Family(Plugin):
     def rule(self, lam: float) -> str:
         """The rule at `lam`, in plain words."""
         return f"take the set of {self} at λ = {lam!r}"
+
+
+def _takes_a_loss(fit: Any) -> bool:
+    """Whether this is the `fit` of the contract, and not some other method of that name."""
+    if not inspect.isfunction(fit):
+        return False
+    try:
+        inspect.signature(fit).bind("self", "outputs", "labels", loss=None)
+    except TypeError:
+        return False
+    return True
+
+
+def _marking_its_result(fit: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(fit)
+    def marking(self: Family, *arguments: Any, **keywords: Any) -> Any:
+        fitted = fit(self, *arguments, **keywords)
+        # A method that changes its own object, as scikit-learn's do, may return nothing.
+        result = self if fitted is None else fitted
+        if isinstance(result, Family) and not isinstance(type(result).is_fitted, property):
+            object.__setattr__(result, "is_fitted", True)
+        return fitted
+
+    return marking
 
 
 def gives_scores(family: Family) -> bool:

@@ -105,6 +105,7 @@ _STANDS_FOR = {
     "zero_when_empty": ("__call__", "selected"),
     "error_rate_on": ("__call__", "selected"),
     "on_task": ("__call__",),
+    "scores_of_lists": ("scores", "levels", "predict"),
     "answers_once": ("scores", "levels", "predict"),
 }
 """For each shortcut, and for a promise in words, the members that it claims to describe."""

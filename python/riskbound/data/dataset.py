@@ -125,6 +125,15 @@ class Dataset:
         return self.count if self.flat_lists is None else self.flat_lists.rows
 
     @property
+    def rows_present(self) -> int:
+        """Those of the given rows that are in this selection."""
+        if self.selection is None:
+            return self.given_rows
+        if self.flat_lists is None or not isinstance(self.outputs, RaggedColumn):
+            return self.count
+        return int(self.outputs.lengths[self.selection].sum())
+
+    @property
     def output_type(self) -> np.dtype[Any]:
         """The type of the outputs; of a list that mixes float types, the widest."""
         examples, types = self.outputs.data, {self.outputs.dtype}

@@ -26,6 +26,8 @@ class Calibrated(NamedTuple):
     grouping: Grouping | None = None
     unit_rows: int | None = None
     """If the examples are units, the rows that they were given as."""
+    fitted_on: int = 0
+    """The examples that were set aside to fit the family."""
 
 
 def certify(
@@ -40,6 +42,7 @@ def certify(
     order = [0] if grouping is None else certificate_order(grouping)
     limits = tuple(target.max_risk for target in problem.targets)
     has_units = data.unit_rows is not None
+    uses_seed = data.fitted_on or method not in (Method.SWEEP, Method.LADDER)
     contents = Contents(
         family=Snapshot.of(problem.family, data.schema, (result.lam for result in results)),
         losses=tuple(Snapshot.of(loss, data.schema) for loss in losses),
@@ -49,7 +52,7 @@ def certify(
         delta=problem.targets[0].delta,
         bound=problem.targets[0].bound,
         method=problem.in_words(method),
-        seed=None if method in (Method.SWEEP, Method.LADDER) else problem.seed,
+        seed=problem.seed if uses_seed else None,
         examples=data.examples,
         grouping=None if grouping is None else grouping.kind,
         results=tuple(results[code] for code in order),
@@ -59,6 +62,7 @@ def certify(
             for loss, limit in zip(losses, limits, strict=True)
         ),
         rows=data.unit_rows,
+        fitted_on=data.fitted_on,
         weighting=problem.weighting,
         lowers=tuple(target.range.lower for target in problem.targets),
         grid_ends=None if grid is None or len(grid) < 2 else (float(grid.min()), float(grid.max())),

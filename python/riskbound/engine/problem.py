@@ -58,8 +58,13 @@ class Problem(NamedTuple):
             raise InputError(f"objective= needs Learn-then-Test, which has no {bound.name} bound")
         is_searched = share_a_direction(losses) and objective is None
         check_bound(bound, losses, is_weighted=weighting is not None, has_units=has_units)
+        if isinstance(bound, Anytime) and not family.is_fitted:
+            raise InputError(
+                f"the anytime bound needs one family for all its looks, but each call would fit "
+                f"{family} anew. Call its fit() once, on other examples"
+            )
         may_split = not is_searched and lambdas is None
-        seed = seed_for(seed, needed=bound.ordered or may_split)
+        seed = seed_for(seed, needed=bound.ordered or may_split or not family.is_fitted)
         targets = [
             Target(bound, limit, delta, Range.checked(loss.lower, loss.upper), seed)
             for loss, limit in zip(losses, max_risks, strict=True)

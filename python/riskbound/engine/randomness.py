@@ -1,4 +1,4 @@
-"""The only things that are drawn at random: the order of a bet, and a split of the examples."""
+"""The only things that are drawn at random: the order of a bet, and splits of the examples."""
 
 import math
 import os
@@ -13,6 +13,7 @@ from riskbound.support.arrays import Indices
 # the user may have drawn the very data.
 _SPLITTING_STREAM = 1
 _SHUFFLING_STREAM = 2
+_FITTING_STREAM = 3
 
 SEED_BITS = 48
 """A fresh seed stays below 2**53, so that every reader of JSON keeps it whole."""
@@ -34,6 +35,12 @@ def seed_for(seed: Any, *, needed: bool) -> int | None:
 def shuffled_order(count: int, seed: int | None) -> Indices:
     """The order in which a bound that depends on order sees so many examples."""
     return np.random.default_rng([seed or 0, _SHUFFLING_STREAM]).permutation(count)
+
+
+def chosen_to_fit(examples: int, count: int, seed: int | None) -> Indices:
+    """The ascending positions of so many of the examples."""
+    rng = np.random.default_rng([seed or 0, _FITTING_STREAM])
+    return np.sort(rng.choice(examples, count, replace=False))
 
 
 class Split(NamedTuple):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from riskbound import kernels
+from riskbound import _core, kernels
 from riskbound.contracts import Family, Schema, Task, offers, with_needs
 from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_scores
 from riskbound.data.batch import Batch
@@ -50,6 +50,8 @@ def signed_levels(family: Family, batch: Batch) -> Array:
     """
     if batch.offsets is None:
         values = _own_levels(family, batch)
+    elif offers(family, "scores_of_lists") and not is_elementwise(family) and batch.outputs.size:
+        values = scores_of_lists(family, batch)
     else:
         values = batch.per_item(partial(_own_levels, family), elementwise=is_elementwise(family))
         # With no items, the narrowest float leaves it to other batches to set the type of λ̂.
@@ -61,6 +63,21 @@ def signed_levels(family: Family, batch: Batch) -> Array:
         return values
     never = -np.inf if gives_scores(family) else np.inf
     return np.where(mask, arrays.to_floats(values, "levels"), never)
+
+
+def scores_of_lists(family: Family, batch: Batch) -> Array:
+    """The checked scores of a ragged batch's items, from one call."""
+    assert batch.offsets is not None
+    batch.check_no_nan()
+    extras = {
+        name: column if name in batch.item_extras else column[batch.item_owners()]
+        for name, column in batch.needed_by(family).items()
+    }
+    result = with_needs(family, "scores_of_lists", extras)(batch.outputs, batch.offsets)
+    scores = arrays.to_native(result, "scores")
+    if scores.shape != batch.outputs.shape or _core.first_nan(scores) is not None:
+        raise PluginError(f"scores_of_lists of {family} must return a number for each item")
+    return scores
 
 
 def _own_levels(family: Family, batch: Batch) -> Array:
