@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound import parameters
+from riskbound.api.table_names import in_order_of
 from riskbound.api.tables import scaled_losses
 from riskbound.bounds import Anytime, Bound, as_bound
 from riskbound.certificate import Selection as Selection
 from riskbound.certificate.contents import Candidates, Contents, Evidence, Result
 from riskbound.certificate.wording import table_loss_names
+from riskbound.data import frames
 from riskbound.engine import procedures
 from riskbound.engine.randomness import seed_for, split
 from riskbound.engine.target import Target
@@ -22,6 +24,11 @@ from riskbound.support.arrays import Array, Floats, Indices, Mask
 
 METHODS = ("holm", "bonferroni", "fixed-sequence", "split-fixed-sequence", "pareto")
 _LEARNING_METHODS = ("split-fixed-sequence", "pareto")
+
+_FOR_MISSING = (
+    "if it means that the example was not selected, pass a masked array, such as "
+    "np.ma.masked_invalid of the losses as an array of floats; otherwise fill it in"
+)
 
 
 def learn_then_test(
@@ -45,6 +52,7 @@ def learn_then_test(
     - `losses`: of shape (examples, candidates) or (examples, candidates, risks). In a masked
       array, masked means "not selected": the risk is then conditional on selection.
     - `candidates`: anything, one for each column, fixed without looking at these examples.
+      A data frame's columns, a series and a dictionary are matched to them by name.
     - `method`: "holm", "bonferroni", "fixed-sequence" (in the order given, from `starts` evenly
       spaced starts), "split-fixed-sequence" or "pareto". The last two learn the order on a random
       `learn_share` of the examples, which is not tested.
@@ -65,8 +73,19 @@ def learn_then_test(
         raise InputError(
             f"the anytime bound does not cover {method}, which splits the examples anew"
         )
-    table = _CandidateLosses(losses, max_risk, delta, bound, (lower, upper), seed)
-    candidates = _as_candidates(candidates, table.width)
+    listed = _as_candidates(candidates)
+    arranged = in_order_of(listed, losses, "losses", "candidate")
+    table = _CandidateLosses(arranged.values, max_risk, delta, bound, (lower, upper), seed)
+    if len(listed) != table.width:
+        raise InputError(
+            f"losses has {table.width} columns, but there are {len(listed)} candidates"
+        )
+    if getattr(objective, "ndim", None) == 2:
+        _check_same_layout(objective, losses, was_reordered=arranged.was_reordered)
+    # Two columns of one frame go together by its rows, whatever its index holds.
+    if not frames.have_one_index(objective, candidates):
+        objective = in_order_of(listed, objective, "objective", "candidate").values
+    candidates = listed
     costs = _costs(objective, candidates, table.count)
     costs = -costs if maximize else costs
 
@@ -162,7 +181,7 @@ class _CandidateLosses:
         self.targets = [Target(bound, limit, delta, within, seed) for limit, within in pairs]
         form = "(examples, candidates) or (examples, candidates, risks)"
         self._losses = [
-            scaled_losses(layer, target, ndim=2, form=form)
+            scaled_losses(layer, target, ndim=2, form=form, for_missing=_FOR_MISSING)
             for layer, target in zip(layers, self.targets, strict=True)
         ]
         self._masked = None if masked is None else np.atleast_3d(masked)
@@ -196,14 +215,21 @@ def _per_risk(values: Any, name: str, count: int) -> list[Any]:
     return list(values)
 
 
-def _as_candidates(candidates: Any, width: int) -> Any:
+def _as_candidates(candidates: Any) -> Any:
     """An array or a list, so that they can be picked by position."""
     is_array = hasattr(candidates, "shape")
     # It is a copy, so that sorting the user's own later cannot change which are called safe.
-    candidates = arrays.to_array(candidates, "candidates").copy() if is_array else list(candidates)
-    if len(candidates) != width:
-        raise InputError(f"losses has {width} columns, but there are {len(candidates)} candidates")
-    return candidates
+    return arrays.to_array(candidates, "candidates").copy() if is_array else list(candidates)
+
+
+def _check_same_layout(objective: Any, losses: Any, *, was_reordered: bool) -> None:
+    """Refuse a cost for each example and candidate that may not line up with the losses."""
+    frames.check_same_rows({"losses": losses, "objective": objective})
+    if was_reordered and frames.names_across(objective, "objective") is None:
+        raise InputError(
+            "the losses' columns are in another order than the candidates, and the objective's "
+            "columns could be in either. Pass it as a data frame too, or use one order for both"
+        )
 
 
 def _costs(objective: Any, candidates: Any, count: int) -> Floats:

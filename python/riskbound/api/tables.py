@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from riskbound import parameters
+from riskbound.api.table_names import in_order_of
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.contents import Contents, Result
@@ -23,12 +24,18 @@ _CLEAR_RISE = 1e-12
 """A mean loss must grow by more than rounding error for the table to count as rising."""
 
 
-def scaled_losses(losses: Any, target: Target, *, ndim: int, form: str) -> Floats:
-    """The user's losses, checked and scaled."""
-    array = arrays.to_numeric(losses, "losses")
+def scaled_losses(
+    losses: Any, target: Target, *, ndim: int, form: str, for_missing: str = arrays.FOR_MISSING
+) -> Floats:
+    """The user's losses, checked and scaled. `for_missing` is the advice about a missing one."""
+    array = arrays.to_array(losses, "losses")
     if array.ndim != ndim or not array.size:
         raise InputError(f"losses must have the shape {form}, and not be empty; got {array.shape}")
-    checked = target.range.clipped(array, "losses")
+    try:
+        checked = target.range.clipped(arrays.to_numeric(array, "losses"), "losses")
+    except InputError:
+        arrays.check_none_missing(array, "losses", for_missing)
+        raise
     return checked if target.range == Range() else target.range.scaled(checked)
 
 
@@ -46,11 +53,13 @@ def calibrate_table(
     """Calibrate from losses of shape (examples, lambdas), each from `lower` to `upper`.
 
     All rows must fall as λ grows, or all rise. The certificate has a `.lam` but cannot predict.
+    A data frame whose headers are the values of λ is matched to `lambdas` by those.
     """
     seed = _seed_for(bound, seed)
     target = Target(bound, max_risk, delta, Range.checked(lower, upper), seed)
     grid = as_grid(lambdas)
-    table = scaled_losses(losses, target, ndim=2, form="(examples, lambdas)")
+    arranged = in_order_of(grid, losses, "losses", "lambda").values
+    table = scaled_losses(arranged, target, ndim=2, form="(examples, lambdas)")
     if table.shape[1] != len(grid):
         raise InputError(f"losses has {table.shape[1]} columns, but there are {len(grid)} lambdas")
     axis = _checked_axis(table, grid)

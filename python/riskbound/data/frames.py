@@ -12,26 +12,39 @@ def headers_of(data: Any, name: str) -> tuple[str, ...] | None:
     """The names of a data frame's or an xarray's columns, as text; None for anything else."""
     if _is_xarray(data):
         index = data.indexes.get(data.dims[1]) if data.ndim == 2 else None
-        return None if index is None else _as_text(index)
+        return None if index is None else as_text(index)
     if not hasattr(data, "columns"):
         return None
     # Narwhals knows neither Arrow's record batches nor, without a further package, Dask's frames.
     if hasattr(type(data), "column_names"):
-        return _as_text(data.column_names)
+        return as_text(data.column_names)
     if type(data).__module__.startswith("dask"):
-        return _as_text(data.columns)
+        return as_text(data.columns)
     import narwhals
 
     try:
         frame = narwhals.from_native(data, eager_only=True, pass_through=True)
     except narwhals.exceptions.DuplicateError as error:
         raise InputError(f"the columns of {name} must have different names: {error}") from None
-    return _as_text(frame.columns) if isinstance(frame, narwhals.DataFrame) else None
+    return as_text(frame.columns) if isinstance(frame, narwhals.DataFrame) else None
 
 
-def _as_text(headers: Sequence[Any]) -> tuple[str, ...]:
+def as_text(headers: Sequence[Any]) -> tuple[str, ...]:
     """A header on several levels is one text too."""
     return tuple(".".join(map(str, h)) if isinstance(h, tuple) else str(h) for h in headers)
+
+
+def names_across(data: Any, name: str) -> tuple[str, ...] | None:
+    """The names on a table's axis 1, or on the only axis of a series; None if it has none."""
+    if type(data) is np.ndarray:
+        return None
+    if getattr(data, "ndim", None) == 1:
+        index = _index_of(data)
+    elif _is_xarray(data) and data.ndim:
+        index = data.indexes.get(data.dims[1])
+    else:
+        return headers_of(data, name)
+    return None if index is None else as_text(index)
 
 
 def row_headers_of(data: Any) -> tuple[str, ...] | None:
@@ -63,6 +76,12 @@ def _index_of(data: Any) -> Any:
         return data.indexes.get(data.dims[0]) if data.ndim else None
     index = getattr(data, "index", None)
     return index if hasattr(type(index), "inferred_type") else None
+
+
+def have_one_index(first: Any, second: Any) -> bool:
+    """Whether both are pandas series whose rows have the same ids in the same order."""
+    index, other = _index_of(first), _index_of(second)
+    return index is not None and other is not None and first.ndim == 1 and index.equals(other)
 
 
 def check_same_rows(arguments: Mapping[str, Any]) -> None:

@@ -25,7 +25,7 @@ _PLAIN_ITEMS = frozenset({bool, int, float, list, tuple, np.ndarray, type(None)}
 _GLANCE = np.sort((np.arange(256) * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
 """Places from 0 to 1. Multiples of the golden ratio fall in with no pattern of rows or columns."""
 
-_FOR_MISSING = "a missing value is not a value, so fill it in or leave that example out"
+FOR_MISSING = "a missing value is not a value, so fill it in or leave that example out"
 
 
 def is_tensor(data: Any) -> bool:
@@ -53,7 +53,7 @@ def to_array(data: Any, name: str) -> Array:
     # A netCDF variable gives a masked array too, whose fill values `np.asarray` would lay bare.
     if type(array) is not np.ndarray and np.ma.is_masked(array):
         first = np.argwhere(np.atleast_1d(np.ma.getmaskarray(array)))[0].tolist()
-        raise InputError(f"{name} has masked entries, the first at {first}; {_FOR_MISSING}")
+        raise InputError(f"{name} has masked entries, the first at {first}; {FOR_MISSING}")
     return np.asarray(array)
 
 
@@ -78,7 +78,7 @@ def _without_nulls(data: Any, name: str) -> Any:
     for column in getattr(data, "columns", [data]):
         if getattr(column, "null_count", 0) and str(column.type) not in ("float", "double"):
             first = column.is_null().to_pylist().index(True)
-            raise InputError(f"{name} holds a null; {_FOR_MISSING}", first)
+            raise InputError(f"{name} holds a null; {FOR_MISSING}", first)
     return data
 
 
@@ -101,8 +101,30 @@ def to_numeric(data: Any, name: str) -> Array:
         try:
             return array.astype(np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"{name} must hold numbers only: {error}") from None
+            why = f"it holds <NA>; {FOR_MISSING}" if any(map(_is_na, array.flat)) else error
+            raise InputError(f"{name} must hold numbers only: {why}") from None
     raise InputError(f"{name} must hold real numbers, got an array of {array.dtype}")
+
+
+def _is_na(value: Any) -> bool:
+    """Whether this is pandas's missing value, which is recognised without importing pandas."""
+    return type(value).__name__ == "NAType"
+
+
+def check_none_missing(array: Array, name: str, why: str) -> None:
+    """Refuse a NaN, a None or pandas's NA, in an array whose axis 0 is the example."""
+    if array.dtype.kind == "f":
+        is_missing = np.isnan(array)
+    elif array.dtype.kind == "O":
+        flags = [
+            each is None or _is_na(each) or (isinstance(each, float) and math.isnan(each))
+            for each in array.flat
+        ]
+        is_missing = np.reshape(flags, array.shape)
+    else:
+        return
+    if is_missing.any():
+        reject(is_missing, array, name, why)
 
 
 def to_native(data: Any, name: str) -> Array:
