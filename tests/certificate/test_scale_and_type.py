@@ -185,3 +185,45 @@ def test_an_outlier_is_no_other_scale(tmp_path):
     assert cert.predict(np.full(100, 3.2)).all()
     blank = saved(tmp_path, np.zeros_like(BYTES))
     assert blank.predict(BYTES).all()
+
+
+def retrieval():
+    rng = np.random.default_rng(0)
+    relevant = rng.random((200, 39)) < 0.1
+    cosines = rng.normal(0.2 + 0.4 * relevant, 0.12).clip(-1, 0.95)
+    ranks = -1.0 - (-cosines).argsort(axis=1).argsort(axis=1)
+    bm25 = np.where(cosines > 0.15, 3 + rng.exponential(6, cosines.shape), 0)
+    return {"cosines": cosines, "ranks": ranks, "bm25": bm25}, relevant
+
+
+@pytest.mark.parametrize("loss", ["fnr", "any-false"])
+@pytest.mark.parametrize(
+    ("calibrated", "served"),
+    [("ranks", "cosines"), ("ranks", "bm25"), ("cosines", "ranks"), ("cosines", "bm25")],
+)
+def test_one_retriever_s_scores_are_refused_for_another_s(tmp_path, loss, calibrated, served):
+    scores, relevant = retrieval()
+    units = np.repeat(np.arange(200), 39)
+    target = {"loss": loss, "max_risk": 0.3 if loss == "fnr" else 0.6, "units": units}
+    cert = saved(tmp_path, scores[calibrated].ravel(), relevant.ravel(), **target)
+    for new, ids in (scores[served].ravel(), units), (scores[served].ravel(), None):
+        with pytest.raises(rb.InputError, match="calibrated on were"):
+            cert.predict(new, units=ids)
+    assert cert.predict(scores[served][0]).shape == (39,)
+
+
+def test_scores_that_are_partly_or_barely_outside_the_range_work(tmp_path):
+    scores, relevant = retrieval()
+    cosines, ranks = scores["cosines"], scores["ranks"]
+    cert = saved(tmp_path, cosines, relevant)
+    padded = np.where(np.arange(39) < 3, cosines, -1e9)
+    for new in np.where(relevant, scores["bm25"], cosines), 1 + cosines / 10, padded:
+        np.testing.assert_array_equal(cert.predict(new), new >= -cert.lam)
+    assert not saved(tmp_path, ranks, relevant).predict(ranks - 39).any()
+
+
+@pytest.mark.parametrize(("loss", "label", "shift"), [("fnr", True, -30), ("fpr", False, 30)])
+def test_the_class_that_calibration_never_saw_may_score_far_away(tmp_path, loss, label, shift):
+    scores = np.random.default_rng(0).normal(size=500)
+    cert = saved(tmp_path, scores, np.full(500, label), loss=loss)
+    assert (cert.predict(scores + shift) != label).all()

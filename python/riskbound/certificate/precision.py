@@ -11,14 +11,18 @@ import numpy as np
 
 from riskbound.certificate.contents import Contents
 from riskbound.contracts import Family, offers
-from riskbound.contracts.scale import Scale, check_same_form, row_form_of
+from riskbound.contracts.scale import Scale, Side, check_same_form, row_form_of
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError
+from riskbound.losses import Fpr
 from riskbound.support import arrays, floats
 from riskbound.support.arrays import Array, Floats, glance
 
 _PREDICTIONS_CHECKED = 64
 """So many of a batch's first examples are the sample that the family may check."""
+
+_ROOM_FOR_AVERAGING = 1.25
+"""A share of all elements may be this many times the mean of the examples' own shares."""
 
 
 def with_outputs(batch: Batch, outputs: Array) -> Batch:
@@ -29,6 +33,22 @@ def is_threshold(family: Family) -> bool:
     return offers(family, "compares_outputs") and family.compares_outputs
 
 
+def _unseen_side(contents: Contents) -> Side | None:
+    """Where scores may lie that are unlike any at calibration, as that had one class only.
+
+    A miss rate needs no negative example, and a rate of false alarms no positive one. Without them,
+    the share that the rule drops, or keeps, is just the risk.
+    """
+    kept = None if contents.survey is None else contents.survey.kept_share
+    if kept is None:
+        return None
+    limit = _ROOM_FOR_AVERAGING * max(contents.max_risks)
+    if contents.direction == "falls":
+        return "below" if 1 - kept <= limit else None
+    are_false_alarms = all(loss.record.name == Fpr.name for loss in contents.losses)
+    return "above" if are_false_alarms and kept <= limit else None
+
+
 class Comparison:
     """Makes the sets of outputs that may be of another type than was calibrated."""
 
@@ -37,6 +57,8 @@ class Comparison:
         self._direction = contents.direction or "neither"
         self._too_narrow = () if contents.survey is None else contents.survey.too_narrow
         self._ignores_scale = offers(family, "ignores_scale") and family.ignores_scale
+        self._unseen = _unseen_side(contents)
+        self._rows_each = contents.rows and contents.rows / max(contents.examples, 1)
         self._lams_by_precision: dict[str, Floats] = {}
 
     def sets(self, batch: Batch, sets_at: Callable[[Batch, Floats], Array]) -> Array:
@@ -60,9 +82,18 @@ class Comparison:
             self._family.check_sample(batch.outputs[:_PREDICTIONS_CHECKED])
         if task.makes_intervals or self._ignores_scale:
             return
-        self._scale.check(values, len(batch) if batch.rows[0] == 0 else 0)
+        self._scale.check(values, self._examples_in(batch), self._unseen)
         if self._scale.row_form is not None:
             check_same_form(row_form_of(batch.outputs), self._scale.row_form)
+
+    def _examples_in(self, batch: Batch) -> int:
+        """How many examples vouch for the batch's scale. Amid sorted data, none does."""
+        if batch.rows[0] != 0:
+            return 0
+        if len(batch) == 1 and self._rows_each and batch.schema.is_ragged:
+            # A long table that comes without its units looks like one list, but holds many.
+            return int(batch.given_outputs.size / self._rows_each)
+        return len(batch)
 
     def of_rounded(
         self, batch: Batch, precision: str, sets_at: Callable[[Batch, Floats], Array]

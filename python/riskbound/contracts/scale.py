@@ -1,6 +1,6 @@
 """What kind of numbers a model's outputs are, and whether new ones are of the same kind."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,11 +32,23 @@ _ENOUGH_FRACTIONS = 32
 _ENOUGH_EXAMPLES = 8
 """One example's scores can all be low, as those of a query that matches nothing are."""
 
+_FAR_SHARE = 0.75
+"""Outputs are on another scale if this share is far from the calibrated range. It leaves room for
+the first of five ranks, which lies beside the cosines."""
+
+_FEWEST_FAR = 4
+"""Fewer different values than this may be fill values, or a score that has saturated."""
+
+_ABOVE_ALL_RANKS = -0.5
+"""Minus a rank is at most -1, so a score above this is far from any number of ranks."""
+
 _ROWS_FOR_A_FORM = 3
 _FORM_TOLERANCE = 0.005
 """So many rows of logits do not all sum to 1 within this by chance; those of a softmax do."""
 
 ROW_FORMS = ("probabilities", "log-probabilities", "logits")
+
+Side: TypeAlias = Literal["below", "above"]
 
 
 class Scale(NamedTuple):
@@ -77,29 +89,54 @@ class Scale(NamedTuple):
         )
         return f"{self.dtype} of {low}" if low == high else f"{self.dtype} from {low} to {high}"
 
-    def check(self, values: Array, examples: int) -> None:
+    def check(self, values: Array, examples: int, unseen: Side | None = None) -> None:
         """Refuse values that are plainly on another scale.
 
         They are from so many `examples`; 0 if those may be unlike the rest, as amid sorted data.
+        `unseen` is the side on which the calibration may have lacked a whole class of examples.
         """
         values = without_padding(values)
-        if not values.size or self._is_like(values, examples):
+        if not values.size:
+            return
+        ends = float(values.min()), float(values.max())
+        is_far = examples >= _ENOUGH_EXAMPLES and self._is_far_from(values, ends, unseen)
+        if not is_far and self._is_like(values, examples, ends[0] >= 0 and ends[1] <= 1):
             return
         raise InputError(
             f"the outputs are {Scale.of(values, values.dtype).describe()}, but those that were "
             f"calibrated on were {self.describe()}, so the threshold means nothing for these. "
-            "Convert them as at calibration (logits or probabilities; 0 to 1 or 0 to 255), or "
-            "calibrate again"
+            "Convert them as at calibration (logits or probabilities; ranks or scores; 0 to 1 or "
+            "0 to 255), or calibrate again"
         )
 
-    def _is_like(self, values: Array, examples: int) -> bool:
+    def _is_far_from(self, values: Array, ends: tuple[float, float], unseen: Side | None) -> bool:
+        """Whether most values are further from the calibrated range than that range is wide."""
+        width = self.high - self.low
+        bottom, top = self.low - width, self.high + width
+        if self.are_whole and self.high <= -1:
+            top = min(top, _ABOVE_ALL_RANKS)
+        if not width or (bottom <= ends[0] and ends[1] <= top):
+            return False
+        # A score of 0 is on every scale. BM25 gives it to each item that shares no word.
+        values = _finite(values)
+        values = values[values != 0]
+        if len(values) < _ENOUGH_FOR_A_SHARE:
+            return False
+        # Examples of a class that was not seen may score anything, but not in whole numbers only.
+        if unseen is not None and (self.are_whole or not _are_whole(values)):
+            bottom, top = (-np.inf, top) if unseen == "below" else (bottom, np.inf)
+        distinct = np.unique(values)
+        share = min(_share_outside(each, bottom, top) for each in (values, distinct))
+        return share >= _FAR_SHARE and len(distinct) >= _FEWEST_FAR
+
+    def _is_like(self, values: Array, examples: int, are_fractions: bool) -> bool:
         if values.dtype.kind == "u" and self.dtype.startswith("uint"):
             return self._has_same_depth(values)
         if self.are_whole:
             return self._is_like_whole_numbers(values)
         if self.fraction_share >= _NEARLY_ALL:
-            return self._is_like_fractions(values)
-        if self.fraction_share >= 0.5 or not _are_fractions(values) or _are_whole(values):
+            return are_fractions or self._is_like_fractions(values)
+        if self.fraction_share >= 0.5 or not are_fractions or _are_whole(values):
             return True
         if self.high <= 0:
             return len(values) == 1  # These were logarithms of probabilities.
@@ -119,8 +156,6 @@ class Scale(NamedTuple):
         return not (_are_fractions(values) or are_logits)
 
     def _is_like_fractions(self, values: Array) -> bool:
-        if _are_fractions(values):
-            return True
         if values.dtype.kind == "u":
             return False
         values = _finite(values)
