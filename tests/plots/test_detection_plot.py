@@ -77,3 +77,18 @@ def test_detection_refuses(change, message):
     arguments = {"outputs": OUTPUTS, "labels": LABELS, "kept": [True, False]} | change
     with pytest.raises(rb.InputError, match=message):
         plots.detection(**arguments)
+
+
+def test_grown_boxes_are_drawn_in_place_of_those_that_they_came_from():
+    outputs, labels = rb.simulate.detections(200, seed=0)
+    family = rb.families.BoxMargin(min_score=0.3)
+    cert = rb.calibrate(outputs, labels, loss="uncovered", family=family, max_risk=0.4)
+    image = next(each for each in outputs if np.ptp(1 * (each["scores"] >= 0.3)))
+    grown = cert.predict(image)
+    figure = plots.detection(image, None, grown, class_names="abc")
+    drawn = boxes_by_legend(figure)
+    np.testing.assert_allclose(drawn["kept"], grown["boxes"])
+    np.testing.assert_allclose(drawn["dropped"], image["boxes"][image["scores"] < 0.3])
+    assert [text.get_text() for text in figure.axes[0].texts] == ["abc"[i] for i in grown["labels"]]
+    with pytest.raises(rb.InputError, match="for this image"):
+        plots.detection({"boxes": []}, None, grown)

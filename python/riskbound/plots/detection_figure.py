@@ -9,7 +9,7 @@ from riskbound.errors import InputError, require
 from riskbound.plots import style
 from riskbound.plots.pictures import IMAGE_INCHES, add_legend_below, brightness
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Floats, Mask
+from riskbound.support.arrays import Array, Floats, Indices, Mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,17 +39,18 @@ def detection(
     ax: "Axes | None" = None,
     legend: bool = True,
 ) -> "Figure":
-    """One image's true boxes, with the model's boxes that the mask `kept` keeps and drops.
+    """One image's true boxes, with the model's boxes that are kept and dropped.
 
-    `outputs` and `labels` are that image's dicts, and `labels` may be None. `image` is (H, W) or
+    `outputs` and `labels` are that image's dicts, and `labels` may be None. `kept` is what
+    `predict` gives for it: a mask, or `BoxMargin`'s dict of grown boxes. `image` is (H, W) or
     (H, W, 3). With `class_names`, each kept box shows its class. `normalized` says that the boxes
     are in shares of the image, as YOLO's are, and not in pixels.
     """
     predicted = _boxes(outputs, "outputs")
-    is_kept = _mask(kept, len(predicted))
+    kept_boxes, indices = _kept_boxes(kept, predicted)
     boxes = {} if labels is None else _true_boxes(labels)
-    boxes |= {"kept": predicted[is_kept], "dropped": predicted[~is_kept]}
-    names = None if class_names is None else _names(outputs, class_names, len(predicted))[is_kept]
+    boxes |= {"kept": kept_boxes, "dropped": np.delete(predicted, indices, axis=0)}
+    names = None if class_names is None else _names(outputs, class_names, len(predicted))[indices]
     picture = None if image is None else _picture(image)
     if picture is not None:
         boxes = _in_pixels(boxes, picture, normalized=normalized)
@@ -92,6 +93,21 @@ def _one_for_each_box(values: Any, name: str, count: int) -> Array:
     if array.shape != (count,):
         raise InputError(f"{name} must have a value for each of {count} boxes, got {array.shape}")
     return array
+
+
+def _kept_boxes(kept: Any, predicted: Floats) -> tuple[Floats, Indices]:
+    """The boxes to draw as kept, and which of the predicted ones they stand for."""
+    if not isinstance(kept, Mapping):
+        indices = np.flatnonzero(_mask(kept, len(predicted)))
+        return predicted[indices], indices
+    grown = _boxes(kept, "kept")
+    indices = _one_for_each_box(kept.get("indices", ()), "kept['indices']", len(grown))
+    if not np.isin(indices, np.arange(len(predicted))).all():
+        raise InputError(
+            f"kept['indices'] must point to the {len(predicted)} boxes of outputs. Pass what "
+            "predict gives for this image"
+        )
+    return grown, indices.astype(np.int64)
 
 
 def _mask(kept: Any, count: int) -> Mask:
