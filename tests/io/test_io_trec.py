@@ -64,6 +64,8 @@ def test_shuffled_lines_give_the_recall_of_each_query():
         ("\n \n" + RUN.replace("\n", " \n\n"), QRELS.replace(" ", "   ")),
         (RUN, "query-id\tcorpus-id\tscore\n" + QRELS.replace(" 0 ", "\t")),
         ("qid Q0 docno rank score tag\n" + RUN, QRELS.replace(" 0 ", " ")),
+        ("a\td1\t1\t0.9\na\td2\t2\t0.5\nb\td1\t1\t0.7\n", QRELS),
+        ("qid pid rank score\na d1 1 0.9\na d2 2 0.5\nb d1 1 0.7\n", QRELS),
         ("a d1 0.9\na d2 0.5\nb d1 0.7\n", QRELS + "a 0 d2 2\na 0 d1 -2\na 0 d9 0\n"),
     ],
 )
@@ -146,6 +148,8 @@ def test_ids_are_text():
         (RUN + "a Q0 d2 3 0.1 x\n", QRELS, "run.txt, line 4: .* 'd2', on line 2"),
         (RUN, QRELS + "a 0 d2 0\n", "qrels.txt, line 4: .* and 2 on an earlier line"),
         (QRELS, RUN, "run.txt, line 1: .*give the run first"),
+        ("1 0 184 1\n2 0 29 1\n", RUN, "run.txt, line 1: .*give the run first"),
+        (RUN, "a d1 1 0.9\na d2 2 0.5\n", "qrels.txt, line 1: the file looks like a run"),
         (RUN, RUN, "qrels.txt, line 1: .*give the run first"),
         ("a d1 1\n", "a d1 1\na d2 2\na d3 3\na d4 4\n", "qrels.txt looks like a run"),
         ("a d1 2\na d2 1\n", QRELS, "run.txt, line 2: .*may be ranks or scores"),

@@ -17,7 +17,11 @@ from riskbound.support.names import listed
 
 _UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|(index )?level \d+|\.\.\.\d+")
 _NAMED_INDEX = re.compile(r"(.+[ .-])?(idx|index)|#|row( number)?")
-_ID = re.compile(r"(.+[ .-])?(id|uid|uuid)s?|patient")
+_ID = re.compile(
+    r"(.+[ .-])?(id|uid|uuid)s?|patient|docno"
+    # Words such as "valid" and "lipid" end like these, so the joined forms are listed.
+    r"|(q|p|query|question|doc|document|passage|image|patient|subject|user|session)ids?"
+)
 _CAMEL_CASE_ID = re.compile(r".*[a-z]I[Dd]s?")
 _ID_OF_A_CLASS = re.compile(r"(.+ )?(class|label|category|fold)[ .-]?ids?")
 """Many independent examples share such an id."""

@@ -18,6 +18,9 @@ from riskbound.support.ragged import rows_of_each_code
 _CHARACTERS_AT_ONCE = 1 << 18
 """A block of lines stays in the cache, and is soon searched line by line if it holds a fault."""
 
+_LINES_FOR_A_FORM = 100
+"""So many of a file's first lines tell a ranking from qrels."""
+
 
 class LineFormat(NamedTuple):
     """One kind of file: its fields in TREC's own form. Each also has a short form of three."""
@@ -40,6 +43,9 @@ RUN = LineFormat(
     value="score",
     value_headers=("score", "rank"),
 )
+_RANKING_FIELDS = ("query", "document", "rank", "score")
+"""The form in which ColBERT writes a run. It has as many fields as qrels have."""
+
 QRELS = LineFormat(
     name="qrels",
     fields=("query", "iteration", "document", "relevance"),
@@ -73,7 +79,7 @@ def read_lines(path: Path, kind: LineFormat) -> TrecLines:
     with opened_text(path) as file:
         for lines, numbers in _blocks(file):
             if not fields:
-                fields = _fields_of(lines[0], int(numbers[0]), path, kind)
+                fields = _fields_of(lines, int(numbers[0]), path, kind)
                 word = lines[0].split()[fields.index(kind.value)].lower()
                 if word in kind.value_headers:
                     value_header, lines, numbers = word, lines[1:], numbers[1:]
@@ -110,9 +116,17 @@ def _blocks(file: TextIO) -> Iterator[tuple[list[str], Indices]]:
             yield lines, numbers
 
 
-def _fields_of(line: str, number: int, path: Path, kind: LineFormat) -> tuple[str, ...]:
-    """The form of the whole file, going by its first line."""
-    found = len(line.split())
+def _fields_of(lines: list[str], number: int, path: Path, kind: LineFormat) -> tuple[str, ...]:
+    """The form of the whole file, going by its first lines."""
+    line, found = lines[0], len(lines[0].split())
+    if found == len(_RANKING_FIELDS):
+        rows = [words for words in map(str.split, lines[:_LINES_FOR_A_FORM]) if len(words) == found]
+        if kind is RUN and _may_be_ranking(rows):
+            return _RANKING_FIELDS
+        # Some qrels number their lines in the second field, but then their grades are whole.
+        if _may_be_ranking(rows) and any(value.partition(".")[2].strip("0") for *_, value in rows):
+            problem = f"the file looks like a run ({' '.join(_RANKING_FIELDS)}), and not like qrels"
+            raise line_error(path, number, problem)
     for fields in (kind.fields, kind.short_fields):
         if found == len(fields):
             return fields
@@ -121,6 +135,15 @@ def _fields_of(line: str, number: int, path: Path, kind: LineFormat) -> tuple[st
     if found == len(other.fields):
         problem += f". The file looks like {other.name}: give the run first, and then the qrels"
     raise line_error(path, number, problem)
+
+
+def _may_be_ranking(rows: list[list[str]]) -> bool:
+    """Whether the second field tells a query's documents apart, and the third ranks them."""
+    if rows[0][2].lower() == "rank":
+        return True
+    are_iterations = {second for _, second, _, _ in rows} <= {"0", "Q0"}
+    are_distinct = len({(query, second) for query, second, _, _ in rows}) == len(rows)
+    return are_distinct and not are_iterations and all(rank.isdecimal() for _, _, rank, _ in rows)
 
 
 def _wrong_fields(line: str, fields: tuple[str, ...]) -> str:
