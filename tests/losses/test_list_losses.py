@@ -100,3 +100,46 @@ def test_a_negative_gain_is_refused_unless_it_is_ignored():
     assert (
         rb.calibrate(SCORES, gains, loss="missed-gain", max_risk=0.3, ignore=-1).lam == zeroed.lam
     )
+
+
+@pytest.mark.parametrize("loss", ["any-false", "fpr"])
+@pytest.mark.parametrize("longest", [1, 12, 300])
+def test_a_rising_loss_says_how_many_lists_get_an_empty_set(loss, longest):
+    rng = np.random.default_rng(0)
+    units = np.repeat(np.arange(400), [longest, *rng.integers(1, 6, size=399)])
+    is_true = rng.random(len(units)) < 0.6
+    scores = rng.normal(1.0 * is_true)
+    cert = rb.calibrate(scores, is_true, units=units, loss=loss, max_risk=0.2)
+    kept = cert.predict(scores)
+    survey = cert.to_dict()["survey"]
+    assert survey["empty_share"] == pytest.approx(np.mean(np.bincount(units, kept) == 0))
+    assert survey["kept_share"] == pytest.approx(kept.mean())
+    assert cert.mean_size == pytest.approx(kept.sum() / 400)
+    assert "of the sets are empty" in str(cert)
+
+
+def test_lists_that_span_batches_keep_their_mean_size():
+    rng = np.random.default_rng(0)
+    units, is_true = rng.integers(200, size=2000), rng.random(2000) < 0.5
+    scores, stream = rng.normal(1.0 * is_true), rb.Calibrator(loss="fpr")
+    for rows in slice(1000), slice(1000, None):
+        stream.update(scores[rows], is_true[rows], units=units[rows])
+    cert = stream.calibrate(max_risk=0.2)
+    assert cert.mean_size == pytest.approx(cert.predict(scores).sum() / 200)
+    assert "empty" not in str(cert)
+
+
+@pytest.mark.parametrize("loss", ["no-hit", "fnr"])
+def test_grades_are_not_taken_for_a_label_to_ignore(loss):
+    grades = np.arange(600).reshape(100, 6) % 3
+    with pytest.raises(rb.InputError, match=r"labels > 0.*missed-gain") as refusal:
+        rb.calibrate(grades * 1.0, grades, loss=loss, max_risk=0.2)
+    assert "ignore=2" not in str(refusal.value)
+    for void in 255, -1, -100:
+        with pytest.raises(rb.InputError, match=f"pass ignore={void}"):
+            rb.calibrate(grades * 1.0, np.where(grades > 1, void, grades), loss=loss, max_risk=0.2)
+
+
+def test_losses_that_take_different_labels_are_told_so():
+    with pytest.raises(rb.InputError, match=r"'no-hit' and .*'missed-gain' take different labels"):
+        rb.calibrate(np.eye(3), np.eye(3), loss=["no-hit", "missed-gain"], max_risk=[0.1, 0.1])

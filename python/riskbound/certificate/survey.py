@@ -9,11 +9,11 @@ import numpy as np
 from riskbound.certificate.batch_rule import BatchRule
 from riskbound.certificate.contents import Contents, Survey
 from riskbound.certificate.precision import is_threshold, with_outputs
-from riskbound.contracts import Family, Loss, Schema, Task, is_monotone, offers
+from riskbound.contracts import Family, Loss, Schema, is_monotone
 from riskbound.contracts.scale import Scale, row_form_of
 from riskbound.data.batch import Batch
-from riskbound.data.sample import Piece, Sample, has_pixels
-from riskbound.scoring.sets import is_elementwise, set_sizes
+from riskbound.data.sample import Piece, Sample, has_pixels, treats_elements_apart
+from riskbound.scoring.sets import set_sizes
 from riskbound.support import arrays, floats
 from riskbound.support.arrays import Array, Shape
 
@@ -27,10 +27,11 @@ _MOVED_SHARE = 0.01
 
 def may_sample_pixels(family: Family, losses: Sequence[Loss], schema: Schema) -> bool:
     """Whether single pixels show all that a survey needs. They show it far more exactly."""
-    counts_elements = not offers(family, "size") and type(schema.task).size is Task.size
     # For a loss such as the false share of a set, it matters how many whole sets are empty.
     needs_examples = schema.ignore is not None or not all(map(is_monotone, losses))
-    return has_pixels(schema) and is_elementwise(family) and counts_elements and not needs_examples
+    # So it does for a rising loss on lists, which counts an empty set as perfect.
+    needs_examples |= schema.is_ragged and any(loss.direction == "rises" for loss in losses)
+    return has_pixels(schema) and treats_elements_apart(family, schema) and not needs_examples
 
 
 class Outputs(NamedTuple):
@@ -86,7 +87,7 @@ def _survey(
     sample, shape = outputs.sample, outputs.example_shape
     is_exact, are_masks = sample.rate == 1, rule.schema.task.makes_masks
     kept_share = empty_share = None
-    elements = sum(each.size for each in sets)
+    elements = sum(each.size - piece.padding for piece, each in zip(pieces, sets, strict=True))
     if are_masks and elements:
         kept_share = int(sum(map(np.count_nonzero, sets))) / elements
     if sample.is_of_pixels:
@@ -99,8 +100,11 @@ def _survey(
     sizes = np.concatenate(of_pieces)
     if rule.schema.ignore is not None:
         sizes = sizes[~np.isnan(sizes)]
-    count = max(len(sizes), 1)
-    if are_masks:
+    count: float = max(len(sizes), 1)
+    if rule.schema.is_ragged and sample.rows > outputs.set_count:
+        # A stream has cut some lists into parts, and an empty part need not be an empty set.
+        count *= outputs.set_count / sample.rows
+    elif are_masks:
         empty_share = (len(sizes) - int(np.count_nonzero(sizes))) / count
     return Survey(float(sizes.sum() / count), kept_share, empty_share, is_exact, shape)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Family, RecordTask, Schema
+from riskbound.contracts import Family, RecordTask, Schema, Task, offers
 from riskbound.data.batch import CLASS, GROUP, Batch
 from riskbound.data.dataset import ANY_SIZE, Dataset
 from riskbound.support import arrays
@@ -44,7 +44,11 @@ _MOST_LISTS = 128
 _LOOSE_PIECES = 64
 """So many pieces are added before those of one shape are joined."""
 
+_MOST_PADDED = 4
+"""Lists are padded to one length only if that makes them at most so many times as large."""
+
 _IGNORED = "<ignored>"
+_PADDING = "<padding>"
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _SILVER = math.sqrt(2) - 1
@@ -61,6 +65,11 @@ class Piece(NamedTuple):
     @property
     def ignored(self) -> Mask | None:
         return self.extras.get(_IGNORED)
+
+    @property
+    def padding(self) -> int:
+        """How many of the outputs are not items, but fill lists up to one length."""
+        return int(self.extras[_PADDING].sum()) if _PADDING in self.extras else 0
 
     def batch(self, schema: Schema) -> Batch:
         # The outputs are arranged already.
@@ -134,7 +143,7 @@ def _joined(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
     alike = defaultdict(list)
     for piece in pieces:
         shapes = tuple(each.shape[1:] for each in (piece.outputs, *piece.extras.values()))
-        alike[shapes, piece.outputs.dtype].append(piece)
+        alike[shapes, piece.outputs.dtype, tuple(piece.extras)].append(piece)
     return tuple(
         Piece(
             np.concatenate([piece.outputs for piece in same]),
@@ -152,6 +161,12 @@ def has_pixels(schema: Schema) -> bool:
     if isinstance(schema.task, RecordTask):
         return False
     return schema.ndim > (1 if schema.width is None else 2)
+
+
+def treats_elements_apart(family: Family, schema: Schema) -> bool:
+    """Whether each element enters the set by itself, and a set's size just counts them."""
+    is_elementwise = offers(family, "elementwise") and family.elementwise and not family.needs
+    return is_elementwise and not offers(family, "size") and type(schema.task).size is Task.size
 
 
 def draw(
@@ -212,6 +227,8 @@ def _fractions(numbers: Array, factor: float) -> Floats:
 def _examples(family: Family, batch: Batch) -> list[Piece]:
     if isinstance(batch.schema.task, RecordTask):
         batch = _as_predicted(batch)
+    elif (padded := _padded(family, batch)) is not None:
+        return [padded]
     parts = [batch] if batch.offsets is None else [each.batch for each in batch.rectangles]
     pieces = []
     for part in parts:
@@ -222,6 +239,26 @@ def _examples(family: Family, batch: Batch) -> list[Piece]:
         outputs = part.outputs.copy() if isinstance(part.rows, range) else part.outputs
         pieces.append(Piece(outputs, copies))
     return pieces
+
+
+def _padded(family: Family, batch: Batch) -> Piece | None:
+    """Lists as one table, filled up with −∞, or None if that could change what a survey finds.
+
+    It is far quicker to make than a piece for each length.
+    """
+    schema = batch.schema
+    if batch.offsets is None or schema.ignore is not None or batch.outputs.dtype.kind != "f":
+        return None
+    if not treats_elements_apart(family, schema) or offers(family, "check_sample"):
+        return None
+    lengths = np.diff(batch.offsets)
+    longest = int(lengths.max(initial=0))
+    if not 0 < len(lengths) * longest <= min(_MOST_PADDED * batch.outputs.size, _ALL_UP_TO):
+        return None
+    outputs = np.full((len(lengths), longest), -np.inf, batch.outputs.dtype)
+    outputs[np.arange(longest) < lengths[:, None]] = batch.outputs
+    groups = {} if batch.groups is None else {GROUP: batch.groups.copy()}
+    return Piece(outputs, {_PADDING: longest - lengths, **groups})
 
 
 def _as_predicted(batch: Batch) -> Batch:

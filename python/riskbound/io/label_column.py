@@ -16,6 +16,7 @@ from riskbound.io.options import NUMERIC_KINDS, Label, LabelKind, ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.support.arrays import Array, Indices, Mask
 from riskbound.support.names import listed
+from riskbound.tasks.labels import USUAL_VOID_LABELS
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _SKIP = "To leave out the rows that have no label, give --skip-unlabelled"
@@ -155,13 +156,15 @@ def _booleans(sheet: Sheet, column: int, score_name: str) -> Mask:
                 "For other words, calibrate with "
                 f"--score-column {score_name!r} --classes FALSE,TRUE"
             )
-            if True in values and False in values:
+            number = as_number(word) or 0
+            is_grade = number > 0 and number not in USUAL_VOID_LABELS
+            if is_grade:
+                advice = f"{_FOR_GRADES}, or write 1 for every label above 0. {advice}"
+            elif True in values and False in values:
                 advice = (
                     "If it marks the rows that have no label, calibrate with "
                     f"--ignore {shlex.quote(word)}"
                 )
-            if (as_number(word) or 0) > 0:
-                advice += f". {_FOR_GRADES}"
             problem = (
                 f"{quoted(cells[bad])} is not a binary label. Beside one score column, labels are "
                 f"0 and 1, -1 and 1, or true and false. {advice}"

@@ -1,6 +1,7 @@
 """From what a user passes to a checked loss, family or task, and whether they fit each other."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -129,6 +130,7 @@ def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
         its_tasks = tasks_named(loss.tasks)
         shared = [name for name in shared if name in its_tasks]
         if not shared:
+            _check_losses_go_together(losses)
             others = " with the other losses" if len(losses) > 1 else ""
             families = _names_taking(Family.kind, _with_likenesses(its_tasks))
             raise InputError(
@@ -138,6 +140,19 @@ def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
                 f"Losses for this family: {_names_taking(Loss.kind, tasks_of_family(family))}"
             )
     return list(map(as_task, shared))
+
+
+def _check_losses_go_together(losses: Sequence[Loss]) -> None:
+    """Refuse two losses that have no task in common, which no other family would mend."""
+    for first, second in combinations(losses, 2):
+        tasks, others = tasks_named(first.tasks), tasks_named(second.tasks)
+        if set(tasks).isdisjoint(others):
+            raise InputError(
+                f"{first} and {second} take different labels, so they cannot be calibrated "
+                f"together: the first takes {as_task(tasks[0]).form}, and the second "
+                f"{as_task(others[0]).form}. Calibrate each by itself, with half of delta if both "
+                "guarantees must hold at once"
+            )
 
 
 def _with_likenesses(tasks: Sequence[str]) -> list[str]:

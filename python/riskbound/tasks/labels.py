@@ -16,7 +16,7 @@ from riskbound.support.names import Name, NameIndex, are_numbers, coded, listed
 IGNORED_CLASS = -1
 """The index that stands for the label to ignore."""
 
-_USUAL_VOID_LABELS = (-1, -100, 255)
+USUAL_VOID_LABELS = (-1, -100, 255)
 """What data sets and frameworks put where there is no label."""
 
 _FOR_REALS = "For labels that are real numbers, pass family='interval'"
@@ -55,15 +55,19 @@ def _hint_for_mask(found: set[Any]) -> str:
         return "Give the missing labels a value of their own, and name it with ignore="
     if not all(float(value).is_integer() for value in found):
         return f"For a soft mask, pass labels >= 0.5 or the like. {_FOR_REALS}. {_FOR_GRADES}"
+    highest_false = 0 if 0 in found else min(found)
+    hint = f"Pass a boolean mask, such as labels > {highest_false}. {_FOR_GRADES}. {_FOR_REALS}"
     others = found - {0, 1}
     # Ignoring one of only two values, or the id of an object, would leave out what matters.
-    if len(found) == 3 and len(others) == 1:
-        (other,) = others
-        return (
-            f"If {other} marks elements that have no label, pass ignore={other}. "
-            "If it is true or false, pass a boolean mask"
-        )
-    return f"Pass a boolean mask, such as labels > {min(found)}. {_FOR_REALS}. {_FOR_GRADES}"
+    if len(found) != 3 or len(others) != 1:
+        return hint
+    (other,) = others
+    if other not in USUAL_VOID_LABELS:
+        return f"{hint}. Only if {other} means that there is no label, name it with ignore="
+    return (
+        f"If {other} marks elements that have no label, pass ignore={other}. "
+        "If it is true or false, pass a boolean mask"
+    )
 
 
 def as_indices(
@@ -100,7 +104,7 @@ def _hint_for_index(stray: float, labels: Array, width: int) -> str:
     renumber = "If the classes are numbered otherwise, pass classes= with each column's label"
     # Labels that count from 1, or that are −1 and 1, would lose a whole class to `ignore=`.
     is_a_class = stray == width or not (labels == 0).any()
-    if is_a_class or stray not in _USUAL_VOID_LABELS:
+    if is_a_class or stray not in USUAL_VOID_LABELS:
         return renumber
     return f"{renumber}. If {stray:g} means that there is no label, pass ignore={stray:g}"
 
