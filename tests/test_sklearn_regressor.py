@@ -210,3 +210,15 @@ def test_quantiles_of_several_targets_with_units_ask_what_is_meant():
 def test_too_few_rows_name_the_parameter():
     with pytest.raises(rb.NotCertifiable, match="raise calibration_size"):
         wrapped().fit(X[:40], Y[:40])
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_frozen_regressor_s_targets_in_another_order_are_refused(count):
+    targets = pd.DataFrame(TARGETS + np.array([0, 5]), columns=["u", "v"])
+    frozen = [
+        FrozenEstimator(LinearRegression().fit(X[:600], targets[:600] + by)) for by in range(count)
+    ]
+    model = RiskControlledRegressor(frozen[0] if count == 1 else frozen)
+    assert model.fit(X[600:], targets[600:]).certificate_.lam < 3
+    with pytest.raises(rb.InputError, match=r"fits the target 'u' far better.*was fitted on"):
+        model.fit(X[600:], targets[600:][["v", "u"]])

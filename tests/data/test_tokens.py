@@ -318,3 +318,29 @@ def test_real_entities(real):
     batches = padded(logits, tags, data["sentence"])
     pooled = rb.calibrate(*batches, units=of_sentences, **options, **POOLED)
     assert (whole.lam, whole.n) == (pooled.lam, pooled.n) == (0.51171875, 351)
+
+
+def test_a_certificate_from_flat_rows_says_how_to_pass_a_batch():
+    rng = np.random.default_rng(0)
+    tags = rng.integers(4, size=(50, 8))
+    logits = rng.normal(3 * np.eye(4)[tags])
+    cert = rb.calibrate(logits.reshape(-1, 4), tags.ravel(), max_risk=0.2, **TOKENS)
+    for use in cert.predict, lambda batch: cert.evaluate(batch, tags):
+        for batch in logits, list(logits):
+            with pytest.raises(rb.InputError, match=r"logits\.reshape\(-1, 4\)"):
+                use(batch)
+
+
+def test_a_stream_of_redaction_batches_says_how_to_pass_other_lengths():
+    rng = np.random.default_rng(0)
+    labels = [rng.choice([0, 1, -100], size=(40, length)) for length in (9, 12)]
+    scores = [rng.normal(2.0 * (each == 1)) for each in labels]
+    stream = rb.Calibrator(loss="fnr", ignore=-100).update(scores[0], labels[0])
+    with pytest.raises(rb.InputError, match=r"list\(scores\) and list\(labels\)"):
+        stream.update(scores[1], labels[1])
+    stream = rb.Calibrator(loss="fnr", ignore=-100)
+    for batch, its_labels in zip(scores, labels, strict=True):
+        stream.update(list(batch), list(its_labels))
+    sequences = ([*each[0], *each[1]] for each in (scores, labels))
+    expected = rb.calibrate(*sequences, loss="fnr", max_risk=0.2, ignore=-100)
+    assert stream.calibrate(max_risk=0.2).lam == expected.lam

@@ -202,3 +202,36 @@ def test_arrays_are_not_detections():
 def test_an_iou_is_a_share(iou):
     with pytest.raises(rb.InputError, match="iou"):
         rb.losses.ObjectFnr(iou)
+
+
+def with_classes(images, classes):
+    return [image | {"labels": np.asarray(classes)[image["labels"]]} for image in images]
+
+
+def per_class(classes):
+    outputs, labels = (with_classes(each, classes) for each in (OUTPUTS, LABELS))
+    return calibrate(outputs, labels, groups="class", max_risk=0.5)
+
+
+@pytest.mark.parametrize(
+    ("calibrated", "served", "count", "message"),
+    [
+        (NAMES, np.char.title(NAMES), 1, "Spell them"),
+        (NAMES, ["cat", "dog", "Ox"], 30, "Spell them"),
+        (NAMES, ["Katze", "Hund", "Ochse"], 30, "Name or number them"),
+        ([1, 2, 3], [0, 1, 2], 30, "YOLO from 0"),
+        ([0, 1, 2], [1, 2, 3], 30, "YOLO from 0"),
+    ],
+)
+def test_classes_that_are_written_in_another_way_are_refused(calibrated, served, count, message):
+    with pytest.raises(rb.InputError, match=message):
+        per_class(calibrated).predict(with_classes(OUTPUTS[:count], served))
+
+
+def test_boxes_of_other_classes_are_kept_where_nothing_shows_a_mistake():
+    cert = per_class([1, 2, 3])
+    assert all(mask.all() for mask in cert.predict(with_classes(OUTPUTS[:3], [0, 0, 0])))
+    others = with_classes(OUTPUTS, [1, 2, 9])
+    for image, mask in zip(others, cert.predict(others), strict=True):
+        assert mask[image["labels"] == 9].all()
+    cert.predict([*with_classes(OUTPUTS, [1, 2, 3]), *with_classes(OUTPUTS, [0, 0, 0])])

@@ -53,3 +53,30 @@ def test_a_cascade_needs_both_qualities():
     qualities[7, 1] = np.nan
     with pytest.raises(rb.InputError, match="example 7"):
         cascade_lam(qualities)
+
+
+def test_a_cascade_remembers_which_column_is_the_cheap_model(tmp_path):
+    frame = pd.DataFrame({"mixtral": CHEAP, "gpt4": COSTLY})
+    swapped = frame[["gpt4", "mixtral"]]
+    rb.calibrate(CONFIDENCE, frame, loss="quality-drop", max_risk=0.02).save(tmp_path / "c.json")
+    cert = rb.load(tmp_path / "c.json")
+    assert "'mixtral' as the cheap model" in str(cert)
+    assert "swapped" not in str(cert)
+    risk = np.mean(cert.predict(CONFIDENCE) * (COSTLY - CHEAP))
+    assert cert.evaluate(CONFIDENCE, swapped).risk == pytest.approx(risk)
+    assert rb.Monitor(cert).update(CONFIDENCE, swapped).watches[0].risk == pytest.approx(risk)
+    stream = rb.Calibrator(loss="quality-drop").update(CONFIDENCE[:500], frame[:500])
+    assert stream.update(CONFIDENCE[500:], swapped[500:]).calibrate(max_risk=0.02).lam == cert.lam
+    with pytest.raises(rb.InputError, match="no column for 'gpt4'"):
+        cert.evaluate(CONFIDENCE, swapped.rename(columns={"gpt4": "other"}))
+    with pytest.raises(rb.InputError, match="unlike the earlier"):
+        stream.merge(rb.Calibrator(loss="quality-drop").update(CONFIDENCE[::-1], swapped))
+
+
+def test_a_cheap_model_that_is_clearly_better_raises_a_doubt():
+    def printed(first, second):
+        qualities = np.stack([first, second], axis=1)
+        return str(rb.calibrate(CONFIDENCE, qualities, loss="quality-drop", max_risk=0.03))
+
+    assert "may be swapped" in printed(COSTLY, CHEAP)
+    assert "may be swapped" not in printed(COSTLY, COSTLY[::-1])

@@ -61,3 +61,51 @@ def test_an_unknown_value_is_refused_or_leaves_its_example_out():
     values[3, 2] = np.nan
     with pytest.raises(rb.InputError, match="example 3"):
         rb.calibrate(points, values, **TARGET)
+
+
+@pytest.mark.parametrize(
+    ("predicted", "true"),
+    [
+        (["predLat", "predLon"], ["trueLon", "trueLat"]),
+        (["latPred", "lonPred"], ["lon", "lat"]),
+        (["XPred", "YPred"], ["true_y", "true_x"]),
+    ],
+)
+def test_names_in_camel_case_are_matched(predicted, true):
+    points, values = sample(2)
+    frames = pd.DataFrame(points, columns=predicted), pd.DataFrame(values[:, ::-1], columns=true)
+    assert rb.calibrate(*frames, **TARGET).lam == rb.calibrate(points, values, **TARGET).lam
+
+
+def test_targets_in_another_order_are_refused_but_a_poor_output_is_not():
+    points, values = sample(3)
+    with pytest.raises(rb.InputError, match="output 1 fits the target 2 far better"):
+        rb.calibrate(points, values[:, [0, 2, 1]], **TARGET)
+    assert rb.calibrate(points[:, [0, 0, 2]], values, **TARGET).lam > 10
+
+
+@pytest.mark.parametrize("offset", [0, 10])
+@pytest.mark.parametrize("target", [0, 1])
+def test_two_targets_with_one_column_of_values_are_no_interval(offset, target):
+    points, values = (each - [0, offset] for each in sample(2))
+    frame = pd.DataFrame(points, columns=["x_pred", "y_pred"])
+    with pytest.raises(rb.InputError, match="pass a column of labels for each"):
+        rb.calibrate(frame, pd.Series(values[:, target]), **TARGET)
+
+
+def test_ends_with_unknown_headers_go_by_position():
+    points, values = (each[:, 0] for each in sample(2))
+    ends = points[:, None] + [-1, 2]
+    frame = pd.DataFrame(ends, columns=["from", "to"])
+    assert rb.calibrate(frame, values, **TARGET).lam == rb.calibrate(ends, values, **TARGET).lam
+
+
+def test_quantiles_of_several_outputs_say_that_they_are_not_covered_jointly():
+    points, values = sample(3)
+    quantiles = points[..., None] + [-1, 1]
+    printed = str(rb.calibrate(quantiles, values, **TARGET))
+    assert "image" not in printed
+    assert "not joint coverage" in printed
+    assert 'Exceeds("miscoverage", 0)' in printed
+    joint = TARGET | {"loss": rb.losses.Exceeds("miscoverage", 0)}
+    assert "Beware" not in str(rb.calibrate(quantiles, values, **joint))

@@ -28,16 +28,19 @@ from riskbound.data.naming import two_orders
 from riskbound.data.opening import open_like, open_new, open_pair
 from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
+from riskbound.data.target_mistakes import check_are_ends, check_several_outputs
 from riskbound.data.token_batches import Labelled, unbatched_first, unbatched_like
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.engine.plan import Method, Plan, has_own_applies, plan
 from riskbound.errors import InputError
+from riskbound.families import Interval, ScaledInterval
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.state import private_copy
 from riskbound.scoring.averaging import measured_losses
 from riskbound.scoring.sets import is_elementwise
+from riskbound.tasks.intervals import MultiOutput
 from riskbound.tasks.lists import Lists
 
 P = TypeVar("P", bound=Plugin)
@@ -145,6 +148,11 @@ class Setup(NamedTuple):
             )
         if dataset.schema.task.labels_are_elements:
             check_one_scale(outputs)
+        if isinstance(dataset.schema.task, MultiOutput):
+            check_several_outputs(dataset)
+        # Another family may well take other columns, such as a mean and a spread.
+        elif dataset.schema.columns and isinstance(self.family, Interval | ScaledInterval):
+            check_are_ends(dataset)
         # With a guarantee for each class, none can hide another's misses.
         if self.options.background is UNSTATED and not means_classes(rows.groups):
             require_background(self.measured, dataset, labels)

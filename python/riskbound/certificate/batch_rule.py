@@ -40,6 +40,7 @@ class BatchRule:
         self._grouping, self._results = contents.grouping, contents.results
         self._direction = contents.direction
         self._is_per_unit = contents.rows is not None
+        self._calibrated_rows = contents.rows or contents.examples
         self._lams = np.array([result.lam for result in self._results])
         scale = self._schema.scale
         self.comparison = scale and Comparison(contents, scale, self._family, self._lams)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.certificate.batch_rule import BatchRule
+from riskbound.certificate.item_classes import check_item_classes
 from riskbound.contracts import Loss, RecordTask
 from riskbound.data import frames
 from riskbound.data.batch import Batch
@@ -74,6 +75,8 @@ class Rule(BatchRule):
 
     def column_names(self, outputs: Any) -> Sequence[Name] | None:
         """The classes of these outputs' columns, in their own order."""
+        if self._schema.has_binary_classes:
+            return None
         classes, order = self._schema.classes, self._order_of(outputs)
         return (
             classes
@@ -118,6 +121,8 @@ class Rule(BatchRule):
         if not examples:
             return []
         items = task.read_records(examples, None, self._schema)
+        if self._grouping == "class":
+            check_item_classes(task, items, self._results, self._calibrated_rows)
         dataset = self._with_groups(dataset_of(self._schema, items, is_labelled=False), groups)
         return task.present_sets(np.concatenate(list(dataset.map(self.sets))), items, examples)
 

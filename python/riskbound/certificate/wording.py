@@ -9,9 +9,11 @@ from riskbound.certificate.contents import Candidates, Contents, Evidence, Resul
 from riskbound.contracts import Schema, Task
 from riskbound.data.token_batches import is_of_sequences
 from riskbound.data.weights import Weighting
+from riskbound.losses import Miscoverage, QualityDrop
 from riskbound.support.names import listed
 from riskbound.support.padding import PADDING
 from riskbound.support.words import percent, plural
+from riskbound.tasks.intervals import has_row_of_values
 
 _GROUPS_SHOWN = 20
 """With more groups than this, the printed certificate would not fit a screen."""
@@ -101,13 +103,13 @@ def summary(contents: Contents) -> str:
     in_each = f"for each {contents.grouping}, " if contents.grouping else ""
     is_pooled = contents.weighting is not None and contents.weighting.is_pooled
     whole = "unit" if is_pooled and contents.rows is not None else "sequence"
-    promises = [_for_tokens(promise, schema, whole) for promise in contents.promises if promise]
+    promises = [_reworded(promise, schema, whole) for promise in contents.promises if promise]
     parts += [("That is", in_each + promise) for promise in promises]
     if schema is not None:
         parts.append(("Data", _data(schema)))
-    parts.append(("Examples", _for_tokens(_examples(contents), schema)))
+    parts.append(("Examples", _reworded(_examples(contents), schema)))
     if schema is not None and survey is not None:
-        parts.append(("Sets", _for_tokens(_sets(survey, schema.task), schema)))
+        parts.append(("Sets", _reworded(_sets(survey, schema.task), schema)))
     parts.append(("Method", _method(contents)))
     if contents.candidates is not None:
         parts.append(("Evidence", _evidence_of_best(contents.candidates, contents.results[0])))
@@ -124,8 +126,10 @@ def _is_of_padded_tokens(schema: Schema | None) -> bool:
     return schema is not None and is_of_sequences(schema) and schema.ignore == PADDING
 
 
-def _for_tokens(words: str, schema: Schema | None, noun: str = "sequence") -> str:
-    """The task words its examples as maps of classes, not knowing that these are sequences."""
+def _reworded(words: str, schema: Schema | None, noun: str = "sequence") -> str:
+    """A task calls its examples maps or images, not knowing that these have only one axis."""
+    if schema is not None and has_row_of_values(schema):
+        return re.sub(r"\b(an|each) image\b", r"\1 example", words).replace("pixels", "values")
     if not _is_of_padded_tokens(schema):
         return words
     return re.sub(r"\b(a|each) map\b", rf"\1 {noun}", words)
@@ -154,7 +158,8 @@ def _data(schema: Schema) -> str:
 
 def _examples(contents: Contents) -> str:
     noun = "row of losses" if contents.schema is None else contents.schema.task.example_noun
-    what = "row" if noun == "example" else noun
+    is_row = contents.schema is not None and has_row_of_values(contents.schema)
+    what = "row" if noun == "example" or is_row else noun
     if contents.survey is not None and contents.schema is not None and contents.schema.ndim > 2:
         what += f" (the first of shape {contents.survey.example_shape})"
     if contents.rows is not None:
@@ -205,6 +210,16 @@ def _cautions(contents: Contents) -> list[str]:
     cautions = []
     if contents.survey is not None:
         cautions += _useless_sets(contents.survey, wants_small=contents.direction == "falls")
+    if (lead := _lead_of_cheap_model(contents)) is not None:
+        cautions.append(
+            f"the first column of the labels was taken as the cheap model, and it beats the costly "
+            f"one by {lead:.3g}, so the two columns may be swapped"
+        )
+    if _may_pass_for_joint_coverage(contents):
+        cautions.append(
+            "this limits the mean share of an example's values that is missed, which is not joint "
+            'coverage. To cover all of them at once, use the loss Exceeds("miscoverage", 0)'
+        )
     if _depends_on_cuts(contents):
         cautions.append(
             "a unit's loss is the mean over its sequences, however many tokens each has. For a "
@@ -218,6 +233,26 @@ def _cautions(contents: Contents) -> list[str]:
             "so a wider or finer one may give better sets"
         )
     return cautions
+
+
+def _lead_of_cheap_model(contents: Contents) -> float | None:
+    """What a cascade gains, if it hardly uses its costly model and is clearly better for that."""
+    names = [loss.record.name for loss in contents.losses]
+    kept = None if contents.survey is None else contents.survey.kept_share
+    if QualityDrop.name not in names or (kept or 0) < _NEARLY_ALL:
+        return None
+    risk, count = names.index(QualityDrop.name), sum(result.n for result in contents.results)
+    lead = -sum(each.evidence[risk].risk * each.n for each in contents.results) / max(count, 1)
+    # The difference of two qualities seldom has a deviation above one half, so this is a lead of
+    # two standard errors or more.
+    return lead if lead * math.sqrt(count) > 1 else None
+
+
+def _may_pass_for_joint_coverage(contents: Contents) -> bool:
+    """Points of several outputs are covered jointly, so users expect that of quantiles too."""
+    if contents.schema is None or not has_row_of_values(contents.schema):
+        return False
+    return any(loss.record.name == Miscoverage.name for loss in contents.losses)
 
 
 def _depends_on_cuts(contents: Contents) -> bool:

@@ -112,7 +112,8 @@ class InputFiles:
         schema = certificate.rule.schema
         classes, ignore = schema.classes, schema.ignore
         # With one score for each example, any classes are the words for false and true.
-        is_binary = schema.ndim == 1 and not schema.task.makes_intervals
+        is_flag = schema.ndim == 1 and not schema.task.makes_intervals
+        is_binary = is_flag or schema.has_binary_classes
         data = self.with_extras(needs)._read(
             tasks=[schema.task],
             classes=as_texts(classes) or self._headers_as_classes(schema),
@@ -160,9 +161,13 @@ class InputFiles:
         score_count: int | None = None,
     ) -> FileData:
         """`classes` are found by name or, with `keeps_order`, must be in that order already."""
+        label_columns = self.label_columns
+        # Names that a certificate knows are put in its order, whatever their words suggest.
+        if sorted(label_columns) != sorted(certified_label_columns):
+            label_columns = in_order_for(tasks, label_columns)
         options = ReadOptions(
             format=self.format,
-            label_columns=tuple(in_order_for(tasks, self.label_columns)),
+            label_columns=tuple(label_columns),
             id_column=self.id_column,
             group_column=self.group_column,
             score_columns=tuple(self.score_columns or ()),

@@ -34,7 +34,7 @@ class Schema:
     columns: tuple[str, ...] | None = None
     """The headers of the outputs, if they came from a data frame or a table in a file."""
     label_columns: tuple[str, ...] | None = None
-    """Those of a mask of labels."""
+    """Those of the labels, if they have several columns, in the order that plugins see."""
     background: Name | None = None
     """The class whose labels no loss counts."""
     scale: Scale | None = field(default=None, compare=False)
@@ -52,6 +52,11 @@ class Schema:
         """Whether an example is one row of any length, with a label for each of its items."""
         return self.ndim == 2 and self.width is None and self.task.labels_are_elements
 
+    @property
+    def has_binary_classes(self) -> bool:
+        """Whether `classes` are the labels' words for false and true, and name no columns."""
+        return self.classes is not None and self.width is None and self.task.may_hold_masks
+
     def arrange(self, outputs: Array) -> Array:
         """Outputs as the user gave them, in the form that plugins see and the core reads."""
         return arrays.to_native(self.arranged_view(outputs), "outputs")
@@ -65,12 +70,31 @@ class Schema:
             outputs = outputs.reshape(without_lone_channel(outputs.shape))
         if outputs.ndim != self.ndim or self.width not in (None, outputs.shape[-1]):
             columns = f" and {self.width} columns" if self.width else ""
-            hint = "; for one example, pass a list of one" if len(given) < self.ndim else ""
+            hint = self._hint_for(outputs.shape)
             raise InputError(
                 f"the outputs' examples have the shape {given[1:]}, but those that set the task "
                 f"({self.task.name}) had {self.ndim - 1} axes{columns}{hint}"
             )
         return outputs
+
+    def _hint_for(self, shape: Shape) -> str:
+        """The likely fix for outputs of this shape, which do not fit."""
+        if len(shape) < self.ndim:
+            return "; for one example, pass a list of one"
+        if self.ndim != 2 or not self.task.sets_are_classes:
+            return ""
+        if len(shape) == 3 and shape[-1] == self.width:
+            return (
+                f". For sequences of tokens, pass their rows: logits.reshape(-1, {self.width}), or "
+                "logits[attention_mask == 1], and likewise any labels"
+            )
+        has_names = self.classes is not None or self.columns is not None
+        if len(shape) == 2 and self.task.labels_are_elements and not has_names:
+            return (
+                ". If each row is a sequence or a list of any length, pass every batch as "
+                "list(scores) and list(labels), from the first batch of the calibration on"
+            )
+        return ""
 
     def restore(self, sets: Array, given: Shape) -> Array:
         """Sets in the form of the outputs that the user gave, which had this shape."""

@@ -58,9 +58,8 @@ def values_seen(schema: Schema, outputs: Column, labels: Column) -> ValuesSeen |
     """Read as far as it takes to find both. It is None unless the labels are masks of numbers."""
     elements = math.prod(outputs.shape[1:])
     are_masks = schema.task.may_hold_masks and math.prod(labels.shape[1:]) == elements
-    are_class_names = schema.ndim == 1 and schema.classes is not None
     arrays = labels.data if isinstance(labels.data, list | tuple) else [labels.data]
-    if not are_masks or are_class_names or all(map(_holds_no_numbers, arrays)):
+    if not are_masks or schema.has_binary_classes or all(map(_holds_no_numbers, arrays)):
         return None
     falses = [value for value in (0, -1) if value != schema.ignore]
     trues = [value for value in (1, 255) if value != schema.ignore]

@@ -132,6 +132,16 @@ def _first_order(
     return None
 
 
+def in_order_for_task(schema: Schema, labels: Column) -> Column:
+    """Labels that have columns of their own, such as a cascade's two, in the task's order."""
+    if labels.headers is None:
+        return labels
+    order = None
+    if schema.width is None and schema.label_columns is not None:
+        order = _order_by_name(schema.label_columns, labels.headers, "the labels")
+    return reordered(labels, order or schema.task.order_label_columns(labels.headers))
+
+
 def align_labels(schema: Schema, given: Column, labels: Column) -> Column:
     """Labels with their columns in the calibrated order. `given` are the outputs as they came."""
     if labels.shape != given.shape or len(given.shape) != 2 or schema.width is None:

@@ -65,11 +65,11 @@ def open_new(
         schema = record_schema(tasks, options)
         return open_records(schema, outputs, labels, units, is_by_class=is_by_class)
     lists = next((task for task in tasks if isinstance(task, Lists)), None)
-    if units is not None and is_flat(outputs) and options.classes is None and lists is not None:
-        schema = Schema(lists, ndim=2, ignore=options.ignore)
+    classes = naming.classes_of(outputs, labels, options.classes)
+    if units is not None and is_flat(outputs) and lists is not None:
+        schema = Schema(lists, ndim=2, classes=classes, ignore=options.ignore)
         schema.task.check_schema(schema)
         return open_like(schema, outputs, labels, units)
-    classes = naming.classes_of(outputs, labels, options.classes)
     outputs, labels = _with_label_lists(outputs, labels, classes)
     schema = settle_schema(outputs, labels, tasks, options._replace(classes=classes))
     if schema.width is not None and (outputs.headers or labels.headers):
@@ -79,6 +79,9 @@ def open_new(
             schema = replace(schema, label_columns=_names_in(labels))
         if schema.columns is not None and not schema.task.makes_intervals:
             check_no_stray_column(outputs)
+    elif schema.ndim == 1 and len(labels.headers or ()) > 1:
+        names = _names_in(naming.in_order_for_task(schema, labels))
+        schema = replace(schema, label_columns=names)
     return _dataset(schema, outputs, labels, units)
 
 
@@ -132,8 +135,7 @@ def _with_label_lists(outputs: Column, labels: Column, classes: Any) -> tuple[Co
 
 
 def _dataset(schema: Schema, outputs: Column, labels: Column, units: Any) -> Dataset:
-    if labels.headers is not None:
-        labels = reordered(labels, schema.task.order_label_columns(labels.headers))
+    labels = naming.in_order_for_task(schema, labels)
     if schema.is_ragged and _is_list_of_rows(outputs) and len(labels.shape) == 2:
         outputs, labels = _ragged_pair(outputs, labels)
     else:

@@ -12,6 +12,7 @@ from riskbound.bounds import Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
 from riskbound.data.row_data import RowData
+from riskbound.data.target_mistakes import check_targets_in_order
 from riskbound.errors import InputError
 from riskbound.families import Interval, ScaledInterval
 from riskbound.losses import Exceeds, Miscoverage
@@ -88,6 +89,10 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         held_out, targets = self._held_out(job), job.y.shape[1:]
         predictions = predictions_of(held_out.fitted, held_out.X, targets)
         check_order(predictions)
+        if targets and self._is_given_fitted():
+            advice = "Give y its columns in the order that the estimator was fitted on"
+            names = list(map(str, job.label_names or ()))
+            check_targets_in_order(predictions.mean(axis=-1), held_out.y, names, advice)
         columns = _columns_for(job.family, len(estimators))
         note = f"The outputs are the estimator's predictions on {len(held_out.rows):,} rows."
         certificate = self._calibrated(job, held_out, predictions[..., columns], [note])

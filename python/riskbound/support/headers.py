@@ -17,6 +17,7 @@ _QUANTILE = re.compile(
     r"(?:.*\b(?:q|p|quantile|percentile)_?|(?=0\.))(\d+(?:\.\d+)?)", re.IGNORECASE
 )
 _SEPARATORS = " _.:/-=([])"
+_CAMEL_CASE_BREAK = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 def words_in(header: str) -> set[str]:
@@ -72,9 +73,12 @@ def _length_of_shared_words(texts: Sequence[str]) -> int:
 def _spellings(texts: Sequence[str]) -> list[Sequence[str]]:
     """The texts as they are, and ever more loosely, as long as they stay different."""
     bare = without_shared_words(texts)
+    spellings = [texts, bare]
+    spaced = [_CAMEL_CASE_BREAK.sub(" ", text) for text in texts]
+    if spaced != list(texts):
+        spellings += [spaced, without_shared_words(spaced)]
     folded = [
-        [" ".join(text.casefold().replace("_", " ").split()) for text in each]
-        for each in (texts, bare)
+        [" ".join(text.casefold().replace("_", " ").split()) for text in each] for each in spellings
     ]
     return [each for each in (texts, bare, *folded) if len(set(each)) == len(texts)]
 

@@ -123,7 +123,10 @@ class Cascade(_Qualities):
         return self._read(labels, schema)
 
     def describe(self, schema: Schema) -> str:
-        return "a cascade, with the cheap model's quality and then the costly one's"
+        if len(schema.label_columns or ()) != 2:
+            return "a cascade, with the cheap model's quality and then the costly one's"
+        cheap, costly = schema.label_columns or ()
+        return f"a cascade, with {cheap!r} as the cheap model and {costly!r} as the costly one"
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (), (2,)
@@ -160,6 +163,9 @@ class GradedLists(_Gains, Lists):
     name = "graded-list"
     form = "a list of 1-D scores with a list of gains of the same lengths"
     same_outputs_as = Lists.name
+
+    def class_count(self, schema: Schema) -> None:
+        return None
 
 
 class GradedMultilabel(_Gains, Multilabel):

@@ -85,11 +85,22 @@ class ImageRegression(IntervalTask):
             return Match(shapes.outputs, is_natural=False)
         return Match(shapes.outputs) if has_label_per_row(shapes) else None
 
+    def describe(self, schema: Schema) -> str:
+        if not has_row_of_values(schema):
+            return super().describe(schema)
+        columns = "a point" if schema.width == 1 else f"{schema.width:,} columns"
+        return f"regression of several values, with {columns} for each"
+
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (height, breadth, width or 1), (height, breadth)
 
     def test_labels(self, width: int | None, numbers: Sequence[float]) -> Sequence[Any]:
         return with_unknowns(numbers)
+
+
+def has_row_of_values(schema: Schema) -> bool:
+    """Whether an example is no image, but one row of values, such as several outputs."""
+    return isinstance(schema.task, ImageRegression) and schema.ndim == 3
 
 
 class MultiOutput(IntervalTask):

@@ -28,8 +28,13 @@ class Lists(MaskTask):
             return None
         return Match(shapes.outputs, is_natural=may_be_ragged(shapes))
 
+    def class_count(self, schema: Schema) -> int | None:
+        """The names are those of a false item's label and of a true one's."""
+        return 2
+
     def describe(self, schema: Schema) -> str:
-        return "lists of scored items"
+        true = f", of which those labelled {schema.classes[1]!r} are true" if schema.classes else ""
+        return f"lists of scored items{true}"
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         length = max(height + breadth - _SHORTEST_SIDES + 1, 1)

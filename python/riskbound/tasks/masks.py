@@ -10,7 +10,7 @@ from riskbound.contracts.task import MOST_AXES
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Shape
 from riskbound.tasks.classes import describe_classes, read_classes
-from riskbound.tasks.labels import as_indices, as_mask, misfit
+from riskbound.tasks.labels import IGNORED_CLASS, as_indices, as_mask, misfit
 from riskbound.tasks.shapes import are_alike, has_label_per_row, may_be_ragged, shared_shape
 
 
@@ -31,10 +31,16 @@ class MaskTask(Task):
         mask = schema.label_for_each_output(labels, shape)
         if mask is None:
             raise misfit(labels, shape)
-        return as_mask(mask, mask_values, schema.ignore)
+        if not schema.has_binary_classes:
+            return as_mask(mask, mask_values, schema.ignore)
+        indices = as_indices(mask, 2, schema.classes, schema.ignore)
+        is_ignored = indices == IGNORED_CLASS
+        return Labels(indices == 1, is_ignored if is_ignored.any() else None)
 
     def mask_in_place(self, labels: Array, shape: Shape, schema: Schema) -> Array | None:
         if labels.dtype not in (np.bool_, np.uint8) or schema.ignore is not None:
+            return None
+        if schema.has_binary_classes:
             return None
         return schema.label_for_each_output(labels, shape)
 
@@ -71,17 +77,8 @@ class Binary(MaskTask):
     def read_labels(
         self, labels: Array, shape: Shape, schema: Schema, mask_values: MaskValues
     ) -> Labels:
-        if schema.classes is None:
-            mask = super().read_labels(labels, shape, schema, mask_values)
-            return Labels(mask.values, ignored_examples=mask.ignored_elements)
-        names = schema.label_for_each_output(labels, shape)
-        if names is None:
-            raise misfit(labels, shape)
-        indices = as_indices(names, 2, schema.classes, schema.ignore)
-        return Labels(indices == 1, ignored_examples=None if schema.ignore is None else indices < 0)
-
-    def mask_in_place(self, labels: Array, shape: Shape, schema: Schema) -> Array | None:
-        return None if schema.classes else super().mask_in_place(labels, shape, schema)
+        mask = super().read_labels(labels, shape, schema, mask_values)
+        return Labels(mask.values, ignored_examples=mask.ignored_elements)
 
     def example_shapes(self, width: int | None, height: int, breadth: int) -> tuple[Shape, Shape]:
         return (), ()
