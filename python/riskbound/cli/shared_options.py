@@ -1,0 +1,116 @@
+"""The one list of the options that `calibrate`, `audit` and `compare` share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from typing import Annotated, Any
+
+import typer
+
+from riskbound.cli import options
+from riskbound.cli.calibration_options import CalibrationOptions
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.params import Params
+
+Command = Callable[..., None]
+
+
+def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command the shared options, which reach it together as its first argument.
+
+    Typer finds a command's options in its signature, so the two signatures are joined.
+    """
+    declared = inspect.signature(_gathered).parameters
+    shared = {name: option for name, option in declared.items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            calibration = _gathered(**{name: given.pop(name) for name in shared})
+            command(calibration, **given)
+
+        _, *own = inspect.signature(command).parameters.values()
+        joined = [*shared.values(), *own]
+        vars(run)["__signature__"] = inspect.Signature(joined)
+        run.__annotations__ = {option.name: option.annotation for option in joined}
+        return run
+
+    return decorate
+
+
+def _gathered(
+    data: options.Data = None,
+    *,
+    loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
+    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
+    delta: options.Delta = 0.1,
+    bound: options.Bound = "gaffke",
+    param: Params = None,
+    lambdas: options.Lambdas = None,
+    max_weight: options.MaxWeight = None,
+    average: options.Average = "examples",
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
+    ] = False,
+    seed: options.Seed = None,
+    scores: options.Scores = None,
+    labels: options.Labels = None,
+    file_format: options.FileFormat = None,
+    label_columns: options.LabelColumns = None,
+    score_columns: options.ScoreColumns = None,
+    id_column: options.IdColumn = None,
+    group_column: options.GroupColumn = None,
+    unit_column: options.UnitColumn = None,
+    weight_column: options.WeightColumn = None,
+    extra_columns: options.ExtraColumns = None,
+    skip_unlabelled: options.SkipUnlabelled = False,
+    mask_threshold: options.MaskThreshold = None,
+    mask_name: options.MaskName = None,
+    skip_unpaired: options.SkipUnpaired = False,
+    min_relevance: options.MinRelevance = None,
+    images: options.Images = None,
+    categories: options.Categories = None,
+    polygons: options.Polygons = False,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    background: options.Background = None,
+    class_axis: options.ClassAxis = None,
+) -> CalibrationOptions:
+    files = InputFiles(
+        data=data,
+        scores=scores,
+        labels=labels,
+        format=file_format,
+        label_columns=label_columns or (),
+        id_column=id_column,
+        group_column=group_column,
+        score_columns=score_columns,
+        unit_column=unit_column,
+        weight_column=weight_column,
+        extra_columns=extra_columns or (),
+        skip_unlabelled=skip_unlabelled,
+        mask_threshold=mask_threshold,
+        mask_name=mask_name,
+        skip_unpaired=skip_unpaired,
+        min_relevance=min_relevance,
+        images=images,
+        categories=categories,
+        polygons=polygons,
+    )
+    return CalibrationOptions(
+        files=files,
+        losses=loss,
+        max_risks=max_risk,
+        delta=delta,
+        bound=bound,
+        params=param,
+        lambdas=lambdas,
+        max_weight=max_weight,
+        average=average,
+        per_class=per_class,
+        seed=seed,
+        classes=classes,
+        ignore=ignore,
+        background=background,
+        class_axis=class_axis,
+    )
