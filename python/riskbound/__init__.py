@@ -14,6 +14,7 @@ _NAMES = {
     "api.audit": ("Audit", "audit"),
     "api.calibrate": ("calibrate",),
     "api.calibrator": ("Calibrator",),
+    "api.compare": ("Comparison", "FamilyResult", "compare"),
     "api.curve": ("Curve",),
     "api.learn_then_test": ("Selection", "learn_then_test"),
     "api.tables": ("calibrate_table", "p_value", "required_samples", "upper_bound"),
@@ -42,6 +43,9 @@ if TYPE_CHECKING:
     from riskbound.api.audit import audit as audit
     from riskbound.api.calibrate import calibrate as calibrate
     from riskbound.api.calibrator import Calibrator as Calibrator
+    from riskbound.api.compare import Comparison as Comparison
+    from riskbound.api.compare import FamilyResult as FamilyResult
+    from riskbound.api.compare import compare as compare
     from riskbound.api.curve import Curve as Curve
     from riskbound.api.learn_then_test import Selection as Selection
     from riskbound.api.learn_then_test import learn_then_test as learn_then_test

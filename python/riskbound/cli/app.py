@@ -8,6 +8,7 @@ from riskbound import __version__
 from riskbound.cli import console
 from riskbound.cli.audit import audit
 from riskbound.cli.calibrate import calibrate, show
+from riskbound.cli.compare import compare
 from riskbound.cli.demo import demo
 from riskbound.cli.evaluate import evaluate
 from riskbound.cli.failures import reported
@@ -15,7 +16,7 @@ from riskbound.cli.plugins import check, plugins
 from riskbound.cli.predict import predict
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (calibrate, predict, evaluate, show, audit, plugins, check, demo):
+for command in (calibrate, predict, evaluate, show, compare, audit, plugins, check, demo):
     app.command()(reported(command))
 
 

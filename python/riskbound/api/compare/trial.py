@@ -1,0 +1,79 @@
+"""Calibrating one family on some of the examples, and measuring it on others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.api.arguments import Examples, Setup
+from riskbound.api.calibrate import certificate_of
+from riskbound.api.compare.result import FamilyResult
+from riskbound.api.compare.splits import Splits
+from riskbound.certificate import Certificate
+from riskbound.certificate.evaluation import Evaluation, evaluate
+from riskbound.contracts import Family, Loss
+from riskbound.data.batch import GROUP
+from riskbound.engine.problem import Problem
+from riskbound.errors import NotCertifiable
+from riskbound.support.arrays import Indices
+
+
+class Trial(NamedTuple):
+    """One family, with all the examples as it reads them."""
+
+    setup: Setup
+    examples: Examples
+    problem_with: Callable[..., Problem]
+    """It takes the `seed`."""
+
+    def calibrate(self, positions: Indices, seed: int) -> Certificate:
+        """The certificate from these examples alone."""
+        return certificate_of(self.setup, self.problem_with(seed=seed), self._subset(positions))
+
+    def measure(self, family: Family, splits: Splits) -> FamilyResult:
+        """Its sizes and risks on each split. An error about the data or the family is raised."""
+        result = unmeasured(family, self.setup.losses, splits, None)
+        reason, objective = None, self.setup.objective
+        for index, repeat in enumerate(splits.each_repeat(self.examples.given.examples)):
+            try:
+                certificate = self.calibrate(repeat.calibration, repeat.seed)
+            except NotCertifiable as error:
+                reason = reason or str(error)
+                continue
+            measured = self._evaluate(certificate, self.setup.losses, repeat.test)
+            result.sizes[index], result.risks[index] = measured.mean_size, measured.risk
+            if objective is not None:
+                result.objectives[index] = self._evaluate(
+                    certificate, [objective], repeat.test
+                ).risk
+        return replace(result, status="not certifiable" if reason else "certified", reason=reason)
+
+    def _subset(self, positions: Indices) -> Examples:
+        return self.examples._replace(given=self.examples.given.subset_of_examples(positions))
+
+    def _evaluate(
+        self, certificate: Certificate, losses: Sequence[Loss], positions: Indices
+    ) -> Evaluation:
+        rule, grouping = certificate.rule, self.examples.grouping
+        dataset = self._subset(positions).to_calibrate
+        if grouping is not None and grouping.kind == "group":
+            # A certificate sorts its groups, so they have other codes than in the data.
+            codes = rule.groups.positions(grouping.names)
+            dataset = dataset.with_extra(GROUP, codes[dataset.extras[GROUP]])
+        return evaluate(rule, losses, dataset, self.setup.weighting)
+
+
+def unmeasured(
+    family: Family, losses: Sequence[Loss], splits: Splits, reason: str | None
+) -> FamilyResult:
+    """The result of a family that refuses the data."""
+    risk_shape = (splits.repeats,) if len(losses) == 1 else (splits.repeats, len(losses))
+    return FamilyResult(
+        family,
+        "refused",
+        reason,
+        sizes=np.full(splits.repeats, np.nan),
+        risks=np.full(risk_shape, np.nan),
+        objectives=np.full(splits.repeats, np.nan),
+    )
