@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound.api.arguments import Examples, Setup
-from riskbound.api.calibrate import certificate_of
 from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
+from riskbound.api.pipeline import certified
 from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation, evaluate
 from riskbound.contracts import Family, Loss
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
     def calibrate(self, positions: Indices, seed: int) -> Certificate:
         """The certificate from these examples alone."""
-        return certificate_of(self.setup, self.problem_with(seed=seed), self._subset(positions))
+        return certified(self.setup, self.problem_with(seed=seed), self._subset(positions))
 
     def measure(self, family: Family, splits: Splits) -> FamilyResult:
         """Its sizes and risks on each split. An error about the data or the family is raised."""
