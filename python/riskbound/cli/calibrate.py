@@ -4,21 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
-from riskbound.cli.loaded_examples import LoadedExamples
+from riskbound.cli.curves import curve_of
 from riskbound.cli.outputs import check_files
 from riskbound.cli.shared_options import with_calibration_options
-from riskbound.engine.plan import plan
 from riskbound.errors import InputError
 from riskbound.io import FileData
-
-_CURVE_POINTS = 41
-"""Enough for a smooth line, and odd so that λ̂ is one of them."""
 
 
 @with_calibration_options()
@@ -45,7 +40,7 @@ def calibrate(
         if plot:
             from riskbound import plots
 
-            plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
+            plots.save(curve_of(certificate, examples, arguments).plot(certificate), plot)
     certificate = with_headers(certificate, data)
     if out:
         certificate.save(out)
@@ -89,18 +84,3 @@ def summary(certificate: rb.Certificate) -> dict[str, Any]:
     )
     attributes = {name: getattr(certificate, name, None) for name in names}
     return attributes | certificate.to_dict()
-
-
-def _curve(
-    certificate: rb.Certificate, examples: LoadedExamples, arguments: dict[str, Any]
-) -> rb.Curve:
-    for_later = {"max_risk", "delta", "bound", "seed", *examples.row_arguments}
-    arguments = {name: value for name, value in arguments.items() if name not in for_later}
-    has_steps = plan(certificate.losses, certificate.family, certificate.rule.schema.task).has_steps
-    if arguments["lambdas"] is None and not has_steps:
-        # Each point then costs a pass over the data, so only a few near λ̂ are drawn.
-        lam = certificate.lam if np.isfinite(certificate.lam) else 0.0
-        arguments["lambdas"] = lam + (abs(lam) or 1) * np.linspace(-0.5, 0.5, _CURVE_POINTS)
-    calibrator = rb.Calibrator(family=certificate.family, **arguments)
-    calibrator.update(examples.data.scores, examples.data.labels, **examples.row_arguments)
-    return calibrator.curve(delta=certificate.delta, bound=certificate.bound, seed=certificate.seed)

@@ -11,8 +11,9 @@ from riskbound.api.compare.contest import try_each
 from riskbound.api.compare.lineup import given_families, registered_families
 from riskbound.api.compare.ranking import criterion_of, ranked
 from riskbound.api.compare.result import Comparison
-from riskbound.api.compare.splits import Splits, as_rows
+from riskbound.api.compare.splits import Splits
 from riskbound.api.compare.trial import Trial
+from riskbound.api.given_rows import as_rows
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import one_or_all

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskbound import parameters
-from riskbound.data.dataset import Dataset
 from riskbound.engine.randomness import SEED_BITS, seed_for
 from riskbound.errors import InputError
-from riskbound.support.arrays import Indices, Mask
+from riskbound.support.arrays import Indices
 
 _ASIDE_STREAM = 101
 _REPEATS_STREAM = 102
@@ -79,11 +78,3 @@ def _part(count: int, share: float) -> int:
             "to measure on, and yet others if the best is to be certified"
         )
     return min(max(round(count * share), 1), count - 1)
-
-
-def as_rows(dataset: Dataset, positions: Indices) -> Mask:
-    """Which of the rows, as the user gave them, belong to these examples."""
-    is_among = np.zeros(dataset.examples, np.bool_)
-    is_among[positions] = True
-    units = dataset.units if dataset.flat_lists is None else dataset.flat_lists.units
-    return is_among if units is None else is_among[units.codes]
