@@ -10,7 +10,7 @@ from scipy import stats
 
 import riskbound as rb
 from helpers.boxes import cluttered
-from riskbound.families import BoxMargin, Raps
+from riskbound.families import BoxMargin, Learned, Raps
 
 COVERAGE = {"loss": "miscoverage", "max_risk": 0.1, "seed": 0, "repeats": 3}
 RECALL = {"loss": "fnr", "max_risk": 0.2, "seed": 0, "repeats": 2}
@@ -141,7 +141,9 @@ def test_units_stay_whole_under_a_bound_that_depends_on_order():
     units = np.random.default_rng(1).integers(300, size=600)
     arguments = RECALL | {"families": TWO, "bound": "wsr"}
     result = rb.compare(scores, labels, units=units, certify=True, **arguments)
-    aside = result.set_aside
+    # On a selection, such a bound takes the units in the order of their ids before it shuffles.
+    aside = np.flatnonzero(result.set_aside)
+    aside = aside[np.argsort(units[aside], kind="stable")]
     del arguments["families"], arguments["repeats"]
     expected = rb.calibrate(
         scores[aside], labels[aside], units=units[aside], family=result.best, **arguments
@@ -253,7 +255,7 @@ def test_the_rows_set_aside_never_change_the_choice(has_units):
     other = scores + np.random.default_rng(2).normal(0, 0.02, scores.shape)
 
     def compared():
-        families, extras = [*TWO, "aps", ByExtra()], {"other": other}
+        families, extras = [*TWO, "aps", "learned", ByExtra()], {"other": other}
         return rb.compare(
             scores, labels, families=families, extras=extras, units=units, certify=True, **COVERAGE
         )
@@ -296,6 +298,39 @@ def test_only_a_certified_winner_is_without_the_warning():
     assert result.certificate.examples == result.n_set_aside == 150
     assert "not covered" not in str(result)
     assert pickle.loads(pickle.dumps(result)).certificate == result.certificate
+
+
+def test_a_winner_that_needs_fitting_is_fitted_and_calibrated_on_the_rows_set_aside():
+    scores, labels = tags(1500)
+    other = labels + np.random.default_rng(1).normal(0, 0.4, scores.shape)
+    arguments = RECALL | {"families": ["threshold", Learned(extras=["other"])]}
+    result = rb.compare(scores, labels, extras={"other": other}, certify=True, **arguments)
+    assert result.best == "learned"
+    assert not result.best_family.is_fitted
+    aside = result.set_aside
+    del arguments["families"], arguments["repeats"]
+    extras, family = {"other": other[aside]}, result.best_family
+    expected = rb.calibrate(scores[aside], labels[aside], extras=extras, family=family, **arguments)
+    assert result.certificate == expected
+
+
+def test_each_split_fits_on_its_own_calibration_rows():
+    fitted_on = []
+
+    class Spy(rb.Family):
+        task = "multilabel"
+
+        def fit(self, outputs, labels, *, loss):
+            fitted_on.append(outputs[:, 0].copy())
+            return rb.families.Threshold()
+
+        def scores(self, outputs):
+            return outputs
+
+    scores, labels = tags()
+    result = rb.compare(scores, labels, families=[Spy], **RECALL)
+    for is_test, values in zip(result.test_rows, fitted_on, strict=True):
+        assert np.isin(values, scores[~is_test, 0]).all()
 
 
 # The families
