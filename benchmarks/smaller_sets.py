@@ -5,30 +5,12 @@ from functools import partial
 import numpy as np
 from harness import duration, read, real, row, seconds, table, times
 from inputs import scored_classes, scored_masks
-from scipy import ndimage, special
 
 import riskbound as rb
 from riskbound.families import Learned
+from riskbound.simulate import saturated
 
 DRAWS = 20
-MISSED_OBJECTS = 0.02
-ZERO_SHARE = 0.1
-
-
-def saturated(scores, masks):
-    """The 8-bit maps of an overconfident model, in which a tenth of the true pixels score 0.
-
-    It misses one object in fifty whole. Its logits are then stretched until the share is reached.
-    """
-    rng = np.random.default_rng(0)
-    logits = special.logit(scores.astype(np.float32).clip(1e-4, 1 - 1e-4))
-    for image, mask in zip(logits, masks, strict=True):
-        objects, count = ndimage.label(mask)
-        missed = np.isin(objects, 1 + np.flatnonzero(rng.random(count) < MISSED_OBJECTS))
-        image[ndimage.binary_dilation(missed, iterations=3)] = -np.inf
-    faintest = np.quantile(logits[masks], ZERO_SHARE, method="lower")
-    stretched = 8 * (logits - faintest) + special.logit(0.5 / 255)
-    return np.rint(255 * special.expit(stretched)).astype(np.uint8), masks
 
 
 def as_lists(data, unit, *names):
@@ -39,7 +21,7 @@ def as_lists(data, unit, *names):
 def cases():
     """Each has a name, the data, the calibration examples, and the arguments that differ."""
     tumors = rb.simulate.tumors(800, size=96)
-    yield "simulated tumors, saturated", saturated(*tumors), 400, {"max_risk": 0.05}
+    yield "simulated tumors, saturated", (saturated(*tumors), tumors[1]), 400, {"max_risk": 0.05}
     yield "simulated tumors", tumors, 400, {}
     yield "simulated tumors, `component-fnr`", tumors, 400, {"loss": "component-fnr"}
     if real("retrieval") is None:
@@ -53,7 +35,7 @@ def cases():
         return data["scores"], data["labels"]
 
     scores, masks = pair("nuclei")
-    yield "nuclei, saturated", saturated(scores, masks > 0), 300, {"max_risk": 0.05}
+    yield "nuclei, saturated", (saturated(scores, masks), masks), 300, {"max_risk": 0.05}
     yield "nuclei", (scores, masks), 300, {}
     yield "nuclei, `component-fnr`", (scores, masks), 300, {"loss": "component-fnr"}
     for name in "coco", "goemotions", "imdb", "onto":

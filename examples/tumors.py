@@ -53,3 +53,16 @@ print(cert)
 print(f"Held out:   risk {result.risk:.4f}, mean size {result.mean_size:.2f} pixels.")
 if options.plot:
     draw(scores[held_out], masks[held_out], cert, options.plot)
+
+# Many networks are overconfident, and their maps are saved in 8 bits. So many true pixels then
+# score 0 that a threshold must mark everything. A family that learns goes by their neighbours.
+maps = simulate.saturated(scores, masks)
+print("\nFrom saturated 8-bit maps, missing at most 5% of the pixels:")
+sizes = {}
+for family in "threshold", "learned":
+    of_maps = rb.calibrate(
+        maps[calibration], masks[calibration], loss="fnr", max_risk=0.05, family=family, seed=0
+    )
+    measured = of_maps.evaluate(maps[held_out], masks[held_out])
+    sizes[family] = measured.mean_size
+    print(f"{family:>10}: risk {measured.risk:.4f}, with {measured.mean_size:,.0f} pixels marked.")

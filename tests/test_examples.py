@@ -83,6 +83,12 @@ def test_intervals_print_the_binomial_order_statistic(run, tmp_path):
     assert number("mean size", text) == pytest.approx(2 * lam, abs=0.01)
 
 
+@pytest.mark.parametrize("name", ["tumors", "retrieval"])
+def test_the_family_that_learns_halves_the_sets(run, name):
+    sizes = run(name)[1]["sizes"]
+    assert min(sizes.values()) < sizes["threshold"] / 2
+
+
 def test_tumors_draws_a_picture(run, tmp_path):
     masks = np.random.default_rng(3).random((120, 12, 12)) < 0.3
     scores = np.random.default_rng(4).normal(0.3 + 0.4 * masks, 0.2)

@@ -62,7 +62,7 @@ class Link(NamedTuple):
             and abs(centre) < 2 * spread
         ):
             return cls(0.0, 1.0, None)
-        gain = _USUAL_SPREAD / spread if spread > np.finfo(np.float32).tiny else 1.0
+        gain = _USUAL_SPREAD / spread if spread > float(np.finfo(np.float32).tiny) else 1.0
         return cls(centre, gain, None)
 
 

@@ -38,7 +38,7 @@ class Part(NamedTuple):
     true_elements: Indices
     """Otherwise, the flat positions of the outputs that cost something to miss."""
     costs: Floats
-    """What each of those costs. A loss that is no sum of such costs is stood in for by `fnr`."""
+    """What each of those costs. A loss with neither weights nor steps is stood in for by `fnr`."""
 
 
 class Examples(NamedTuple):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound import parameters
+from riskbound.errors import require
 from riskbound.support.arrays import Array, Mask
 
 _TUMORS_AN_IMAGE = (0.1, 0.5, 0.28, 0.12)
@@ -27,6 +28,11 @@ _EDGE_SHARPNESS = 5
 """A tumor's signal fades over about the outer half of its radius."""
 _MOST_BLUR_EXPONENT = 30
 """Smaller weights would be subnormal floats, which are slow to multiply."""
+
+_OBJECTS_MISSED = 0.02
+_TRUE_PIXELS_AT_ZERO = 0.1
+_OVERCONFIDENCE = 8
+"""A saturated model's logits are this many times as steep."""
 
 _PICTURE = (640, 480)
 """The width and the height of a detector's images, in pixels."""
@@ -149,3 +155,20 @@ def _uniform(rng: np.random.Generator, ends: tuple[float, float], count: int) ->
 
 def _sigmoid(values: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(values / 2))
+
+
+def saturated(scores: Array, masks: Array, *, seed: int | None = 0) -> Array:
+    """These probabilities as the 8-bit maps of an overconfident model. It needs the extra "images".
+
+    The model misses one object in fifty whole, and a tenth of the true pixels score exactly 0.
+    """
+    ndimage, special = (require(f"scipy.{name}", extra="images") for name in ("ndimage", "special"))
+    rng, masks = np.random.default_rng(seed), np.asarray(masks) > 0
+    logits = special.logit(np.asarray(scores, np.float32).clip(1e-4, 1 - 1e-4))
+    for image, mask in zip(logits, masks, strict=True):
+        objects, count = ndimage.label(mask)
+        missed = np.isin(objects, 1 + np.flatnonzero(rng.random(count) < _OBJECTS_MISSED))
+        image[ndimage.binary_dilation(missed, iterations=3)] = -np.inf
+    faintest = np.quantile(logits[masks], _TRUE_PIXELS_AT_ZERO, method="lower")
+    steeper = _OVERCONFIDENCE * (logits - faintest) + special.logit(0.5 / 255)
+    return np.asarray(np.rint(255 * special.expit(steeper)), np.uint8)

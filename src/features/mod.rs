@@ -14,7 +14,7 @@ mod tests;
 
 use std::ops::Range;
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 
 use crate::numbers::{Number, Values};
 use crate::scan::Rows;
@@ -113,7 +113,8 @@ impl Base {
 
 /// Calls `visit` with each feature's number, some elements, and its plane for those.
 #[inline(always)]
-fn visit_planes(
+fn visit_planes<S: Simd>(
+    simd: S,
     columns: &[Column],
     layout: Layout,
     is_wanted: impl Fn(&Range<usize>) -> bool,
@@ -154,7 +155,7 @@ fn visit_planes(
             match layout {
                 Layout::Rows(rows) => {
                     let lengths = chunk.clone().map(|row| rows.elements_of(row).len());
-                    of_rows.emit_planes(&base, lengths, emit);
+                    of_rows.emit_planes(simd, &base, lengths, emit);
                 }
                 Layout::Images(sides) => {
                     of_images.emit_planes(&base, sides, emit);
@@ -172,7 +173,8 @@ pub fn weighted_sums(
     weights: &[f32],
     sums: &mut [f32],
 ) {
-    dispatch!(instructions, _ => visit_planes(
+    dispatch!(instructions, simd => visit_planes(
+        simd,
         columns,
         layout,
         |_| true,
@@ -207,7 +209,8 @@ pub fn features_at(
         before(elements.start)..before(elements.end)
     };
     let mut picked = 0..0;
-    dispatch!(instructions, _ => visit_planes(
+    dispatch!(instructions, simd => visit_planes(
+        simd,
         columns,
         layout,
         |elements| !among(elements).is_empty(),

@@ -1,5 +1,8 @@
 //! The features of an element among the others of its row: a query's items, or a token's classes.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
 use super::Base;
 use super::math::{LANES, Lanes, across, exp, higher, ln};
 
@@ -35,8 +38,9 @@ struct Summary {
 impl Scratch {
     /// Emits the planes that follow the two of the base.
     #[inline(always)]
-    pub(super) fn emit_planes(
+    pub(super) fn emit_planes<S: Simd>(
         &mut self,
+        simd: S,
         base: &Base,
         lengths: impl Iterator<Item = usize>,
         mut emit: impl FnMut(&[f32]),
@@ -57,7 +61,7 @@ impl Scratch {
 
         let mut start = 0;
         for length in lengths {
-            self.fill_row(start, length);
+            self.fill_row(simd, start, length);
             start += length;
         }
         for rank in &mut self.ranks[..count] {
@@ -69,7 +73,7 @@ impl Scratch {
     }
 
     #[inline(always)]
-    fn fill_row(&mut self, start: usize, length: usize) {
+    fn fill_row<S: Simd>(&mut self, simd: S, start: usize, length: usize) {
         let padded = start..start + length.next_multiple_of(LANES);
         let (vectors, _) = self.keys[padded.clone()].as_chunks::<LANES>();
         let summary = Summary::of(vectors, length);
@@ -82,19 +86,36 @@ impl Scratch {
             rivals = &self.best_keys[..RANKS];
         }
         for (first, keys) in padded.step_by(LANES).zip(vectors) {
-            let (mut ranks, lanes) = ([1.0; LANES], first..first + LANES);
-            for &rival in rivals {
-                for (rank, &key) in ranks.iter_mut().zip(keys) {
-                    *rank += f32::from(rival > key);
-                }
-            }
+            let lanes = first..first + LANES;
             let z_scores = keys.map(|key| (key - summary.mean) / summary.spread);
-            self.ranks[lanes.clone()].copy_from_slice(&ranks);
+            self.ranks[lanes.clone()].copy_from_slice(&ranks_among(simd, rivals, keys));
             self.z_scores[lanes.clone()].copy_from_slice(&z_scores);
             self.bests[lanes.clone()].fill(summary.best);
             self.totals[lanes].fill(summary.log_total);
         }
     }
+}
+
+/// For each key, one more than the number of rivals above it.
+#[inline(always)]
+fn ranks_among<S: Simd>(simd: S, rivals: &[f32], keys: &Lanes) -> Lanes {
+    let keys = f32x16::from_slice(simd, keys);
+    let counted = {
+        #[inline(always)]
+        |tally: f32x16<S>, rival: f32| keys.simd_lt(rival).select(tally + 1.0, tally)
+    };
+    // Four tallies are kept, so that no addition waits for the one before it.
+    let mut tallies = [f32x16::splat(simd, 0.0); 4];
+    let (fours, rest) = rivals.as_chunks::<4>();
+    for four in fours {
+        for (tally, &rival) in tallies.iter_mut().zip(four) {
+            *tally = counted(*tally, rival);
+        }
+    }
+    for &rival in rest {
+        tallies[0] = counted(tallies[0], rival);
+    }
+    (tallies[0] + tallies[1] + tallies[2] + tallies[3] + 1.0).to_array()
 }
 
 impl Summary {

@@ -362,3 +362,50 @@ class AnswersOften(rb.Family):
 
     def scores(self, outputs):
         return outputs
+
+
+@dataclass
+class Centred(Above):
+    centre: float = 0.0
+
+    def predict(self, outputs, lam):
+        return outputs - self.centre >= -lam
+
+
+@breaks("fit")
+class FitsItself(Centred):
+    def fit(self, outputs, labels, *, loss):
+        self.centre = float(outputs.mean())
+        return self
+
+
+@breaks("fit")
+class FitsWithoutASeed(Centred):
+    def fit(self, outputs, labels, *, loss):
+        return type(self)(np.random.default_rng().random())
+
+
+@breaks("fit")
+class FitsToNothing(Centred):
+    def fit(self, outputs, labels, *, loss):
+        return float(outputs.mean())
+
+
+@breaks("nested")
+class ShrinksOnceFitted(Centred):
+    def fit(self, outputs, labels, *, loss):
+        return type(self)(float(outputs.mean()))
+
+    def predict(self, outputs, lam):
+        return outputs >= (lam if self.centre else -lam)
+
+
+@breaks("scores-of-lists")
+class RunsItsListsTogether(rb.Family):
+    task = "list"
+
+    def scores(self, outputs):
+        return outputs - outputs.max(axis=1, keepdims=True)
+
+    def scores_of_lists(self, items, offsets):
+        return items - items.max()

@@ -38,6 +38,14 @@ def lists(count=120, seed=0, longest=7, digits=2):
     return [(rng.random(len(mask)) + 0.4 * mask).round(digits) for mask in masks], masks
 
 
+def uneven(shape, seed=0):
+    """Scores and masks, where each example's scores are shifted by an amount of its own."""
+    rng = np.random.default_rng(seed)
+    mask = rng.random(shape) < 0.2
+    shifts = rng.normal(0, 3, (shape[0],) + (1,) * (len(shape) - 1))
+    return (rng.normal(3 * mask, 1) + shifts).astype(np.float32), mask
+
+
 def lam_or_none(*arrays, **arguments):
     try:
         return rb.calibrate(*arrays, **arguments).lam

@@ -58,6 +58,10 @@ class Family(Plugin):
         """
         return self
 
+    def without_fit(self, task: str) -> "Family | None":
+        """The fitted family, if this task leaves nothing to learn. No example is then set aside."""
+        return None
+
     def levels(self, outputs: Array, *_: Any, **extras: Any) -> Array:
         """The λ at which each element enters the set; ∞ for one that never does."""
         return np.negative(

@@ -184,7 +184,7 @@ class RaggedColumn(Column):
             return self._joined(rows)
         if isinstance(rows, range):
             return items[self.offsets[rows.start] : self.offsets[rows.stop]]
-        return items.take(ragged.take(self.offsets, rows).positions)
+        return ragged.values_of(items, self.offsets, rows)
 
     def offsets_within(self, rows: Rows) -> Indices:
         """The offsets that go with `take(rows)`."""

@@ -36,11 +36,13 @@ def check_other_examples(family: Family, dataset: Dataset) -> None:
     marks = family.fit_marks
     if len(marks) < _FEWEST_FOUND:
         return
-    checksums = _checksums(dataset)
-    found = np.count_nonzero(np.isin(np.array(marks, np.uint32), checksums))
+    checksums, wanted = np.sort(_checksums(dataset)), np.array(marks, np.uint32)
+    found = np.count_nonzero(
+        checksums.searchsorted(wanted, "right") - checksums.searchsorted(wanted)
+    )
     if found < max(_FEWEST_FOUND, _SHARE_FOUND * len(marks)):
         return
-    repeated_share = 1 - len(np.unique(checksums)) / len(checksums)
+    repeated_share = np.mean(checksums[1:] == checksums[:-1])
     if found >= (_SHARE_FOUND + _ALLOWANCE_FOR_REPEATS * repeated_share) * len(marks):
         raise InputError(
             f"{family} was fitted on some of these very examples, so no guarantee would hold. "

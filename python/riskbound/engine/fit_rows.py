@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Family, Plugin, RecordTask
+from riskbound.contracts import Family, Loss, Plugin, RecordTask
 from riskbound.contracts.plugin import accepted
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
@@ -51,6 +51,9 @@ def most_examples(dataset: Dataset) -> int:
 
 def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit:
     """Which examples fit depends only on their number and on the seed."""
+    ready = private_copy(problem.family).without_fit(dataset.schema.task.name)
+    if ready is not None:
+        return Fit(_checked(problem.family, ready), dataset, set_aside=0)
     count = min(dataset.examples // _ONE_IN, most_examples(dataset))
     if not count:
         raise NotCertifiable(
@@ -63,22 +66,39 @@ def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit
     is_left[positions] = False
     fitting = dataset.subset_of_examples(positions)
 
-    family, loss = private_copy(problem.family), problem.measured[0]
-    rows = _Rows.of(fitting, [family, loss], is_by_class=is_by_class)
+    fitted = fit_on_batches(
+        private_copy(problem.family),
+        problem.measured[0],
+        fitting.collect(lambda batch: batch),
+        max_risk=problem.targets[0].max_risk,
+        seed=problem.seed,
+        is_by_class=is_by_class,
+    )
+    if not fitted.fit_marks:
+        set_state(fitted, {"fit_marks": fit_marks.marks_of(fitting)})
+    return Fit(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), count)
+
+
+def fit_on_batches(
+    family: Family,
+    loss: Loss,
+    batches: Sequence[Batch],
+    *,
+    max_risk: float,
+    seed: int | None,
+    is_by_class: bool = False,
+) -> Family:
+    """Call the family's `fit` as the contract says, and check what it returns."""
+    rows = _Rows.of(batches, [family, loss], is_by_class=is_by_class)
     optional: dict[str, Any] = {
         "units": rows.units,
         "extras": rows.extras or None,
         "task": rows.task,
-        "max_risk": problem.targets[0].max_risk,
-        "seed": problem.seed,
+        "max_risk": max_risk,
+        "seed": seed,
     }
-    fitted = family.fit(
-        rows.outputs, rows.labels, loss=loss, **accepted(family.fit, list(optional), optional)
-    )
-    fitted = _checked(family, fitted)
-    if not fitted.fit_marks:
-        set_state(fitted, {"fit_marks": fit_marks.marks_of(fitting)})
-    return Fit(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), count)
+    taken = accepted(family.fit, list(optional), optional)
+    return _checked(family, family.fit(rows.outputs, rows.labels, loss=loss, **taken))
 
 
 def _checked(family: Family, fitted: object) -> Family:
@@ -100,8 +120,10 @@ class _Rows(NamedTuple):
     extras: dict[str, Any]
 
     @classmethod
-    def of(cls, dataset: Dataset, plugins: Sequence[Plugin], *, is_by_class: bool) -> "_Rows":
-        parts: list[_Rows] = dataset.collect(partial(cls._of_batch, plugins, is_by_class))
+    def of(
+        cls, batches: Sequence[Batch], plugins: Sequence[Plugin], *, is_by_class: bool
+    ) -> "_Rows":
+        parts = [cls._of_batch(plugins, is_by_class, batch) for batch in batches]
         first = parts[0]
         return cls(
             first.task,

@@ -36,6 +36,19 @@ def take(offsets: Indices, rows: Indices) -> Taken:
     return Taken(np.arange(new_offsets[-1]) + shifts, new_offsets)
 
 
+def values_of(values: Array, offsets: Indices, rows: Indices) -> Array:
+    """The values of these rows, in this order."""
+    span = int(rows[-1] - rows[0]) + 1 if len(rows) else 0
+    if not 0 < span <= 2 * len(rows) or (np.diff(rows) <= 0).any():
+        return values.take(take(offsets, rows).positions)
+    # Most rows of a span are wanted, and a mask copies whole runs of them at once.
+    is_wanted = np.zeros(span, np.bool_)
+    is_wanted[rows - rows[0]] = True
+    ends = offsets[rows[0] : rows[-1] + 2]
+    wanted: Array = values[ends[0] : ends[-1]][is_wanted.repeat(np.diff(ends))]
+    return wanted
+
+
 def rows_by_code(codes: Array) -> Iterator[Indices]:
     """For each code that occurs, from the lowest, the rows that have it, in their order."""
     if not len(codes):

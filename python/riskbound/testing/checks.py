@@ -1,7 +1,7 @@
 """The ways to run the laws: all at once, or as one pytest test each."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,7 +12,8 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, check_declarations
 from riskbound.testing.drawn_search import DrawnSearch
-from riskbound.testing.laws import LAWS, RUNS, Law
+from riskbound.testing.fits import Fitting, fit_on_made_up, fit_on_own
+from riskbound.testing.laws import FIT, LAWS, RUNS, Law
 from riskbound.testing.search import Failure, Search, UserDataSearch
 from riskbound.testing.subjects import candidate_tasks, instances_of, tasks_of
 from riskbound.testing.user_data import Sample, UserData, as_user_data, sample_of
@@ -45,11 +46,46 @@ class Checker:
     ) -> None:
         total = parameters.whole(max_examples, "max_examples", at_least=_FEWEST_BATCHES)
         self.instances = instances
-        self.searches: Sequence[Search]
+        self.searches: list[Search] = []
+        self._fittings: list[Fitting] = []
         if data is None:
-            self.searches = _drawn_searches(instances, task, total, seed)
+            self._add_drawn_searches(task, total, seed)
         else:
-            self.searches = _user_data_searches(instances, task, data, total, seed)
+            self._add_user_data_searches(task, data, total, seed)
+
+    def _add_drawn_searches(self, task: str | None, batches: int, seed: int) -> None:
+        pairs = [(plugin, each) for plugin in self.instances for each in tasks_of(plugin, task)]
+        count = max(batches // min(max(len(pairs), 1), _MOST_SHARES), _FEWEST_BATCHES)
+        for plugin, each in pairs:
+            ready = self._ready(plugin, partial(fit_on_made_up, task=each, seed=seed))
+            if ready is not None:
+                self.searches.append(DrawnSearch(ready, each, count, seed))
+
+    def _add_user_data_searches(
+        self, task: str | None, data: UserData, batches: int, seed: int
+    ) -> None:
+        """One for each instance that takes the data. It is an error if none does."""
+        misfits = []
+        for plugin in self.instances:
+            check_declarations(plugin)
+            try:
+                sample = sample_of(data, plugin, candidate_tasks(plugin, task), batches, seed)
+                _check_takes(plugin, sample)
+            except InputError as misfit:
+                misfits.append(misfit)
+                continue
+            ready = self._ready(plugin, partial(fit_on_own, batches=sample.batches, seed=seed))
+            if ready is not None:
+                self.searches.append(UserDataSearch(ready, sample))
+        if len(misfits) == len(self.instances):
+            raise misfits[0]
+
+    def _ready(self, plugin: Plugin, fit: Callable[[Family], Fitting]) -> Plugin | None:
+        """The plugin, fitted if it needs that; or None, if its fit breaks the law."""
+        if not isinstance(plugin, Family) or plugin.is_fitted:
+            return plugin
+        self._fittings.append(fit(plugin))
+        return self._fittings[-1].fitted
 
     @property
     def samples(self) -> list[str]:
@@ -65,13 +101,16 @@ class Checker:
     @property
     def laws(self) -> list[Law]:
         """Those that say something about these instances."""
-        return [law for law in LAWS if self._searches(law) or law.on_data is None]
+        laws = [law for law in LAWS if self._searches(law) or law.on_data is None]
+        return [law for law in laws if law is not FIT or self._fittings]
 
     def is_skipped(self, law: Law) -> bool:
         """Whether the law cannot be told, as the plugin does not run."""
         return law.on_data is not None and law is not RUNS and self._failure_to_run is not None
 
     def failure(self, law: Law) -> Failure | None:
+        if law is FIT:
+            return next((each.failure for each in self._fittings if each.failure), None)
         return self._failure_to_run if law is RUNS else self._first_failure(law)
 
     @cached_property
@@ -106,34 +145,7 @@ class Checker:
         ]
 
 
-def _drawn_searches(
-    instances: Sequence[Plugin], task: str | None, batches: int, seed: int
-) -> list[DrawnSearch]:
-    pairs = [(plugin, each) for plugin in instances for each in tasks_of(plugin, task)]
-    count = max(batches // min(max(len(pairs), 1), _MOST_SHARES), _FEWEST_BATCHES)
-    return [DrawnSearch(plugin, each, count, seed) for plugin, each in pairs]
-
-
-def _user_data_searches(
-    instances: Sequence[Plugin], task: str | None, data: UserData, batches: int, seed: int
-) -> list[UserDataSearch]:
-    """One for each instance that takes the data. It is an error if none does."""
-    searches, misfits = [], []
-    for plugin in instances:
-        check_declarations(plugin)
-        try:
-            sample = sample_of(data, plugin, candidate_tasks(plugin, task), batches, seed)
-            _check_fit(plugin, sample)
-        except InputError as misfit:
-            misfits.append(misfit)
-        else:
-            searches.append(UserDataSearch(plugin, sample))
-    if not searches:
-        raise misfits[0]
-    return searches
-
-
-def _check_fit(plugin: Plugin, sample: Sample) -> None:
+def _check_takes(plugin: Plugin, sample: Sample) -> None:
     for batch in sample.batches:
         try:
             plugin.check(batch.outputs)

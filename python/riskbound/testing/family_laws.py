@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from riskbound import kernels
-from riskbound.contracts import Family, Task, offers
+from riskbound.contracts import Family, Task, offers, with_needs
 from riskbound.errors import PluginError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Mask
@@ -70,6 +70,36 @@ def levels_agree(trial: Trial[Family]) -> None:
 def scores_agree(trial: Trial[Family]) -> None:
     scores = _checked("scores", trial.family_method("scores")(trial.outputs), trial.outputs)
     _compare(trial, "scores", -scores, lambda sets: sets)
+
+
+def scores_of_lists_agree(trial: Trial[Family]) -> None:
+    """The rows are cut to different lengths, down to none, and then scored together and alone."""
+    count, width = trial.outputs.shape
+    lengths = (width - np.arange(count)) % (width + 1)
+    is_item = np.arange(width) < lengths[:, None]
+    offsets = np.append(0, lengths.cumsum())
+    of_items = {
+        name: column[is_item] if column.shape[:2] == is_item.shape else column.repeat(lengths, 0)
+        for name, column in trial.extras.items()
+    }
+    items = trial.outputs[is_item]
+    together = with_needs(trial.family, "scores_of_lists", of_items)(items, offsets)
+    together = _checked("scores_of_lists", together, items)
+    for row in trial.rows_tried_alone:
+        if not (length := lengths[row]):
+            continue
+        extras = {
+            name: column[[row], :length] if column.shape[:2] == is_item.shape else column[[row]]
+            for name, column in trial.extras.items()
+        }
+        alone = with_needs(trial.family, "scores", extras)(trial.outputs[[row], :length])[0]
+        among_others = together[offsets[row] : offsets[row + 1]]
+        if not np.allclose(among_others, alone, rtol=0, atol=trial.rounding(0.0)):
+            raise Broken(
+                f"The two methods differ on the first {length} items of example {row}.",
+                scores=alone,
+                scores_of_lists=among_others,
+            )
 
 
 def label_levels_agree(trial: Trial[Family]) -> None:

@@ -66,6 +66,12 @@ def usual_forms(task: Task) -> list[Form]:
     return [Form(*pair) for pair in product(_image_axes(task), task.test_widths)]
 
 
+def accepted_forms(plugin: Plugin, task: Task) -> list[Form]:
+    """Those that pass the plugin's `check`; or the usual ones, if none does."""
+    usual = usual_forms(task)
+    return _accepted(plugin, task, usual) or _of_another_width(plugin, task) or usual
+
+
 def forms_of(plugin: Plugin, task: Task) -> Forms:
     """Those that pass the plugin's `check`, less any on which it cannot run at all.
 

@@ -10,6 +10,7 @@ from riskbound.engine.plan import Shortcut
 from riskbound.plugins import as_task, registry
 from riskbound.plugins.record import record_of
 from riskbound.scoring.sets import is_elementwise
+from riskbound.tasks.lists import Lists
 from riskbound.testing import family_laws, loss_laws, shared_laws, trials
 from riskbound.testing.subjects import is_function
 
@@ -52,10 +53,14 @@ _LOSS, _FAMILY, _BOTH = ("loss",), ("family",), ("loss", "family")
 RUNS = Law("runs", _BOTH, "no call ends in an error", shared_laws.runs)
 """Where this law is broken, the later ones cannot be told."""
 
+FIT = Law("fit", _FAMILY, "fit returns a new family, and the same one each time", None)
+"""It concerns a family that is not fitted. The later laws are checked on the result."""
+
 LAWS = (
     Law(
         "declarations", _BOTH, "its attributes are valid", None, on_plugin=shared_laws.declarations
     ),
+    FIT,
     RUNS,
     Law("inputs-unchanged", _BOTH, "calls leave their inputs alone", shared_laws.inputs_unchanged),
     Law("repeatable", _BOTH, "the same call gives the same result", shared_laws.repeatable),
@@ -76,6 +81,13 @@ LAWS = (
         "scores agrees with predict",
         family_laws.scores_agree,
         lambda family, task: offers(family, "scores"),
+    ),
+    Law(
+        "scores-of-lists",
+        _FAMILY,
+        "scores_of_lists agrees with scores",
+        family_laws.scores_of_lists_agree,
+        lambda family, task: offers(family, "scores_of_lists") and task == Lists.name,
     ),
     Law(
         "levels",

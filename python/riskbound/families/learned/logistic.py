@@ -1,4 +1,8 @@
-"""A weighted logistic regression with a ridge, by Newton's method, and its out-of-fold scores."""
+"""A weighted logistic regression with a ridge, by Newton's method, and its out-of-fold scores.
+
+Products go through `einsum`. With `@`, the threads of BLAS would go on spinning after the fit, and
+take the cores from the calibration that follows.
+"""
 
 from typing import NamedTuple
 
@@ -69,7 +73,7 @@ def fit_with_folds(data: Data, folds: Indices) -> tuple[Fit, Array]:
 
 
 def _scores(fit: Fit, data: Data) -> Array:
-    scores: Array = fit.coefficients.astype(np.float32) @ data.features
+    scores: Array = np.einsum("i,ij->j", fit.coefficients.astype(np.float32), data.features)
     return scores if data.classes is None else scores + fit.offsets.astype(np.float32)[data.classes]
 
 
@@ -84,8 +88,9 @@ def _improved(fit: Fit, data: Data, most_steps: int) -> Fit:
 
     for _ in range(most_steps):
         slopes, curvatures = slopes_and_curvatures(fit)
-        hessian = (table * curvatures) @ table.T + np.diag(ridge)
-        step = np.linalg.solve(hessian, table @ slopes - ridge * fit.coefficients)
+        hessian = np.einsum("ik,jk->ij", table * curvatures, table) + np.diag(ridge)
+        gradient = np.einsum("ij,j->i", table, slopes) - ridge * fit.coefficients
+        step = np.linalg.solve(hessian, gradient)
         longest = float(abs(step).max())
         step *= min(1, _LONGEST_STEP / max(longest, _CLOSE_ENOUGH))
         fit = fit._replace(coefficients=fit.coefficients + step)

@@ -124,4 +124,5 @@ def _size(scores: Array, sample: Sample, risk: float) -> float:
     missed = sample.unreachable_cost + sample.costs[order].cumsum()
     ranks = missed.searchsorted(np.multiply(_RISKS_TRIED, risk) * missed[-1])
     thresholds = scores[order[ranks.clip(max=len(order) - 1)]]
-    return float(np.exp(np.mean([np.log(sample.counts @ (scores >= t) + 1) for t in thresholds])))
+    sizes = [sample.counts[scores >= threshold].sum() + 1 for threshold in thresholds]
+    return float(np.exp(np.mean(np.log(sizes))))

@@ -13,6 +13,7 @@ from riskbound.families.learned.common import checked_extras, not_fitted, read_e
 from riskbound.families.learned.model import Model, fit_model, scores_for
 from riskbound.kernels import Array, Indices
 from riskbound.tasks import CLASS_TASKS, MASK_TASKS
+from riskbound.tasks.masks import Binary
 
 _LOG_ODDS = np.append(np.arange(-1000, 1001) / 50, np.inf)
 """From −20 to 20, which a logistic regression's scores seldom leave, and then the full set."""
@@ -90,6 +91,10 @@ class Learned(Family):
         fitted = replace(unfitted, **model._replace(links=plain_links)._asdict())
         object.__setattr__(fitted, "fit_marks", examples.marks)
         return fitted
+
+    def without_fit(self, task: str) -> "Learned | None":
+        # A lone score has no rivals or neighbours, and only its order matters.
+        return replace(self, links=()) if task == Binary.name and not self.extras else None
 
     def check(self, outputs: Array) -> None:
         if self.class_offsets:
