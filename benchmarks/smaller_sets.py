@@ -57,6 +57,10 @@ def taken(data, rows):
     return [data[at] for at in rows] if isinstance(data, list) else data[rows]
 
 
+def size_text(size):
+    return f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+
+
 def sizes():
     table("data", "n", "γ", "plain size", "learned size", "ratio", "its risk", "fit is kept")
     for name, data, count, arguments in cases():
@@ -76,7 +80,7 @@ def sizes():
             results.append((plain.mean_size, learned.mean_size, learned.risk))
             kept.append(not certs[1].family.is_plain)
         plain, learned, risk = np.mean(results, axis=0)
-        figures = f"{plain:,.4g}", f"{learned:,.4g}", f"{plain / learned:.2f}×", f"{risk:.3f}"
+        figures = *map(size_text, (plain, learned)), f"{plain / learned:.2f}×", f"{risk:.3f}"
         row(name, f"{count:,}", arguments["max_risk"], *figures, f"{np.mean(kept):.0%}")
 
 

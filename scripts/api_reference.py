@@ -16,7 +16,7 @@ MODULES += ("features", "fitting")
 MODULES += ("io", "testing", "plots", "sklearn", "simulate")
 NEVER_CALLED = ("Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection")
 NEVER_CALLED += ("Task", "MaskTask", "ClassTask", "IntervalTask", "RecordTask", "Schema")
-NEVER_CALLED += ("RetrievalData", "DetectionData", "FileData")
+NEVER_CALLED += ("RetrievalData", "DetectionData", "FileData", "Comparison", "FamilyResult")
 HIDDEN = "_", "contents"
 
 

@@ -7,10 +7,12 @@ _OPTIONS = {
     "background": "--background",
     "bound": "--bound",
     "categories": "--categories",
+    "certify_share": "--certify-share",
     "class_axis": "--class-axis",
     "classes": "--classes",
     "delta": "--delta",
     "extras": "--extra-column",
+    "families": "--family",
     "family": "--family",
     "groups": "--group-column",
     "ignore": "--ignore",
@@ -20,7 +22,9 @@ _OPTIONS = {
     "max_weight": "--max-weight",
     "min_relevance": "--min-relevance",
     "n_calibration": "--n-calibration",
+    "repeats": "--repeats",
     "sample_weight": "--weight-column",
+    "test_share": "--test-share",
     "units": "--unit-column",
 }
 
@@ -36,6 +40,7 @@ _PHRASES = {
     r"sample_weight (holds|must)": r"the weight column \1",
     r"scores\[:, 1\]": "--score-column NAME",
     r"^(average|class_axis|max_risk|max_weight|n_calibration) (must|is)\b": r"\1= \2",
+    r"^(certify_share|repeats|test_share) (must|is)\b": r"\1= \2",
     r"^(categories|images|min_relevance) (must|lists)\b": r"\1= \2",
 }
 """Python that is more than a keyword and its value. These are replaced before the keywords."""
