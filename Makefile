@@ -40,7 +40,7 @@ build: $(VENV)/.ready
 
 dev: $(VENV)/.ready
 	$(PIP) --group dev
-	$(VENV)/bin/maturin develop --release --quiet --extras dask,images,plots,sklearn,tables,testing
+	$(VENV)/bin/maturin develop --release --quiet --extras dask,excel,hdf5,images,nifti,plots,report,sklearn,tables,testing,zarr
 	$(VENV)/bin/python -m compileall -q python
 
 $(VENV)/.ready:

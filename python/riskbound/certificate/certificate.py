@@ -232,6 +232,18 @@ class Certificate:
         """The copies that `evaluate` runs, made once as a loss may hold much."""
         return self.losses
 
+    def report(
+        self, outputs: Any = None, labels: Any = None, groups: Any = None, **options: Any
+    ) -> str:
+        """One page of HTML for a reviewer, with the results on any labelled examples given.
+
+        The options are those of `riskbound.report.page`.
+        """
+        # The page is drawn with the plots, which are made from certificates.
+        from riskbound.report import page
+
+        return page(self, outputs, labels, groups, **options)
+
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
         return document.write(self.contents)

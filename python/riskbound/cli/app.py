@@ -11,12 +11,16 @@ from riskbound.cli.calibrate import calibrate, show
 from riskbound.cli.compare import compare
 from riskbound.cli.demo import demo
 from riskbound.cli.evaluate import evaluate
+from riskbound.cli.export import export
 from riskbound.cli.failures import reported
+from riskbound.cli.monitor import monitor
 from riskbound.cli.plugins import check, plugins
 from riskbound.cli.predict import predict
+from riskbound.cli.report import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (calibrate, predict, evaluate, show, compare, audit, plugins, check, demo):
+_FOR_CERTIFICATES = (calibrate, predict, evaluate, monitor, report, export, show)
+for command in (*_FOR_CERTIFICATES, compare, audit, plugins, check, demo):
     app.command()(reported(command))
 
 

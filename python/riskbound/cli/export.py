@@ -1,0 +1,5 @@
+"""`riskbound export`."""
+
+
+def export() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`riskbound monitor`."""
+
+
+def monitor() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`riskbound report`."""
+
+
+def report() -> None:
+    raise NotImplementedError
