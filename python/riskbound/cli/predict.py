@@ -14,6 +14,7 @@ from riskbound.cli.input_files import InputFiles
 from riskbound.cli.kept_boxes import write_kept_boxes
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_target
+from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
 from riskbound.support.arrays import Array, per_example
@@ -35,9 +36,23 @@ class _Conversion(NamedTuple):
     node_names: tuple[str, ...] | None = None
 
 
+_ABOUT_LABELS = (
+    "labels",
+    "weight_column",
+    "skip_unlabelled",
+    "mask_threshold",
+    "mask_name",
+    "skip_unpaired",
+    "min_relevance",
+    "images",
+    "categories",
+)
+
+
+@with_input_files(without=_ABOUT_LABELS)
 def predict(
     certificate: options.Saved,
-    data: options.Data = None,
+    files: InputFiles,
     *,
     out: Annotated[
         Path, typer.Option(help="A .npy, .csv, .tsv or .parquet file, or a new folder for masks.")
@@ -51,29 +66,8 @@ def predict(
     ] = Form.MASK,
     png: Annotated[bool, typer.Option("--png", help="Fill the folder with PNG, not .npy.")] = False,
     as_json: options.Json = False,
-    scores: options.Scores = None,
-    file_format: options.FileFormat = None,
-    label_columns: options.LabelColumns = None,
-    score_columns: options.ScoreColumns = None,
-    id_column: options.IdColumn = None,
-    group_column: options.GroupColumn = None,
-    unit_column: options.UnitColumn = None,
-    extra_columns: options.ExtraColumns = None,
-    polygons: options.Polygons = False,
 ) -> None:
     """Make the sets for new scores."""
-    files = InputFiles(
-        data=data,
-        scores=scores,
-        format=file_format,
-        label_columns=label_columns or (),
-        id_column=id_column,
-        group_column=group_column,
-        score_columns=score_columns,
-        unit_column=unit_column,
-        extra_columns=extra_columns or (),
-        polygons=polygons,
-    )
     to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
     check_output(out, folder=to_folder)

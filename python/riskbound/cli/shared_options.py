@@ -1,9 +1,9 @@
-"""The one list of the options that `calibrate`, `audit` and `compare` share."""
+"""The one list of the options that several commands share."""
 
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
@@ -13,46 +13,46 @@ from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params
 
 Command = Callable[..., None]
+Result = TypeVar("Result")
+
+
+def with_input_files(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command DATA and the reading options, in place of its parameter `files`."""
+    return lambda command: _expanded(command, "files", _input_files, without)
 
 
 def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command the shared options, which reach it together as its first argument.
+    """Give a command those and the options of a calibration, in place of `calibration`."""
+    gather = _expanded(_calibration_options, "files", _input_files, without)
+    return lambda command: _expanded(command, "calibration", gather, without)
+
+
+def _expanded(
+    function: Callable[..., Result], name: str, gather: Callable[..., Any], without: Collection[str]
+) -> Callable[..., Result]:
+    """`function` with the parameters of `gather` in place of `name`, which gets their result.
 
     Typer finds a command's options in its signature, so the two signatures are joined.
     """
-    declared = inspect.signature(_gathered).parameters
-    shared = {name: option for name, option in declared.items() if name not in without}
+    declared = inspect.signature(gather).parameters.values()
+    shared = [option for option in declared if option.name not in without]
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**given: Any) -> None:
-            calibration = _gathered(**{name: given.pop(name) for name in shared})
-            command(calibration, **given)
+    @functools.wraps(function)
+    def run(**given: Any) -> Result:
+        gathered = gather(**{option.name: given.pop(option.name) for option in shared})
+        return function(**{name: gathered}, **given)
 
-        _, *own = inspect.signature(command).parameters.values()
-        joined = [*shared.values(), *own]
-        vars(run)["__signature__"] = inspect.Signature(joined)
-        run.__annotations__ = {option.name: option.annotation for option in joined}
-        return run
-
-    return decorate
+    joined: list[inspect.Parameter] = []
+    for option in inspect.signature(function).parameters.values():
+        joined += shared if option.name == name else [option]
+    vars(run)["__signature__"] = inspect.Signature(joined)
+    run.__annotations__ = {option.name: option.annotation for option in joined}
+    return run
 
 
-def _gathered(
+def _input_files(
     data: options.Data = None,
     *,
-    loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
-    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
-    delta: options.Delta = 0.1,
-    bound: options.Bound = "gaffke",
-    param: Params = None,
-    lambdas: options.Lambdas = None,
-    max_weight: options.MaxWeight = None,
-    average: options.Average = "examples",
-    per_class: Annotated[
-        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
-    ] = False,
-    seed: options.Seed = None,
     scores: options.Scores = None,
     labels: options.Labels = None,
     file_format: options.FileFormat = None,
@@ -71,12 +71,8 @@ def _gathered(
     images: options.Images = None,
     categories: options.Categories = None,
     polygons: options.Polygons = False,
-    classes: options.Classes = None,
-    ignore: options.Ignore = None,
-    background: options.Background = None,
-    class_axis: options.ClassAxis = None,
-) -> CalibrationOptions:
-    files = InputFiles(
+) -> InputFiles:
+    return InputFiles(
         data=data,
         scores=scores,
         labels=labels,
@@ -97,6 +93,28 @@ def _gathered(
         categories=categories,
         polygons=polygons,
     )
+
+
+def _calibration_options(
+    files: InputFiles,
+    *,
+    loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
+    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
+    delta: options.Delta = 0.1,
+    bound: options.Bound = "gaffke",
+    param: Params = None,
+    lambdas: options.Lambdas = None,
+    max_weight: options.MaxWeight = None,
+    average: options.Average = "examples",
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
+    ] = False,
+    seed: options.Seed = None,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    background: options.Background = None,
+    class_axis: options.ClassAxis = None,
+) -> CalibrationOptions:
     return CalibrationOptions(
         files=files,
         losses=loss,
