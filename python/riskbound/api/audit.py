@@ -9,7 +9,7 @@ from riskbound import parameters, tails
 from riskbound.api.arguments import Examples, Setup
 from riskbound.api.pipeline import solved
 from riskbound.bounds import Bound
-from riskbound.certificate.evaluation import Evaluation, evaluate
+from riskbound.certificate.evaluation import Evaluation, measure
 from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
@@ -161,7 +161,7 @@ def audit(
         if found.fitted_on or result.lam not in measured:
             data = Calibrated(dataset.schema, size)
             rule = certify(found.problem, found.plan.method, data, found.results, None).rule
-            measured[result.lam] = evaluate(rule, losses, dataset, setup.weighting)
+            measured[result.lam] = measure(rule, losses, dataset, setup.weighting)
         evaluations.append(measured[result.lam])
     (target,) = problem.targets
     return Audit(

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound.certificate.histogram import Histogram
+from riskbound.certificate.intervals import OVERALL, Estimate, Estimator
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Loss
 from riskbound.data.batch import Batch
@@ -18,9 +20,6 @@ from riskbound.scoring.averaging import Measure, Weighed, of_examples, row_weigh
 from riskbound.scoring.losses import applicable
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
-
-_ALL = -1
-"""The code of the totals over all groups."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,15 @@ class Evaluation:
     """The examples that count toward the risk."""
     examples: int
     groups: Mapping[Any, "Evaluation"] | None = None
+    interval: Any = None
+    """The true risk's `(low, high)`, or a tuple of such pairs for several risks.
+
+    The intervals of all risks and groups hold together with probability 1 − δ.
+    """
+    is_above_limit: bool = False
+    """Whether an interval, here or in any group, lies wholly above its risk's limit."""
+    is_testable: bool = False
+    """Whether enough examples count for each risk that their losses could have shown that."""
 
 
 def one_or_all(values: Sequence[float]) -> Any:
@@ -58,8 +66,8 @@ def example_losses(
 ) -> ExampleLosses:
     """The loss of each example's set. Units come in the order in which they first appear."""
     measures = list(map(Measure.of, losses))
-    work = partial(_row_losses, rule, [measure.loss for measure in measures], weighting)
-    levels = [measure.level for measure in measures]
+    work = partial(_row_losses, rule, [each.loss for each in measures], weighting)
+    levels = [each.level for each in measures]
     return from_rows(dataset.fold(work, _joined), dataset.units, levels, weighting)
 
 
@@ -91,16 +99,18 @@ def unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array
     return entries, keys % group_count, keys // group_count
 
 
-def _loss_columns(losses: Sequence[Loss], batch: Batch, sets: Array) -> Floats:
-    return np.array([applicable(loss, batch).column(sets) for loss in losses])
-
-
 def _row_losses(
     rule: Rule, losses: Sequence[Loss], weighting: Weighting | None, batch: Batch
 ) -> ExampleLosses:
+    return _losses_of_sets(losses, weighting, batch, rule.sets(batch))
+
+
+def _losses_of_sets(
+    losses: Sequence[Loss], weighting: Weighting | None, batch: Batch, sets: Array
+) -> ExampleLosses:
+    columns = np.array([applicable(loss, batch).column(sets) for loss in losses])
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
-    rows, weights = batch.all_row_numbers(), row_weights(weighting, batch)
-    return ExampleLosses(_loss_columns(losses, batch, rule.sets(batch)).T, groups, rows, weights)
+    return ExampleLosses(columns.T, groups, batch.all_row_numbers(), row_weights(weighting, batch))
 
 
 def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
@@ -134,32 +144,14 @@ class _Totals(NamedTuple):
 
         return _Totals(np.array(codes, np.int64), *map(summed, self[1:]))
 
-    def evaluation(self, index: int, groups: Mapping[Any, Evaluation] | None = None) -> Evaluation:
-        counted, losses = self.counted[:, index], self.losses[:, index]
-        pairs = zip(losses, self.weights[:, index], strict=True)
-        risks = [total / weight if weight else math.nan for total, weight in pairs]
-        examples = int(self.examples[index])
+    def risks(self, index: int) -> list[float]:
+        pairs = zip(self.losses[:, index], self.weights[:, index], strict=True)
+        return [total / weight if weight else math.nan for total, weight in pairs]
+
+    def evaluation(self, index: int) -> Evaluation:
+        n, examples = int(self.counted[:, index].max()), int(self.examples[index])
         mean_size = float(self.sizes[index] / self.measured[index]) if self.measured[index] else 0.0
-        return Evaluation(one_or_all(risks), mean_size, int(counted.max()), examples, groups)
-
-
-def _totals(rule: Rule, losses: Sequence[Loss], batch: Batch) -> _Totals:
-    origin = batch.origin
-    if origin is None:
-        sets = rule.sets(batch)
-        sizes = entry_sizes = rule.sizes(batch, sets)
-    else:
-        # With a guarantee for each label, an example has an entry for each, but only one set.
-        whole_sets = rule.sets(origin.batch)
-        sizes = rule.sizes(origin.batch, whole_sets)
-        sets, entry_sizes = origin.spread(whole_sets), sizes[origin.positions]
-    if batch.whole is not None:
-        sizes = rule.sizes(batch.whole, rule.sets(batch.whole))
-    columns = _loss_columns(losses, batch, sets)
-    overall = _sums(None, sizes, columns)
-    if batch.groups is None:
-        return overall
-    return _merged([overall, _sums(batch.groups, entry_sizes, columns)])
+        return Evaluation(one_or_all(self.risks(index)), mean_size, n, examples)
 
 
 def _sums(
@@ -175,35 +167,149 @@ def _sums(
     if groups is not None:
         return _Totals(groups, *fields).by_code()
     sums = (field.sum(axis=-1, keepdims=True).astype(np.float64) for field in fields)
-    return _Totals(np.array([_ALL]), *sums)
+    return _Totals(np.array([OVERALL]), *sums)
 
 
-def _with_example_losses(totals: _Totals, entries: ExampleLosses, examples: int) -> _Totals:
-    """The rows' totals, with the examples in place of the rows for all but the sets' sizes."""
-    columns, no_sizes = entries.losses.T, np.zeros(len(entries.rows))
-    weights = None if entries.weights is None else entries.weights.T
-    parts = [_sums(None, no_sizes, columns, weights)._replace(examples=np.array([examples]))]
-    if len(totals.codes) > 1:
-        parts.append(_sums(entries.groups, no_sizes, columns, weights))
-    return _merged(parts)._replace(measured=totals.measured, sizes=totals.sizes)
-
-
-def _merged(parts: list[_Totals]) -> _Totals:
+def _merged(parts: Sequence[_Totals]) -> _Totals:
     fields = zip(*parts, strict=True)
     return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
+
+
+class _Summary(NamedTuple):
+    """All that is kept of some examples. It does not grow with their number."""
+
+    totals: _Totals
+    histogram: Histogram | None
+    heaviest: float
+    """The largest weight, or 0 without weights."""
+
+
+@dataclass(frozen=True)
+class _Summariser:
+    """Sums up a data set. Without an estimator, it leaves out what only the intervals need."""
+
+    rule: Rule
+    losses: Sequence[Loss]
+    weighting: Weighting | None
+    estimator: Estimator | None
+
+    def of_dataset(self, dataset: Dataset) -> _Summary:
+        if dataset.units is None:
+            summary: _Summary = dataset.fold(self._of_batch, self._merged)
+            return summary
+        rows: _Totals = dataset.fold(self._sizes_of_rows, _merged)
+        entries = example_losses(self.rule, self.losses, dataset, self.weighting)
+        no_sizes, has_groups = np.zeros(len(entries.rows)), len(rows.codes) > 1
+        units = self._of_entries(
+            entries, no_sizes, no_sizes, has_groups, dataset.class_split is not None
+        )
+        examples = np.append(dataset.examples, units.totals.examples[1:])
+        totals = units.totals._replace(examples=examples, measured=rows.measured, sizes=rows.sizes)
+        return units._replace(totals=totals)
+
+    def _sets_and_sizes(self, batch: Batch) -> tuple[Array, Array, Array]:
+        """The entries' sets, the sizes of the examples' sets, and those of the entries'."""
+        rule, origin = self.rule, batch.origin
+        if origin is None:
+            sets = rule.sets(batch)
+            sizes = entry_sizes = rule.sizes(batch, sets)
+        else:
+            # With a guarantee for each label, an example has an entry for each, but only one set.
+            whole_sets = rule.sets(origin.batch)
+            sizes = rule.sizes(origin.batch, whole_sets)
+            sets, entry_sizes = origin.spread(whole_sets), sizes[origin.positions]
+        if batch.whole is not None:
+            sizes = rule.sizes(batch.whole, rule.sets(batch.whole))
+        return sets, sizes, entry_sizes
+
+    def _sizes_of_rows(self, batch: Batch) -> _Totals:
+        _, sizes, entry_sizes = self._sets_and_sizes(batch)
+        no_losses = np.zeros((1, len(batch)))
+        overall = _sums(None, sizes, no_losses)
+        if batch.groups is None:
+            return overall
+        return _merged([overall, _sums(batch.groups, entry_sizes, no_losses)])
+
+    def _of_batch(self, batch: Batch) -> _Summary:
+        sets, sizes, entry_sizes = self._sets_and_sizes(batch)
+        measures = list(map(Measure.of, self.losses))
+        rows = _losses_of_sets([each.loss for each in measures], self.weighting, batch, sets)
+        entries = from_rows(rows, None, [each.level for each in measures], self.weighting)
+        are_split = batch.origin is not None or batch.whole is not None
+        return self._of_entries(entries, sizes, entry_sizes, batch.groups is not None, are_split)
+
+    def _of_entries(
+        self,
+        entries: ExampleLosses,
+        sizes: Array,
+        entry_sizes: Array,
+        has_groups: bool,
+        are_split: bool,
+    ) -> _Summary:
+        """With `are_split`, one example may have entries for several classes."""
+        columns, groups = entries.losses.T, entries.groups if has_groups else None
+        weights = None if entries.weights is None else entries.weights.T
+        totals = _sums(None, sizes, columns, weights)
+        if groups is not None:
+            totals = _merged([totals, _sums(groups, entry_sizes, columns, weights)])
+        if self.estimator is None:
+            return _Summary(totals, None, 0.0)
+        owners = entries.rows if are_split else None
+        heaviest = 0.0 if weights is None else float(weights.max(initial=0))
+        histogram = self.estimator.histogram(columns, weights, groups, owners)
+        return _Summary(totals, histogram, heaviest)
+
+    def _merged(self, parts: list[_Summary]) -> _Summary:
+        totals, histograms, heaviest = zip(*parts, strict=True)
+        histogram = None if self.estimator is None else self.estimator.merged(histograms)
+        return _Summary(_merged(totals), histogram, max(heaviest))
+
+
+def measure(
+    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None = None
+) -> Evaluation:
+    """The mean of any losses and the mean set size, with no intervals."""
+    totals = _Summariser(rule, losses, weighting, None).of_dataset(dataset).totals
+    return _nested(rule, totals, list(map(totals.evaluation, range(len(totals.codes)))))
 
 
 def evaluate(
     rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None = None
 ) -> Evaluation:
-    """The mean loss and set size, overall and in each group that is present."""
-    measures = list(map(Measure.of, losses))
-    work = partial(_totals, rule, [measure.loss for measure in measures])
-    totals: _Totals = dataset.fold(work, _merged)
-    if dataset.units or weighting or any(measure.level is not None for measure in measures):
-        entries = example_losses(rule, losses, dataset, weighting)
-        totals = _with_example_losses(totals, entries, dataset.examples)
+    """The certified risks with their intervals, overall and in each group that is present."""
+    contents = getattr(rule, "contents", None)
+    if contents is None:
+        return measure(rule, losses, dataset, weighting)
+    estimator = Estimator(contents, losses)
+    summary = _Summariser(rule, losses, weighting, estimator).of_dataset(dataset)
+    totals, histogram = summary.totals, summary.histogram
+    assert histogram is not None
+    # The largest weight in the sample is no limit, so then the examples show nothing for certain.
+    cells = histogram.by_cell() if estimator.allows_weight(summary.heaviest) else {}
+    is_plain = dataset.units is None and weighting is None
+    evaluations = []
+    for index, code in enumerate(totals.codes.tolist()):
+        estimates = estimator.estimates(cells, code, totals.risks(index) if is_plain else None)
+        evaluations.append(_with_estimates(totals.evaluation(index), estimates))
+    return _nested(rule, totals, evaluations)
+
+
+def _with_estimates(evaluation: Evaluation, estimates: list[Estimate]) -> Evaluation:
+    pairs = tuple((each.low, each.high) for each in estimates)
+    return replace(
+        evaluation,
+        interval=pairs[0] if len(pairs) == 1 else pairs,
+        is_above_limit=any(each.is_above_limit for each in estimates),
+        is_testable=all(each.is_testable for each in estimates),
+    )
+
+
+def _nested(rule: Rule, totals: _Totals, evaluations: list[Evaluation]) -> Evaluation:
     # The codes ascend, so the overall totals come first.
-    present = enumerate(totals.codes[1:].tolist(), start=1)
-    groups = {rule.groups.known[code]: totals.evaluation(index) for index, code in present}
-    return totals.evaluation(0, groups or None)
+    overall, *of_groups = evaluations
+    names = [rule.groups.known[code] for code in totals.codes[1:].tolist()]
+    return replace(
+        overall,
+        groups=dict(zip(names, of_groups, strict=True)) or None,
+        is_above_limit=any(each.is_above_limit for each in evaluations),
+    )

@@ -11,7 +11,7 @@ from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
 from riskbound.api.pipeline import certified
 from riskbound.certificate import Certificate
-from riskbound.certificate.evaluation import Evaluation, evaluate
+from riskbound.certificate.evaluation import Evaluation, measure
 from riskbound.contracts import Family, Loss
 from riskbound.data.batch import GROUP
 from riskbound.engine.problem import Problem
@@ -61,7 +61,7 @@ class Trial(NamedTuple):
             # A certificate sorts its groups, so they have other codes than in the data.
             codes = rule.groups.positions(grouping.names)
             dataset = dataset.with_extra(GROUP, codes[dataset.extras[GROUP]])
-        return evaluate(rule, losses, dataset, self.setup.weighting)
+        return measure(rule, losses, dataset, self.setup.weighting)
 
 
 def unmeasured(

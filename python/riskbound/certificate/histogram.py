@@ -1,0 +1,122 @@
+"""Losses counted on a grid, so that a bound on any number of them takes little memory.
+
+A value from 0 to 1 has an even code if it is a point of the grid, and otherwise the odd code
+between those of its two neighbours. So it can still be rounded either way, whichever is safe.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound.support.arrays import Array, Floats, Indices
+
+_FINEST_BITS = 16
+"""The grid starts with 2**16 steps, so rounding moves a mean by at most 0.000015 of its range."""
+
+_CODE_BITS = _FINEST_BITS + 2
+"""The largest code is twice the number of steps."""
+
+_CODE_MASK = (1 << _CODE_BITS) - 1
+
+_SHARED_BINS = 1 << 16
+_BINS_OF_EACH_CELL = 256
+"""The grid is made coarser while more bins are in use than these two allow."""
+
+
+class Bins(NamedTuple):
+    """One cell's examples: how many there are, and what their losses and shares lie between."""
+
+    counts: Indices
+    lowest_losses: Floats
+    highest_losses: Floats
+    lowest_shares: Floats
+    highest_shares: Floats
+
+    def mirrored(self) -> "Bins":
+        """Those of 1 − loss, on which an upper bound is a lower bound on the loss."""
+        return self._replace(
+            lowest_losses=1 - self.highest_losses, highest_losses=1 - self.lowest_losses
+        )
+
+
+class Histogram(NamedTuple):
+    """Counts of examples by cell, share and loss. A cell is a number, such as a group's.
+
+    The grid is the finest on which all the examples fit, so their order leaves no trace.
+    """
+
+    keys: Indices
+    """Ascending. Each holds a cell, then a share's code, then a loss's code."""
+    counts: Indices
+    bits: int = _FINEST_BITS
+
+    @classmethod
+    def of(cls, cells: Array | int, losses: Floats, shares: Floats | None) -> "Histogram":
+        """From losses, and weights as shares of the largest possible. Both are from 0 to 1."""
+        share_codes = 2 << _FINEST_BITS if shares is None else _codes(shares)
+        keys, counts = np.unique(_keys(cells, share_codes, _codes(losses)), return_counts=True)
+        return cls(keys, counts)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Histogram"], cell_count: int) -> "Histogram":
+        """All the parts' examples, in a number of bins that depends only on that of the cells."""
+        bits = min(part.bits for part in parts)
+        keys = np.concatenate([part._keys_at(bits) for part in parts])
+        whole = cls._summed(keys, np.concatenate([part.counts for part in parts]), bits)
+        while len(whole.keys) > _SHARED_BINS + _BINS_OF_EACH_CELL * cell_count:
+            whole = cls._summed(whole._keys_at(whole.bits - 1), whole.counts, whole.bits - 1)
+        return whole
+
+    @classmethod
+    def _summed(cls, keys: Indices, counts: Indices, bits: int) -> "Histogram":
+        # The stable sort finds the parts' ascending stretches, and only merges them.
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        return cls(keys[starts], np.add.reduceat(counts[order], starts), bits)
+
+    def _unpacked(self) -> tuple[Indices, Indices, Indices]:
+        keys = self.keys
+        return keys >> 2 * _CODE_BITS, (keys >> _CODE_BITS) & _CODE_MASK, keys & _CODE_MASK
+
+    def _keys_at(self, bits: int) -> Indices:
+        """The keys on a grid that is no finer."""
+        if bits == self.bits:
+            return self.keys
+        cells, shares, losses = self._unpacked()
+        dropped = self.bits - bits
+        return _keys(cells, _coarser(shares, dropped), _coarser(losses, dropped))
+
+    def by_cell(self) -> dict[int, Bins]:
+        """The bins of each cell that has any examples."""
+        cells, shares, losses = self._unpacked()
+        columns = (self.counts, *self._ends(losses), *self._ends(shares))
+        starts = np.flatnonzero(np.diff(cells, prepend=-1)).tolist()
+        return {
+            int(cells[start]): Bins._make(column[start:stop] for column in columns)
+            for start, stop in pairwise([*starts, len(cells)])
+        }
+
+    def _ends(self, codes: Indices) -> tuple[Floats, Floats]:
+        steps = 1 << self.bits
+        return (codes // 2) / steps, ((codes + 1) // 2) / steps
+
+
+def _codes(values: Floats) -> Indices:
+    # Multiplying by a power of two is exact.
+    steps = values * (1 << _FINEST_BITS)
+    codes: Floats = np.floor(steps)
+    codes += np.ceil(steps, out=steps)
+    return codes.astype(np.int64)
+
+
+def _coarser(codes: Indices, dropped_bits: int) -> Indices:
+    """A code is odd on the coarser grid if any of the bits that it loses is set."""
+    is_between = (codes & ((1 << dropped_bits) - 1)) != 0
+    return (codes >> dropped_bits) | is_between
+
+
+def _keys(cells: Array | int, shares: Indices | int, losses: Indices) -> Indices:
+    return (np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS) | losses

@@ -1,0 +1,160 @@
+"""Confidence intervals for a certificate's risks on new examples.
+
+All of them hold together with probability 1 − δ. Each risk has an equal part of δ. With groups,
+half of that is for the overall interval, and the certificate's groups share the other half. Each
+end of an interval has half of its part.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from riskbound import _core
+from riskbound.bounds import Gaffke
+from riskbound.certificate.contents import Contents
+from riskbound.certificate.histogram import Bins, Histogram
+from riskbound.contracts import Loss
+from riskbound.scoring.averaging import Weighed, WeightedLosses, of_examples
+from riskbound.scoring.ranges import ROUNDING, Range
+from riskbound.support.arrays import Array, Floats
+
+OVERALL = -1
+"""The code that stands for all groups together."""
+
+_UNBOUNDED_CAP = 256
+"""An unbounded loss is cut off at so many times its limit, which only lowers its lower bound."""
+
+_HALVINGS = 20
+"""So many place the end of a weighted interval more finely than the histogram's grid."""
+
+_NO_BINS = Bins._make([np.zeros(0, np.int64), *np.zeros((4, 0))])
+
+
+class Estimate(NamedTuple):
+    """What the examples show about one risk in one group."""
+
+    low: float
+    high: float
+    is_above_limit: bool
+    is_testable: bool
+    """The risk would be shown to be above its limit if every loss were the largest possible."""
+
+
+class Estimator:
+    """Counts examples' losses in histograms, and turns those into intervals."""
+
+    def __init__(self, contents: Contents, losses: Sequence[Loss]) -> None:
+        self._limits, self._delta, self._bound = contents.max_risks, contents.delta, contents.bound
+        self._ranges = list(map(Range.of, losses))
+        self._capped = [
+            within if within.upper < math.inf else Range(0.0, _UNBOUNDED_CAP * limit)
+            for within, limit in zip(self._ranges, self._limits, strict=True)
+        ]
+        self._group_count = len(contents.results) if contents.grouping else 0
+        self._max_weight = contents.weighting.max_weight if contents.weighting else 0.0
+
+    def allows_weight(self, weight: float) -> bool:
+        """Whether it is within a limit stated in advance, without which no bound holds."""
+        return weight <= self._max_weight * (1 + ROUNDING)
+
+    def histogram(
+        self, columns: Floats, weights: Floats | None, groups: Array | None, owners: Array | None
+    ) -> Histogram:
+        """Count losses and weights of shape (risks, entries). A NaN loss does not count.
+
+        `owners` has each entry's example, if an example may have an entry for several classes.
+        """
+        parts = []
+        for risk, column in enumerate(columns):
+            shares = None if weights is None else self._shares(weights[risk])
+            entries = Weighed(self._capped[risk].scaled(column), shares)
+            examples = entries if owners is None else self._by_owner(entries, owners)
+            parts.append(_counted(self._cell(risk, OVERALL), examples))
+            if groups is not None:
+                parts.append(_counted(self._cell(risk, groups.astype(np.int64)), entries))
+        return self.merged(parts)
+
+    def _shares(self, weights: Floats) -> Floats:
+        # If a weight is too large, the histogram is never read.
+        return np.minimum(weights / (self._max_weight or 1), 1)
+
+    def _by_owner(self, entries: Weighed, owners: Array) -> Weighed:
+        """The classes of one example are not independent, so overall they are one weighted loss."""
+        shares = np.ones(len(owners)) if entries.weights is None else entries.weights
+        _, codes = np.unique(owners, return_inverse=True)
+        return of_examples(Weighed(entries.losses, shares / self._group_count), codes, None, None)
+
+    def merged(self, parts: Sequence[Histogram]) -> Histogram:
+        return Histogram.merged(parts, len(self._limits) * (self._group_count + 1))
+
+    def _cell(self, risk: int, code: int | Array) -> int | Array:
+        return (code - OVERALL) * len(self._limits) + risk
+
+    def estimates(
+        self, cells: dict[int, Bins], code: int, plain_means: Sequence[float] | None
+    ) -> list[Estimate]:
+        """For each risk in one group. `plain_means` are their mean losses, if rows are examples."""
+        delta = self._delta / len(self._limits) / 2
+        if self._group_count:
+            delta /= 2 if code == OVERALL else 2 * self._group_count
+        estimates = []
+        for risk, (within, limit) in enumerate(zip(self._capped, self._limits, strict=True)):
+            bins = cells.get(int(self._cell(risk, code)), _NO_BINS)
+            low = float(within.unscaled(1 - _upper_bound(bins.mirrored(), delta)))
+            if within == self._ranges[risk]:
+                high = min(float(within.unscaled(_upper_bound(bins, delta))), within.upper)
+            elif plain_means is None or self._bound.needs_range or bins is _NO_BINS:
+                high = math.inf
+            else:
+                # The one bound for unbounded losses looks only at their number and their mean.
+                tally = _core.Tally.of_counts([plain_means[risk]], [int(bins.counts.sum())])
+                high = self._bound.test(limit, delta).upper(tally)
+            is_testable = _could_exceed(bins, float(within.scaled(limit)), delta)
+            estimates.append(Estimate(low, high, low > limit, is_testable))
+        return estimates
+
+
+def _counted(cells: Array | int, entries: Weighed) -> Histogram:
+    is_counted = ~np.isnan(entries.losses)
+    if not is_counted.all():
+        entries = entries.take(is_counted)
+        cells = cells if isinstance(cells, int) else cells[is_counted]
+    # A mean may round to just outside its range, and an unbounded loss may be far above its cap.
+    shares = None if entries.weights is None else entries.weights.clip(0, 1)
+    return Histogram.of(cells, entries.losses.clip(0, 1), shares)
+
+
+def _upper_bound(bins: Bins, delta: float) -> float:
+    """A bound on the weighted mean of losses from 0 to 1."""
+    if not len(bins.counts):
+        return 1.0
+    if (bins.lowest_shares == 1).all():
+        any_risk = 0.5
+        return Gaffke().test(any_risk, delta).upper(_tally(bins.highest_losses, bins))
+    failing, passing = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        risk = (failing + passing) / 2
+        if _is_shown_below(bins, risk, delta):
+            passing = risk
+        else:
+            failing = risk
+    return passing
+
+
+def _is_shown_below(bins: Bins, risk: float, delta: float) -> bool:
+    """Test the highest values that the examples can have had, as the bound is monotone."""
+    losses = bins.highest_losses
+    shares = np.where(losses > risk, bins.highest_shares, bins.lowest_shares)
+    pulled = WeightedLosses(losses, shares).pulled_toward(risk)
+    return Gaffke().test(risk, delta).passes(_tally(pulled, bins))
+
+
+def _could_exceed(bins: Bins, limit: float, delta: float) -> bool:
+    worst_mirrored = bins._replace(highest_losses=np.zeros(len(bins.counts)))
+    return _is_shown_below(worst_mirrored, max(1 - limit, 0), delta)
+
+
+def _tally(losses: Floats, bins: Bins) -> _core.Tally:
+    return _core.Tally.of_counts(losses.tolist(), bins.counts.tolist())
