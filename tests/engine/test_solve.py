@@ -167,6 +167,7 @@ def test_label_maps_count_the_share_of_pixels(loss):
 def test_the_number_of_threads_does_not_matter(monkeypatch, loss):
     scores, mask = masks((60_000, 24))
     found = []
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
     for threads in "1", "2", "64":
         monkeypatch.setenv("RISKBOUND_THREADS", threads)
         found.append(rb.calibrate(scores, mask, loss=loss, max_risk=0.6, seed=3).to_dict())

@@ -268,7 +268,8 @@ def test_what_cannot_be_compared_is_never_assumed_equal():
     assert (cert == cert, cert == calibrate(family)) == (True, False)
 
 
-def test_certificates_with_other_code_differ():
+def test_certificates_with_other_code_differ(monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
     same_sets = [lambda outputs: outputs * 1 + 0, lambda outputs: (outputs + 0) * 1]
     first, second = (calibrate(Applies(function)) for function in same_sets)
     assert first.to_dict() == second.to_dict()

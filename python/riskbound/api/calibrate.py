@@ -1,12 +1,14 @@
 """Calibration in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from riskbound.api.arguments import Setup
 from riskbound.api.pipeline import certified
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
+from riskbound.certificate.certificate import with_provenance
+from riskbound.certificate.provenance import Provenance
 from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
@@ -38,6 +40,7 @@ def calibrate(
     average: str = "examples",
     extras: Any = None,
     objective: Any = None,
+    meta: Mapping[str, Any] | None = None,
 ) -> Certificate:
     """Find the smallest sets whose risk is at most `max_risk` with probability 1 − `delta`.
 
@@ -63,10 +66,12 @@ def calibrate(
     - `objective`: what to minimise among the safe λ, by Learn-then-Test: "risk", the sets' size
       with "smallest" or "largest", the mean of a loss or of a function `(labels, sets)`, or a
       function of λ.
+    - `meta`: your own notes, such as the model's version, as JSON values. They are saved with it.
 
     Raises `NotCertifiable` if no λ meets the target.
     """
     threads.configure()
+    provenance = Provenance.now(meta)
     options = SchemaOptions.of(classes, ignore, class_axis, background)
     setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
     problem = Problem.of(
@@ -85,4 +90,4 @@ def calibrate(
         setup.check_classes_are_listed(groups, "the anytime bound")
     setup = setup.with_objective(problem.objective)
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
-    return certified(setup, problem, examples)
+    return with_provenance(certified(setup, problem, examples), provenance)

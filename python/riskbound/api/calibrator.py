@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from riskbound.api.stream import Digest, Seen
 from riskbound.api.stream_units import UnitList, UnitRegister, Weights
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
+from riskbound.certificate.certificate import with_provenance
+from riskbound.certificate.provenance import Provenance
 from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.contracts import Schema, is_monotone
 from riskbound.data.background import UNSTATED
@@ -73,7 +75,9 @@ class Calibrator:
         background: Any = UNSTATED,
         max_weight: float | None = None,
         average: str = "examples",
+        meta: Mapping[str, Any] | None = None,
     ) -> None:
+        self._meta = Provenance.now(meta).meta
         options = SchemaOptions.of(classes, ignore, class_axis, background)
         self._setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
         if not self._setup.family.is_fitted:
@@ -273,6 +277,11 @@ class Calibrator:
         return {**setup.options._asdict(), "lambdas": self._grid, "weights": setup.weighting}
 
     def _check_same_options(self, other: "Calibrator") -> None:
+        if self._meta != other._meta:
+            raise InputError(
+                f"cannot merge calibrators that differ in their meta: {self._meta!r:.100} and "
+                f"{other._meta!r:.100}"
+            )
         mine = self._arguments()
         theirs = other._arguments()
         for name in mine:
@@ -289,8 +298,13 @@ class Calibrator:
         bound: str | Bound = "gaffke",
         seed: int | None = None,
         objective: Any = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> Certificate:
-        """The certificate for the examples so far. Choose the target without looking at others'."""
+        """The certificate for the examples so far. Choose the target without looking at others'.
+
+        `meta` adds to the notes that the constructor was given, and replaces any of the same name.
+        """
+        provenance = Provenance.now(self._meta | Provenance.now(meta).meta)
         seen = self._all_seen()
         problem = Problem.of(
             self._setup.losses,
@@ -318,13 +332,14 @@ class Calibrator:
             )
         results = solve(problem, chosen, self._profiles(seen), grouping)
         set_count = self.examples if seen.units == "lists" else seen.rows
-        return certify(
+        certificate = certify(
             problem,
             chosen.method,
             Calibrated(seen.schema, self.examples, grouping, seen.rows if seen.units else None),
             with_margin(chosen, results, seen.lag),
             Outputs(seen.sample, seen.dtype, set_count, seen.example_shape),
         )
+        return with_provenance(certificate, provenance)
 
     def curve(
         self, *, delta: float = 0.1, bound: str | Bound = "gaffke", seed: int | None = None

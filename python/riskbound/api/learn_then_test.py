@@ -1,7 +1,7 @@
 """Learn-then-Test on a table of losses: any candidates, and any number of risks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from riskbound.api.tables import scaled_losses
 from riskbound.bounds import Anytime, Bound, as_bound
 from riskbound.certificate import Selection as Selection
 from riskbound.certificate.contents import Candidates, Contents, Evidence, Result
+from riskbound.certificate.provenance import Provenance
 from riskbound.certificate.wording import table_loss_names
 from riskbound.data import frames
 from riskbound.engine import procedures
@@ -46,6 +47,7 @@ def learn_then_test(
     starts: int = 1,
     learn_share: float = 0.25,
     seed: int | None = None,
+    meta: Mapping[str, Any] | None = None,
 ) -> Selection:
     """Find the candidates whose risks are all at most `max_risk`, whatever their shape in λ.
 
@@ -60,9 +62,11 @@ def learn_then_test(
       candidate, a value for each candidate, or one for each example and candidate. "pareto" orders
       by it, so there an objective that is computed from these examples must be given per example.
       Ties go to the least conservative candidate.
+    - `meta`: your own notes, as in `calibrate`.
 
     The result can be saved and monitored. Raises `NotCertifiable` if no candidate is safe.
     """
+    provenance = Provenance.now(meta)
     method = method.replace("_", "-") if isinstance(method, str) else method
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}; got {method!r}")
@@ -119,11 +123,15 @@ def learn_then_test(
     keys = -p_values[safe], -budget_used[safe], costs.mean(axis=0)[safe]
     best = int(safe[np.lexsort(keys)[0]])
     judged = Candidates(candidates, best, is_safe, p_values, risks, table.has_risk_axis)
-    return Selection(_contents(table, judged, tested, method))
+    return Selection(_contents(table, judged, tested, method, provenance))
 
 
 def _contents(
-    table: "_CandidateLosses", candidates: Candidates, tested: Indices, method: str
+    table: "_CandidateLosses",
+    candidates: Candidates,
+    tested: Indices,
+    method: str,
+    provenance: Provenance,
 ) -> Contents:
     targets, best = table.targets, candidates.best_index
     risks, evidence = [], []
@@ -151,6 +159,7 @@ def _contents(
         lowers=tuple(target.range.lower for target in targets),
         uppers=tuple(target.range.upper for target in targets),
         candidates=candidates,
+        provenance=provenance,
     )
 
 

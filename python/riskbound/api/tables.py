@@ -1,6 +1,7 @@
 """Calibration from losses that the user has computed: one column, or a table on a grid of λ."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from riskbound import parameters
@@ -8,6 +9,7 @@ from riskbound.api.table_names import in_order_of
 from riskbound.bounds import Bound, as_bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.contents import Contents, Result
+from riskbound.certificate.provenance import Provenance
 from riskbound.engine import refusals
 from riskbound.engine.axis import Axis, as_grid
 from riskbound.engine.problem import search_of
@@ -49,12 +51,14 @@ def calibrate_table(
     upper: float = 1.0,
     lower: float = 0.0,
     seed: int | None = None,
+    meta: Mapping[str, Any] | None = None,
 ) -> Certificate:
     """Calibrate from losses of shape (examples, lambdas), each from `lower` to `upper`.
 
     All rows must fall as λ grows, or all rise. The certificate has a `.lam` but cannot predict.
     A data frame whose headers are the values of λ is matched to `lambdas` by those.
     """
+    provenance = Provenance.now(meta)
     seed = _seed_for(bound, seed)
     target = Target(bound, max_risk, delta, Range.checked(lower, upper), seed)
     grid = as_grid(lambdas)
@@ -86,6 +90,7 @@ def calibrate_table(
         results=(Result(solution.lam, len(table), (target.evidence(solution.losses),)),),
         uppers=(target.range.upper,),
         lowers=(target.range.lower,),
+        provenance=provenance,
     )
     return Certificate(contents)
 

@@ -3,7 +3,8 @@
 import html
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, replace
+from datetime import datetime
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -14,6 +15,7 @@ from riskbound.bounds import Bound
 from riskbound.certificate import document, evaluation, files, set_names, wording
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
+from riskbound.certificate.provenance import FileRecord, Provenance
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss
 from riskbound.data import token_batches
@@ -140,6 +142,21 @@ class Certificate:
         return self._found.seed
 
     @property
+    def meta(self) -> Mapping[str, Any]:
+        """The notes that were given as `meta=`, such as the model's version."""
+        return MappingProxyType(self._found.provenance.meta)
+
+    @property
+    def created(self) -> datetime | None:
+        """When it was calibrated, in UTC. A file of format 1 does not say."""
+        return self._found.provenance.created
+
+    @property
+    def files(self) -> tuple[FileRecord, ...]:
+        """The `name`, `size` and `sha256` of each file that the command line calibrated on."""
+        return self._found.provenance.files
+
+    @property
     def family(self) -> Family:
         """The family that makes the sets."""
         return self._rule.family
@@ -259,8 +276,8 @@ class Certificate:
         return all(mine.is_same_as(theirs) for mine, theirs in pairs)
 
     def _essence(self) -> dict[str, Any]:
-        """All but what comes from a sample, which depends on how the data were cut up."""
-        return self.to_dict() | {"scale": None, "survey": None}
+        """All but what depends on how the data were cut up and stored, and when they were read."""
+        return self.to_dict() | dict.fromkeys(["scale", "survey", "created", "files"])
 
     @property
     def _snapshots(self) -> list[Snapshot[Any]]:
@@ -285,3 +302,9 @@ class Certificate:
         count = len(self._found.results)
         lam = f"{count} groups" if self._found.grouping else f"lam={self.lam!r}"
         return f"<Certificate {lam}, max_risk={self.max_risk}, delta={self.delta}, n={self.n}>"
+
+
+def with_provenance(certificate: Certificate, provenance: Provenance) -> Certificate:
+    """The same certificate with this origin. A survey that it has put off stays put off."""
+    complete = certificate._complete
+    return type(certificate)(replace(certificate._found, provenance=provenance), complete)

@@ -1,13 +1,14 @@
 """What a certificate holds. Nothing here can be changed once it is made."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from riskbound import _core
 from riskbound.bounds import Bound
+from riskbound.certificate.provenance import Provenance
 from riskbound.contracts import Direction, Family, Loss, Schema
 from riskbound.data.weights import Weighting
 from riskbound.plugins.snapshot import Snapshot
@@ -177,3 +178,4 @@ class Contents:
     grid_ends: tuple[float, float] | None = None
     survey: Survey | None = None
     version: str = _core.VERSION
+    provenance: Provenance = field(default_factory=Provenance.now)

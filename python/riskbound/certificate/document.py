@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from riskbound.bounds import BOUNDS, Bound
-from riskbound.certificate import candidates_document, migration, wording
+from riskbound.certificate import candidates_document, migration, provenance_document, wording
 from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
 from riskbound.certificate.nodes import NULL, Node, check_requirements, format_version
 from riskbound.contracts import Schema
@@ -66,6 +66,7 @@ def write(contents: Contents) -> dict[str, Any]:
         "scale": schema and schema.scale and schema.scale._asdict(),
         "survey": None if contents.survey is None else _write_survey(contents.survey),
         "candidates": None if candidates is None else candidates_document.write(candidates),
+        **provenance_document.write(contents.provenance),
     }
 
 
@@ -196,6 +197,7 @@ def read(document: Any) -> Contents:
         grid_ends=_read_grid_ends(root["grid_ends"]),
         survey=_read_survey(root["survey"]),
         version=root["riskbound_version"].text(),
+        provenance=provenance_document.read(document),
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from riskbound.certificate import provenance_document
 from riskbound.certificate.nodes import NULL, Node
 
 
@@ -31,6 +32,7 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
         "scale": None,
         "survey": None,
         "candidates": None,
+        **provenance_document.ABSENT,
         "format_version": 2,
         "requires": [],
         "family": None if root["family"].value is None else with_no_state(root["family"]),

@@ -1,11 +1,13 @@
 """A certificate in plain words, for someone who has not read the docs."""
 
+import json
 import math
 import re
 import sys
 
 from riskbound.bounds import Anytime
 from riskbound.certificate.contents import Candidates, Contents, Evidence, Result, Survey
+from riskbound.certificate.provenance import FileRecord, Provenance
 from riskbound.contracts import Schema, Task
 from riskbound.data.token_batches import is_of_sequences
 from riskbound.data.weights import Weighting
@@ -17,6 +19,14 @@ from riskbound.tasks.intervals import has_row_of_values
 
 _GROUPS_SHOWN = 20
 """With more groups than this, the printed certificate would not fit a screen."""
+
+_FILES_SHOWN = 4
+"""Enough for scores, labels and a file of parameters. The saved form has the rest."""
+
+_LONGEST_NOTES = 400
+"""The notes may be a whole configuration, of which so many characters are printed."""
+
+_HASH_DIGITS_SHOWN = 12
 
 _HEADING_WIDTH = 12
 
@@ -116,10 +126,43 @@ def summary(contents: Contents) -> str:
     elif not contents.grouping:
         parts.append(("Evidence", _evidence(contents.results[0])))
     parts += [("Beware", caution) for caution in _cautions(contents)]
-    lines = [f"{heading + ':':{_HEADING_WIDTH}}{text}." for heading, text in parts]
-    text = "\n".join([*lines, *_groups(contents)])
+    text = "\n".join([*_headed(parts), *_groups(contents)])
     # A selection has no λ of its own, so any in its text is the user's.
-    return _printable(text.replace("λ", "lambda") if contents.candidates is None else text)
+    text = text.replace("λ", "lambda") if contents.candidates is None else text
+    return _printable("\n".join([text, *_headed(_origin(contents.provenance))]))
+
+
+def _headed(parts: list[tuple[str, str]]) -> list[str]:
+    return [f"{heading + ':':{_HEADING_WIDTH}}{text}." for heading, text in parts]
+
+
+def _origin(provenance: Provenance) -> list[tuple[str, str]]:
+    parts = []
+    if provenance.created is not None:
+        parts.append(("Created", f"{provenance.created:%Y-%m-%d %H:%M:%S} UTC"))
+    if meta := provenance.meta:
+        notes = ", ".join(
+            f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in meta.items()
+        )
+        is_long = len(notes) > _LONGEST_NOTES
+        parts.append(("Meta", f"{notes[:_LONGEST_NOTES]} …" if is_long else notes))
+    parts += [("Read", _file(record)) for record in provenance.files[:_FILES_SHOWN]]
+    if rest := provenance.files[_FILES_SHOWN:]:
+        parts.append(("Read", f"{sum(record.file_count for record in rest):,} more"))
+    return [(heading, _on_one_line(text)) for heading, text in parts]
+
+
+def _file(record: FileRecord) -> str:
+    if record.size is None or record.sha256 is None:
+        return f"{record.name} (a stream, which cannot be hashed)"
+    count = "" if record.file_count == 1 else f"{record.file_count:,} files, "
+    start = record.sha256[:_HASH_DIGITS_SHOWN]
+    return f"{record.name} ({count}{record.size:,} bytes, SHA-256 {start}...)"
+
+
+def _on_one_line(text: str) -> str:
+    """A user's text can then neither pass for a line of the certificate nor steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _is_of_padded_tokens(schema: Schema | None) -> bool:

@@ -1,5 +1,6 @@
 """`riskbound calibrate` and `riskbound show`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +9,11 @@ import numpy as np
 import typer
 
 import riskbound as rb
+from riskbound.certificate.certificate import with_provenance
+from riskbound.certificate.provenance import Provenance
 from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
+from riskbound.cli.file_hashes import FileHashes
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_files
 from riskbound.cli.shared_options import with_calibration_options
@@ -26,6 +30,10 @@ def calibrate(
     calibration: CalibrationOptions,
     *,
     family: options.Family = "threshold",
+    meta: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=TEXT", help="A note to keep in the certificate. Repeatable."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Save the certificate here.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the risk against λ here.")] = None,
     as_json: options.Json = False,
@@ -38,20 +46,37 @@ def calibrate(
     if plot and (calibration.has_groups or len(calibration.losses) > 1):
         raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
     check_files(calibration.paths, out=out, plot=plot)
-    examples, families, arguments = calibration.read([family])
-    data = examples.data
-    with examples.naming_examples(), console.progress("Calibrating"):
-        certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
-        if plot:
-            from riskbound import plots
+    provenance = Provenance.now(_notes(meta or ()))
+    with FileHashes(lambda: calibration.paths) as hashes:
+        examples, families, arguments = calibration.read([family])
+        data = examples.data
+        with examples.naming_examples(), console.progress("Calibrating"):
+            certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
+            curve = _curve(certificate, examples, arguments) if plot else None
+            provenance = provenance._replace(files=hashes.records())
+    if plot and curve:
+        from riskbound import plots
 
-            plots.save(_curve(certificate, examples, arguments).plot(certificate), plot)
-    certificate = with_headers(certificate, data)
+        plots.save(curve.plot(certificate), plot)
+    certificate = with_provenance(with_headers(certificate, data), provenance)
     if out:
         certificate.save(out)
     _say(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
+
+
+def _notes(pairs: Sequence[str]) -> dict[str, str]:
+    """The values stay text, as a version 3.10 is not the number 3.1."""
+    notes = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not (name and equals):
+            raise InputError(f"--meta takes NAME=TEXT, such as model=v3; got {pair!r}")
+        if name in notes:
+            raise InputError(f"--meta gives {name!r} twice")
+        notes[name] = text
+    return notes
 
 
 def with_headers(certificate: rb.Certificate, data: FileData) -> rb.Certificate:

@@ -1,6 +1,6 @@
 """The estimator that trains or takes a classifier, and calibrates it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +36,7 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
       with `units`, of those.
     - `response_method`: "predict_proba", "decision_function", or "auto" for the first that exists.
     - `random_state`: for the split and for calibration. By default the seed is fresh.
+    - `meta`: your own notes, which go into the certificate.
 
     After `fit` it has `certificate_`, `estimator_`, `classes_`, `calibration_rows_` and `seed_`.
     """
@@ -58,6 +59,7 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         prefit: bool = False,
         response_method: str = "auto",
         random_state: Any = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
@@ -74,6 +76,7 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self.prefit = prefit
         self.response_method = response_method
         self.random_state = random_state
+        self.meta = meta
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None

@@ -1,6 +1,6 @@
 """The estimator that trains or takes a regressor, and calibrates intervals around it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +38,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
     - `calibration_size`: the share, or the number, of rows that an unfitted estimator never sees;
       with `units`, of those.
     - `random_state`: for the split and for calibration. By default the seed is fresh.
+    - `meta`: your own notes, which go into the certificate.
 
     After `fit` it has `certificate_`, `estimator_`, `calibration_rows_` and `seed_`.
     """
@@ -56,6 +57,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         calibration_size: float = 0.25,
         prefit: bool = False,
         random_state: Any = None,
+        meta: Mapping[str, Any] | None = None,
     ) -> None:
         self.estimator = estimator
         self.loss = loss
@@ -68,6 +70,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         self.calibration_size = calibration_size
         self.prefit = prefit
         self.random_state = random_state
+        self.meta = meta
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None

@@ -1,6 +1,6 @@
 """What the classifier and the regressor share: the steps of `fit`, and the fitted models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from riskbound.api.calibrate import calibrate
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
+from riskbound.certificate.provenance import Provenance
 from riskbound.contracts import Family, Loss
 from riskbound.data.frames import check_same_rows
 from riskbound.data.row_data import RowData
@@ -76,6 +77,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     calibration_size: float
     prefit: bool
     random_state: Any
+    meta: Mapping[str, Any] | None
 
     def _estimators(self) -> list[Any]:
         return [self.estimator]
@@ -96,6 +98,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """Bad settings and data should be refused before a long training, not after it."""
         losses, family = as_losses(self.loss), as_family(self.family)
         seed = training.as_seed(self.random_state)
+        meta = Provenance.now(self.meta).meta
         target: dict[str, Any] = {
             "max_risk": self.max_risk,
             "delta": self.delta,
@@ -122,7 +125,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         feature_names, label_names = frames.column_names(X), frames.column_names(y)
         X, y = indexable(X, as_targets(y))
         checked = CheckedRows.of(rows, len(y), [family, *losses], weighting)
-        arguments = target | {"max_weight": self.max_weight, "average": average}
+        arguments = target | {"max_weight": self.max_weight, "average": average, "meta": meta}
         return Job(losses, family, seed, arguments, X, y, checked, feature_names, label_names)
 
     def _held_out(self, job: Job) -> HeldOut:
