@@ -1,5 +1,69 @@
 """`riskbound report`."""
 
+from pathlib import Path
+from typing import Annotated, Any
 
-def report() -> None:
-    raise NotImplementedError
+import typer
+
+import riskbound as rb
+from riskbound.cli import console, options
+from riskbound.cli.file_hashes import FileHashes
+from riskbound.cli.input_files import InputFiles
+from riskbound.cli.outputs import check_files
+from riskbound.cli.shared_options import with_input_files
+from riskbound.errors import InputError
+
+
+@with_input_files()
+def report(
+    certificate: options.Saved,
+    files: InputFiles,
+    *,
+    out: Annotated[Path, typer.Option(help="Save the page here.")],
+    title: Annotated[str, typer.Option(metavar="TEXT", help="The page's heading.")] = "Risk report",
+    worst: Annotated[
+        int, typer.Option(metavar="COUNT", help="How many of the worst examples to show.")
+    ] = 6,
+    pictures: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="The examples' own images, named by their ids."),
+    ] = None,
+) -> None:
+    """Write one page of HTML for a reviewer. Without DATA, it has the promise and its origin."""
+    from riskbound.report import assembly
+
+    assembly.check_installed()
+    has_data = any(each is not None for each in (files.data, files.scores, files.labels))
+    if pictures is not None and not has_data:
+        raise InputError("--pictures shows the worst examples, so give DATA as well")
+    inputs = [certificate, *(files.paths if has_data else ()), *filter(None, [pictures])]
+    check_files(inputs, out=out, plot=None)
+    loaded = rb.load(certificate)
+    settings: dict[str, Any] = {"title": title, "worst": worst, "path": out}
+    if has_data:
+        _report_on_examples(loaded, files, pictures, settings)
+    else:
+        loaded.report(**settings)
+    console.say(f"Saved:      {out}")
+
+
+def _report_on_examples(
+    certificate: rb.Certificate, files: InputFiles, pictures: Path | None, settings: dict[str, Any]
+) -> None:
+    from riskbound.report.picture_folder import PictureFolder
+
+    with FileHashes(lambda: files.paths) as hashes:
+        examples = files.for_certificate(certificate, with_labels=True)
+        records = hashes.records()
+    found = examples.data
+    with examples.naming_examples(), console.progress("Reporting"):
+        certificate.report(
+            found.scores,
+            found.labels,
+            found.groups,
+            **examples.row_arguments,
+            ids=found.ids,
+            pictures=None if pictures is None else PictureFolder(pictures, found.ids),
+            files=records,
+            **settings,
+        )

@@ -73,7 +73,7 @@ def curve(
         ax.set_ylim(top=top)
     if certificate is not None and abs(certificate.lam) <= style.LARGEST:
         chosen = [certificate.lam]
-    _spread_out(ax, np.append(lambdas[shown], chosen))
+    spread_out(ax, np.append(lambdas[shown], chosen))
     for values, colour, label in (
         (curve.upper_bound, style.RED, f"upper bound ({curve.bound_name})"),
         (curve.risk, style.BLUE, "empirical risk"),
@@ -116,7 +116,7 @@ def _mark_choice(ax: "Axes", certificate: _Certificate) -> None:
         ax.plot([edge, edge], [0, 1], transform=ax.transAxes, clip_on=False, **line)
 
 
-def _spread_out(ax: "Axes", lambdas: Floats) -> None:
+def spread_out(ax: "Axes", lambdas: Floats) -> None:
     """Use a logarithmic axis, of either sign, where a linear one would pile most points up."""
     sizes = np.abs(lambdas[lambdas != 0])
     if len(sizes) <= 2 or np.median(sizes) >= _PILED_UP * sizes.max():

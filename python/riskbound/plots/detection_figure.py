@@ -144,12 +144,16 @@ def _picture(image: Any) -> Floats:
     return brightness(pixels)
 
 
+def are_in_shares(corners: Array, picture: Array) -> bool:
+    """Whether these boxes are plainly in shares of the picture, and not in its pixels."""
+    return bool(corners.size and corners.max() < _LARGEST_SHARE < min(picture.shape[:2]))
+
+
 def _in_pixels(boxes: dict[str, Floats], picture: Floats, *, normalized: bool) -> dict[str, Floats]:
     height, width = picture.shape[:2]
     if normalized:
         return {kind: each * (width, height, width, height) for kind, each in boxes.items()}
-    corners = np.concatenate(list(boxes.values()))
-    if corners.size and corners.max() < _LARGEST_SHARE < min(height, width):
+    if are_in_shares(np.concatenate(list(boxes.values())), picture):
         raise InputError(
             "every box lies in the image's first pixels. If they are in shares of the image, as "
             "YOLO's are, give normalized=True"

@@ -25,6 +25,8 @@ LARGEST = 1e100
 """Beyond this a value is drawn as infinite, as matplotlib's arithmetic would overflow."""
 CHART_INCHES = (6.4, 4.0)
 """As wide as matplotlib's default, which fits a page of text."""
+PANEL_INCHES = (4.4, 3.0)
+"""Two fit side by side on a page, and one is still legible on a phone."""
 _DPI = 120
 """Sharp in a notebook, without making the file large."""
 
@@ -54,6 +56,11 @@ def label_axes(ax: "Axes", *, x: str, y: str) -> None:
     ax.set_xlabel(x, **AS_TEXT)
     ax.set_ylabel(y, **AS_TEXT)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def as_percent(share: float, _position: object) -> str:
+    """A tick's label."""
+    return f"{100 * share:.6g}%"
 
 
 def add_legend(ax: "Axes", **settings: Any) -> None:

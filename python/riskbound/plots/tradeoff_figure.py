@@ -1,0 +1,42 @@
+"""What another λ would have given on the same examples."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from riskbound.plots import style
+from riskbound.plots.curve_figure import spread_out
+from riskbound.support.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def tradeoff(
+    lambdas: Floats,
+    values: Floats,
+    *,
+    chosen: float,
+    name: str,
+    limit: float | None = None,
+    as_percent: bool = False,
+) -> "Figure":
+    """A risk or a size against λ, with a dot at the `chosen` one and a line at any `limit`."""
+    figure, ax = style.figure_and_axes(None, style.PANEL_INCHES)
+    is_drawn = np.abs(values) <= style.LARGEST
+    lambdas, values = lambdas[is_drawn], values[is_drawn]
+    spread_out(ax, lambdas)
+    ax.plot(lambdas, values, color=style.BLUE)
+    if limit is not None:
+        ax.axhline(limit, label="limit", **style.LIMIT_LINE)
+    is_chosen = lambdas == chosen
+    if is_chosen.any():
+        ax.plot(chosen, values[is_chosen][0], "o", color=style.RED, label="the rule", clip_on=False)
+    if min(values.min(initial=0), limit or 0) >= 0:
+        ax.set_ylim(bottom=0)
+    if as_percent:
+        ax.yaxis.set_major_formatter(style.as_percent)
+    style.label_axes(ax, x="λ (further right, the sets are larger)", y=name)
+    if limit is not None or is_chosen.any():
+        style.add_legend(ax)
+    return figure

@@ -1,0 +1,82 @@
+"""Filling in the template. Whatever a user wrote stays text."""
+
+import json
+import re
+from functools import cache
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import TYPE_CHECKING, Any
+
+from riskbound.errors import require
+from riskbound.support.words import percent, plural
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_LONGEST_TEXT = 2000
+"""No sentence of ours is this long, but a list of names in one may be of any length."""
+_JOINERS = "\u200c\u200d"
+"""They do not print, but Persian words and emoji are spelled with them."""
+_QUOTED = re.compile(r"""(?<!\w)('[^']*'|"[^"]*")""")
+
+
+def render(**context: Any) -> str:
+    return environment().get_template("page.html").render(context)
+
+
+@cache
+def environment() -> "Environment":
+    jinja2 = require("jinja2", extra="report")
+    made: Environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("riskbound.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    made.filters.update(
+        visible=_visible,
+        capital=_capital,
+        at_quotes=_QUOTED.split,
+        without_folders=_without_folders,
+        as_text=_as_text,
+        percent=percent,
+        plural=plural,
+        grouped="{:,}".format,
+    )
+    return made
+
+
+def _visible(value: object, longest: int = _LONGEST_TEXT) -> str:
+    """Bounded text, in which a character that could hide or reorder others is spelled out."""
+    text = str(value)
+    text = text if len(text) <= longest else f"{text[:longest]}…"
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+
+
+def _capital(text: str) -> str:
+    """A capital λ would be another symbol."""
+    return text[:1].upper() + text[1:] if text[:1].isascii() else text
+
+
+def _without_folders(value: object) -> str:
+    """An absolute path says where somebody works, which is no business of the page's readers."""
+    text = str(value)
+    for path in (PureWindowsPath(text), PurePosixPath(text)):
+        if path.is_absolute():
+            return f"…/{path.name}"
+    return text
+
+
+def _as_text(note: object) -> str:
+    """One of the user's notes, which may be a whole tree of them."""
+    if isinstance(note, str):
+        return _without_folders(note)
+    return json.dumps(_tree_without_folders(note), ensure_ascii=False)
+
+
+def _tree_without_folders(note: object) -> object:
+    if isinstance(note, dict):
+        return {_without_folders(key): _tree_without_folders(each) for key, each in note.items()}
+    if isinstance(note, list):
+        return list(map(_tree_without_folders, note))
+    return _without_folders(note) if isinstance(note, str) else note
