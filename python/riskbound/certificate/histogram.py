@@ -115,7 +115,8 @@ def _codes(values: Floats) -> Indices:
 def _coarser(codes: Indices, dropped_bits: int) -> Indices:
     """A code is odd on the coarser grid if any of the bits that it loses is set."""
     is_between = (codes & ((1 << dropped_bits) - 1)) != 0
-    return (codes >> dropped_bits) | is_between
+    coarser: Indices = (codes >> dropped_bits) | is_between
+    return coarser
 
 
 def _keys(cells: Array | int, shares: Indices | int, losses: Indices) -> Indices:

@@ -1,80 +1,81 @@
 """`riskbound evaluate`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
+from riskbound.cli.gate import Gate
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.shared_options import with_input_files
 
 
+@with_input_files()
 def evaluate(
     certificate: options.Saved,
-    data: options.Data = None,
+    files: InputFiles,
     *,
+    is_gated: Annotated[
+        bool,
+        typer.Option(
+            "--gate",
+            help="Exit 4 if a risk is shown to be above its limit, and 3 if there are too few "
+            "examples to tell.",
+        ),
+    ] = False,
+    max_size: Annotated[
+        float | None,
+        typer.Option(metavar="SIZE", help="Gate, and also exit 4 if the mean size is above this."),
+    ] = None,
+    every_group: Annotated[
+        bool,
+        typer.Option(
+            "--every-group", help="Gate, and exit 3 if a group has too few examples."
+        ),
+    ] = False,
     as_json: options.Json = False,
-    scores: options.Scores = None,
-    labels: options.Labels = None,
-    file_format: options.FileFormat = None,
-    label_columns: options.LabelColumns = None,
-    score_columns: options.ScoreColumns = None,
-    id_column: options.IdColumn = None,
-    group_column: options.GroupColumn = None,
-    unit_column: options.UnitColumn = None,
-    weight_column: options.WeightColumn = None,
-    extra_columns: options.ExtraColumns = None,
-    skip_unlabelled: options.SkipUnlabelled = False,
-    mask_threshold: options.MaskThreshold = None,
-    mask_name: options.MaskName = None,
-    skip_unpaired: options.SkipUnpaired = False,
-    min_relevance: options.MinRelevance = None,
-    images: options.Images = None,
-    categories: options.Categories = None,
-    polygons: options.Polygons = False,
 ) -> None:
     """Measure a certificate's risk and set size on labelled examples."""
     loaded = rb.load(certificate)
-    names = [loss.name for loss in loaded.losses]
-    files = InputFiles(
-        data=data,
-        scores=scores,
-        labels=labels,
-        format=file_format,
-        label_columns=label_columns or (),
-        id_column=id_column,
-        group_column=group_column,
-        score_columns=score_columns,
-        unit_column=unit_column,
-        weight_column=weight_column,
-        extra_columns=extra_columns or (),
-        skip_unlabelled=skip_unlabelled,
-        mask_threshold=mask_threshold,
-        mask_name=mask_name,
-        skip_unpaired=skip_unpaired,
-        min_relevance=min_relevance,
-        images=images,
-        categories=categories,
-        polygons=polygons,
-    )
+    gate = None
+    if is_gated or max_size is not None or every_group:
+        gate = Gate(loaded, max_size, every_group)
+        gate.check_options(files)
     examples = files.for_certificate(loaded, with_labels=True)
     found = examples.data
     with examples.naming_examples(), console.progress("Evaluating"):
         result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.row_arguments)
+    verdict = None if gate is None else gate.verdict(result)
+    names = [loss.name for loss in loaded.losses]
     if as_json:
-        console.say_json({"losses": names, "max_risk": loaded.max_risk, **summary(result)})
-        return
-    limits = np.atleast_1d(loaded.max_risk)
-    for name, risk, limit in zip(names, _risks(result), limits, strict=True):
+        certified = {"losses": names, "max_risk": loaded.max_risk, "delta": loaded.delta}
+        console.say_json(certified | summary(result) | {"gate": verdict and verdict.summary()})
+    else:
+        _say(loaded, names, result)
+        if verdict is not None:
+            console.say()
+            console.say("\n  ".join([f"Gate {verdict.status}.", *verdict.reasons()]))
+    if verdict is not None:
+        raise typer.Exit(verdict.exit_code)
+
+
+def _say(certificate: rb.Certificate, names: list[str], result: rb.Evaluation) -> None:
+    limits, confidence = certificate.contents.max_risks, f"{100 * (1 - certificate.delta):.10g}%"
+    risks = zip(names, _risks(result), _intervals(result), limits, strict=True)
+    for name, risk, interval, limit in risks:
         console.say(f"Risk:       {name} {risk} (certified: at most {limit:g})")
+        console.say(f"Interval:   {interval}, with {confidence} confidence")
     console.say(f"Mean size:  {result.mean_size:.6g}")
     console.say(f"Examples:   {result.examples:,}, with n = {result.n:,} toward the risk")
     if result.groups:
         console.say()
+        intervals = [f"{name} interval" for name in names]
         console.say_table(
-            [loaded.contents.grouping or "", "n", *names, "mean size"],
+            [certificate.contents.grouping or "", "n", *names, "mean size", *intervals],
             (
-                [group, f"{each.n:,}", *_risks(each), f"{each.mean_size:.6g}"]
+                [group, f"{each.n:,}", *_risks(each), f"{each.mean_size:.6g}", *_intervals(each)]
                 for group, each in result.groups.items()
             ),
         )
@@ -82,6 +83,10 @@ def evaluate(
 
 def _risks(result: rb.Evaluation) -> list[str]:
     return ["unknown" if np.isnan(risk) else f"{risk:.6g}" for risk in np.atleast_1d(result.risk)]
+
+
+def _intervals(result: rb.Evaluation) -> list[str]:
+    return [f"{low:.6g} to {high:.6g}" for low, high in np.atleast_2d(result.interval)]
 
 
 def summary(result: rb.Evaluation) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class ExitCode(IntEnum):
     FAILED_CHECK = 1
     BAD_INPUT = 2
     NOT_CERTIFIABLE = 3
+    """Also for a gate that had too few examples to decide anything."""
+    ABOVE_LIMIT = 4
     INTERRUPTED = 130
     BROKEN_PIPE = 141
     TERMINATED = 143

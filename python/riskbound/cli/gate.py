@@ -1,0 +1,147 @@
+"""The verdict of `riskbound evaluate --gate`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from riskbound import Certificate, Evaluation
+from riskbound.cli.failures import ExitCode
+from riskbound.cli.input_files import InputFiles
+from riskbound.errors import InputError
+from riskbound.io.options import NO_UNITS
+from riskbound.support.names import listed
+
+_EXCESSES_SHOWN = 20
+"""More would not fit a screen, and the table of groups has them all."""
+
+
+class Excess(NamedTuple):
+    """A risk whose whole interval is above its limit."""
+
+    loss: str
+    group: Any
+    """None for all the examples together."""
+    risk: float
+    interval: tuple[float, float]
+    max_risk: float
+
+
+@dataclass(frozen=True)
+class Gate:
+    """What the options ask of a certificate."""
+
+    certificate: Certificate
+    max_size: float | None
+    needs_every_group: bool
+
+    def check_options(self, files: InputFiles) -> None:
+        """Refuse what would make the gate judge something other than the certified risk."""
+        contents = self.certificate.contents
+        if self.max_size is not None and not 0 <= self.max_size < math.inf:
+            raise InputError(f"--max-size must be a finite number, 0 or more, got {self.max_size}")
+        if self.needs_every_group and contents.grouping is None:
+            raise InputError("this certificate has no groups: leave out --every-group")
+        if files.weight_column is not None and contents.weighting is None:
+            raise InputError(
+                "this certificate's risk is not weighted, so the gate takes no --weight-column"
+            )
+        is_per_row = contents.rows is None and not self.certificate.rule.schema.is_ragged
+        if is_per_row and files.unit_column not in (None, NO_UNITS):
+            raise InputError(
+                "this certificate's risk is not per unit, so the gate takes no --unit-column"
+            )
+
+    def verdict(self, result: Evaluation) -> "Verdict":
+        return Verdict(self, result, list(self._excesses(result)), self._untested_groups(result))
+
+    def _excesses(self, result: Evaluation) -> Iterator[Excess]:
+        names = [loss.name for loss in self.certificate.losses]
+        limits = self.certificate.contents.max_risks
+        for group, each in [(None, result), *(result.groups or {}).items()]:
+            risks, intervals = np.atleast_1d(each.risk), np.atleast_2d(each.interval).tolist()
+            for name, risk, (low, high), limit in zip(names, risks, intervals, limits, strict=True):
+                if low > limit:
+                    yield Excess(name, group, float(risk), (low, high), limit)
+
+    def _untested_groups(self, result: Evaluation) -> list[Any]:
+        """A group that was given the safe end has no loss, and so needs no test."""
+        contents, found = self.certificate.contents, result.groups or {}
+        if contents.grouping is None:
+            return []
+        groups = (each.group for each in contents.results if each.certified)
+        return [group for group in groups if group not in found or not found[group].is_testable]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a gate makes of an evaluation."""
+
+    gate: Gate
+    result: Evaluation
+    excesses: list[Excess]
+    untested_groups: list[Any]
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.gate.max_size is not None and self.result.mean_size > self.gate.max_size
+
+    @property
+    def status(self) -> Literal["passed", "failed", "undecided"]:
+        if self.excesses or self.is_too_large:
+            return "failed"
+        lacks_groups = self.gate.needs_every_group and self.untested_groups
+        return "undecided" if lacks_groups or not self.result.is_testable else "passed"
+
+    @property
+    def exit_code(self) -> int:
+        codes = {"passed": 0, "failed": ExitCode.ABOVE_LIMIT, "undecided": ExitCode.NOT_CERTIFIABLE}
+        return int(codes[self.status])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "above_limit": [excess._asdict() for excess in self.excesses],
+            "max_size": self.gate.max_size,
+            "is_too_large": self.is_too_large,
+            "untested_groups": self.untested_groups,
+            "reasons": list(self.reasons()),
+        }
+
+    def reasons(self) -> Iterator[str]:
+        """The findings, a sentence each."""
+        contents, max_size = self.gate.certificate.contents, self.gate.max_size
+        for excess in self.excesses[:_EXCESSES_SHOWN]:
+            where = "" if excess.group is None else f" in {contents.grouping} {excess.group!r}"
+            yield (
+                f"The risk {excess.loss}{where} is above its limit of {excess.max_risk:g}: it is "
+                f"{excess.risk:.6g} on these examples, and truly at least {excess.interval[0]:.6g}."
+            )
+        if len(self.excesses) > _EXCESSES_SHOWN:
+            yield f"So are {len(self.excesses) - _EXCESSES_SHOWN:,} more."
+        if self.excesses and contents.bound.guarantee == "on-average":
+            yield "A conformal certificate meets its limit only on average over calibrations."
+        if not self.excesses:
+            yield self._about_no_excess()
+        if max_size is not None:
+            side = "above" if self.is_too_large else "within"
+            yield f"The mean size, {self.result.mean_size:.6g}, is {side} --max-size {max_size:g}."
+        if self.untested_groups:
+            kind = "classes" if contents.grouping == "class" else "groups"
+            yield (
+                f"Not tested, for lack of examples: {len(self.untested_groups):,} of the "
+                f"{len(contents.results):,} {kind} ({listed(self.untested_groups)})."
+            )
+
+    def _about_no_excess(self) -> str:
+        if self.result.is_testable:
+            return "These examples show no risk to be above its limit."
+        contents = self.gate.certificate.contents
+        risk = "the risk" if len(contents.max_risks) == 1 else "one of the risks"
+        cause = f"too few of the {self.result.examples:,} examples count toward {risk}"
+        if contents.weighting is not None and not contents.weighting.is_pooled:
+            limit = contents.weighting.max_weight
+            cause += f", or one weighs more than the certificate's limit of {limit:g}"
+        return f"The gate could not have tripped, whatever the losses: {cause}."

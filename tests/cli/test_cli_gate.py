@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import riskbound as rb
+
+
+def write_log(name, found, missed, **columns):
+    """True examples that the certificate finds and misses, and then one false example."""
+    scores, labels = [0.99] * found + [0.02] * missed + [0.01], [1] * (found + missed) + [0]
+    pd.DataFrame({"score": scores, "label": labels, **columns}).to_csv(name, index=False)
+
+
+def save_certificate(**arguments):
+    labels = np.arange(2000) % 5 > 0
+    scores = np.random.default_rng(0).random(2000) / 2 + labels / 2
+    rb.calibrate(scores, labels, loss="fnr", max_risk=0.1, **arguments).save("c.json")
+
+
+def gate(shell, options="", code=0):
+    return json.loads(shell.run(f"evaluate c.json day.csv --gate --json {options}", code).stdout)
+
+
+def test_a_risk_that_is_shown_to_be_too_high_trips_only_the_gate(shell):
+    save_certificate()
+    write_log("day.csv", 70, 30)
+    assert "Gate" not in shell.run("evaluate c.json day.csv").stdout
+    assert shell.json("evaluate c.json day.csv")["gate"] is None
+    text = shell.run("evaluate c.json day.csv --gate", 4).stdout
+    assert "Gate failed.\n  The risk fnr is above its limit of 0.1: it is 0.3 " in text
+    result = gate(shell, code=4)
+    assert result["interval"][0] == pytest.approx(stats.beta.ppf(0.05, 30, 71))
+    assert result["is_above_limit"]
+    assert result["gate"]["above_limit"] == [
+        {"loss": "fnr", "group": None, "risk": 0.3, "interval": result["interval"], "max_risk": 0.1}
+    ]
+
+
+def test_a_certificate_at_its_limit_trips_it_with_a_chance_within_delta(shell):
+    save_certificate()
+    for missed in range(21):
+        write_log("day.csv", 20 - missed, missed)
+        is_too_many = stats.binom.sf(missed - 1, 20, 0.1) <= 0.05
+        shell.run("evaluate c.json day.csv --gate", 4 if is_too_many else 0)
+
+
+def test_the_mean_size_has_a_limit_too(shell):
+    save_certificate()
+    write_log("day.csv", 99, 0)
+    assert gate(shell, "--max-size 0.99")["gate"]["status"] == "passed"
+    text = shell.run("evaluate c.json day.csv --max-size 0.5", 4).stdout
+    assert "The mean size, 0.99, is above --max-size 0.5" in text
+
+
+@pytest.mark.parametrize("found", [0, 1])
+def test_too_few_examples_are_no_pass(shell, found):
+    save_certificate()
+    write_log("day.csv", found, 0)
+    verdict = gate(shell, code=3)["gate"]
+    assert verdict["status"] == "undecided"
+    assert "could not have tripped" in verdict["reasons"][0]
+
+
+def test_a_group_trips_it_and_groups_without_examples_are_named(shell):
+    save_certificate(groups=np.resize(["a", "b", "c"], 2000))
+    write_log("day.csv", 500, 10, site=["a"] * 500 + ["b"] * 11)
+    verdict = gate(shell, "--group-column site", 4)["gate"]
+    assert [excess["group"] for excess in verdict["above_limit"]] == ["b"]
+    write_log("day.csv", 500, 0, site=["a"] * 499 + ["b"] * 2)
+    assert gate(shell, "--group-column site")["gate"]["untested_groups"] == ["b", "c"]
+    text = shell.run("evaluate c.json day.csv --group-column site --every-group", 3).stdout
+    assert "Not tested, for lack of examples: 2 of the 3 groups" in text
+
+
+def test_a_weight_above_the_limit_is_no_pass(shell):
+    save_certificate(sample_weight=np.ones(2000), max_weight=1)
+    write_log("day.csv", 99, 0, w=[2] + [1] * 99)
+    assert "weighs more" in gate(shell, "--weight-column w", 3)["gate"]["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--max-size nan", "--max-size must be a finite number"),
+        ("--max-size -1", "--max-size must be a finite number"),
+        ("--every-group", "has no groups"),
+        ("--weight-column w", "is not weighted"),
+        ("--unit-column w", "is not per unit"),
+    ],
+)
+def test_options_that_would_gate_something_else_are_refused(shell, options, message):
+    save_certificate()
+    write_log("day.csv", 9, 0, w=1)
+    assert message in shell.error(f"evaluate c.json day.csv --gate {options}")
