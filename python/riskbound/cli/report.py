@@ -39,31 +39,32 @@ def report(
     inputs = [certificate, *(files.paths if has_data else ()), *filter(None, [pictures])]
     check_files(inputs, out=out, plot=None)
     loaded = rb.load(certificate)
-    settings: dict[str, Any] = {"title": title, "worst": worst, "path": out}
-    if has_data:
-        _report_on_examples(loaded, files, pictures, settings)
-    else:
-        loaded.report(**settings)
+    settings: dict[str, Any] = {"title": title, "worst": worst}
+    page = (
+        _on_examples(loaded, files, pictures, settings) if has_data else loaded.report(**settings)
+    )
+    assembly.save(page, out)
     console.say(f"Saved:      {out}")
 
 
-def _report_on_examples(
+def _on_examples(
     certificate: rb.Certificate, files: InputFiles, pictures: Path | None, settings: dict[str, Any]
-) -> None:
+) -> str:
     from riskbound.report.picture_folder import PictureFolder
 
     with FileHashes(lambda: files.paths) as hashes:
         examples = files.for_certificate(certificate, with_labels=True)
-        records = hashes.records()
-    found = examples.data
-    with examples.naming_examples(), console.progress("Reporting"):
-        certificate.report(
-            found.scores,
-            found.labels,
-            found.groups,
-            **examples.row_arguments,
-            ids=found.ids,
-            pictures=None if pictures is None else PictureFolder(pictures, found.ids),
-            files=records,
-            **settings,
-        )
+        found = examples.data
+        with examples.naming_examples(), console.progress("Reporting"):
+            page = certificate.report(
+                found.scores,
+                found.labels,
+                found.groups,
+                **examples.row_arguments,
+                ids=found.ids,
+                pictures=None if pictures is None else PictureFolder(pictures, found.ids),
+                files=hashes.records(),
+                **settings,
+            )
+        hashes.records()  # It raises if a file has changed since the page took its hash.
+    return page

@@ -11,6 +11,9 @@ from riskbound.support.arrays import Floats
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_REACH = 4
+"""The axis ends at this multiple of the rule's value or the limit, so that neither is lost."""
+
 
 def tradeoff(
     lambdas: Floats,
@@ -34,6 +37,9 @@ def tradeoff(
         ax.plot(chosen, values[is_chosen][0], "o", color=style.RED, label="the rule", clip_on=False)
     if min(values.min(initial=0), limit or 0) >= 0:
         ax.set_ylim(bottom=0)
+        of_interest = values[is_chosen].max(initial=limit or 0)
+        if 0 < _REACH * of_interest < values.max(initial=0):
+            ax.set_ylim(top=_REACH * of_interest)
     if as_percent:
         ax.yaxis.set_major_formatter(style.as_percent)
     style.label_axes(ax, x="λ (further right, the sets are larger)", y=name)

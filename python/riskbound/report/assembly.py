@@ -85,13 +85,18 @@ def page(
         listing=calibration.listing_of(contents),
         findings=findings,
         files=files,
-        are_some_files_reused=any(each.sha256 in calibrated_on for each in files),
+        has_reused_files=any(each.sha256 in calibrated_on for each in files),
         version=_core.VERSION,
     )
     if path is not None:
-        with replacing(path) as file:
-            file.write(text.encode())
+        save(text, path)
     return text
+
+
+def save(text: str, path: str | os.PathLike[str]) -> None:
+    """Whatever happens, `path` holds its old content or the new, whole."""
+    with replacing(path) as file:
+        file.write(text.encode())
 
 
 def check_installed() -> None:

@@ -56,11 +56,6 @@ def _groups(contents: Contents, noun: str) -> Listing:
             f"These are the first {len(rows)} of {len(results):,} {plural(noun)}. The "
             "certificate's file has them all."
         )
-    if small := sum(not result.certified for result in results):
-        notes.append(
-            f"{small:,} of the {len(results):,} {plural(noun)} had too few examples to certify. "
-            "Their sets ignore the model, which keeps the promise but tells the user nothing."
-        )
     headers = [noun, "examples", *(risk.name for risk in risks), "rule"]
     return Listing(f"Each {noun} at calibration", headers, rows, notes)
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound.contracts import Schema
-from riskbound.data.batch import Batch
+from riskbound.data.batch import GROUP, Batch
 from riskbound.data.dataset import Dataset
 from riskbound.plots import style
 from riskbound.plots.sizes_figure import set_sizes
 from riskbound.plots.tradeoff_figure import tradeoff
-from riskbound.report.curves import Curves, curves_of
+from riskbound.report.curves import curves_of
 from riskbound.report.examples import Examples, sample_note, sample_of
 from riskbound.report.figures import embedded
 from riskbound.report.measures import number, risks_of
@@ -20,7 +20,7 @@ from riskbound.support.arrays import Floats
 from riskbound.support.names import Name
 from riskbound.support.words import percent
 
-MOST_GROUPS = 4
+_MOST_GROUPS = 4
 """Each group that is charted takes another pass over the data, and a third of a printed page."""
 
 _NEARLY_ALL = 0.9
@@ -58,21 +58,29 @@ def tradeoff_charts(examples: Examples, groups: Sequence[Name]) -> list[Chart]:
     if not examples.contents.grouping:
         return list(_charts(examples, dataset, results[0].lam, None))
     codes = examples.rule.groups.positions(groups).tolist()
-    codes = [code for code in codes if results[code].certified][:MOST_GROUPS]
-    parts = enumerate(dataset.split_by_group(len(results)))
-    of_code = {code: part for code, part in parts if code in codes}
+    codes = [code for code in codes if results[code].certified][:_MOST_GROUPS]
     return [
         chart
         for code in codes
-        for chart in _charts(examples, of_code[code], results[code].lam, results[code].group)
+        for chart in _charts(examples, _part(dataset, code), results[code].lam, results[code].group)
     ]
+
+
+def _part(dataset: Dataset, code: int) -> Dataset:
+    """One group's or class's examples. `split_by_group` would make those of all the others too."""
+    if dataset.class_split is not None:
+        return dataset.split_by_class(code)
+    codes = dataset.extras[GROUP]
+    if dataset.units is not None:
+        codes = dataset.units.group_of_each(codes)
+    return dataset.subset_of_examples(np.flatnonzero(codes == code))
 
 
 def _charts(
     examples: Examples, dataset: Dataset, lam: float, group: Name | None
 ) -> Iterator[Chart]:
     sample = sample_of(dataset)
-    curves: Curves | None = curves_of(examples, sample, lam)
+    curves = curves_of(examples, sample, lam)
     if curves is None:
         return
     note, draw = sample_note(sample, dataset), partial(tradeoff, curves.lambdas, chosen=lam)

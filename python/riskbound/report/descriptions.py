@@ -162,7 +162,7 @@ def _boxes(items: Array, is_kept: Mask, classes: Sequence[Name]) -> list[Line]:
     def by_class(heading: str, mask: Mask) -> Line:
         counts = Counter(items["class"][mask].tolist())
         shown = [
-            Item(_class_name(name_of[code]), f"× {count:,}")
+            Item(_class_name(name_of[code]), f"×{count:,}")
             for code, count in counts.most_common(_MOST_ITEMS)
         ]
         return Line(heading, shown, len(counts) - len(shown))

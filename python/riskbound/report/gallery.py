@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.report.descriptions import Line, lines_of
 from riskbound.report.examples import Examples
-from riskbound.report.measures import Risk, is_share
+from riskbound.report.measures import risk_of
 from riskbound.report.overlays import Overlay, overlay_of
 from riskbound.report.worst import Case, worst_cases
 from riskbound.scoring.averaging import measured_losses
@@ -53,10 +53,7 @@ def cards_of(
     examples: Examples, count: int, ids: Any, pictures: Any, box_classes: Sequence[Name]
 ) -> list[Card]:
     # Under a limit on a tail, an example shows the loss itself, which says more than a 0 or a 1.
-    risks = [
-        Risk(loss.name, None, is_share(loss.name))
-        for loss in measured_losses(examples.losses)
-    ]
+    risks = [risk_of(loss.name) for loss in measured_losses(examples.losses)]
     cards = []
     for case in worst_cases(examples, count):
         try:

@@ -4,27 +4,23 @@ import math
 from typing import NamedTuple
 
 from riskbound.certificate.contents import Contents
-from riskbound.losses import (
-    AnyFalse,
-    BoxFdr,
-    ComponentFnr,
-    Exceeds,
-    Fdr,
-    Fnr,
-    Fpr,
-    Miscoverage,
-    MissedGain,
-    NoHit,
-    ObjectFnr,
-    SelectiveError,
-    Uncovered,
-)
 
-_SHARES = (
-    *(Fnr, Fpr, Fdr, Miscoverage, SelectiveError, ComponentFnr, Exceeds),
-    *(NoHit, AnyFalse, MissedGain, ObjectFnr, BoxFdr, Uncovered),
-)
-"""These risks are shares of something. Any other may be a cost or a distance, even if below 1."""
+_SHARES = {
+    "fnr": "miss rate",
+    "miscoverage": "miss rate",
+    "fpr": "false alarm rate",
+    "fdr": "false share of what is kept",
+    "selective-error": "error rate of the answers",
+    "component-fnr": "miss rate of the regions",
+    "no-hit": "share with no hit",
+    "any-false": "share with a false item",
+    "missed-gain": "share of the gain missed",
+    "object-fnr": "miss rate of the objects",
+    "box-fdr": "false share of the boxes",
+    "uncovered": "share of objects uncovered",
+    "exceeds": "share of bad cases",
+}
+"""The risks that are shares, in plain words. Any other may be a cost or a distance."""
 
 _FEWEST_DIGITS = 3
 _MOST_DIGITS = 12
@@ -54,20 +50,20 @@ class Risk(NamedTuple):
         return number(scale * value, digits) + sign
 
 
-def is_share(loss_name: str) -> bool:
-    return any(loss.name == loss_name for loss in _SHARES)
+def risk_of(loss_name: str, limit: float | None = None) -> Risk:
+    return Risk(_SHARES.get(loss_name, loss_name), limit, loss_name in _SHARES)
 
 
 def risks_of(contents: Contents) -> list[Risk]:
-    """The risks that the certificate limits."""
-    are_shares = [is_share(loss.name) for loss in contents.losses]
-    are_shares = are_shares or [False for _ in contents.risks]
-    return list(map(Risk, map(plainly, contents.risks), contents.max_risks, are_shares))
-
-
-def plainly(risk: str) -> str:
-    """A risk's name without the statistician's word for its mean, which reads as a forecast."""
-    return risk.removeprefix("expected ")
+    """The risks that the certificate limits. Those that would have one name are numbered."""
+    # A table of losses has no plugins, and says only what its columns were called.
+    names = [name.removeprefix("expected ") for name in contents.risks]
+    risks = [Risk(*pair, is_share=False) for pair in zip(names, contents.max_risks, strict=True)]
+    if contents.losses:
+        risks = list(map(risk_of, (loss.name for loss in contents.losses), contents.max_risks))
+    if len({risk.name for risk in risks}) == len(risks):
+        return risks
+    return [risk._replace(name=f"{risk.name} (promise {at})") for at, risk in enumerate(risks, 1)]
 
 
 def number(value: float, digits: int = _FEWEST_DIGITS) -> str:

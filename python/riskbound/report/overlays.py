@@ -22,6 +22,8 @@ _LONGEST_SIDE = 512
 """A figure has fewer pixels than this across, so a larger image is thinned before it is drawn."""
 _MOST_BOXES = 300
 """More boxes of one kind would hide the image, and take long to draw."""
+_MOST_DROPPED = 10
+"""A detector offers many poor boxes. Only those that came closest to being kept are of interest."""
 
 
 class Overlay(NamedTuple):
@@ -83,7 +85,7 @@ def _with_pixels(case: Case, image: Array | None) -> Overlay:
     if image is None:
         outputs = case.batch.outputs[0]
         image = outputs if outputs.shape == found.shape else outputs.max(axis=-1)
-        notes.append("The grey backdrop is the model's output.")
+        notes.append("The backdrop is the model's output.")
     image = _without_alpha(image, found.ndim)
     if image.shape not in (found.shape, (*found.shape, 3)):
         raise InputError(
@@ -111,12 +113,21 @@ def _worst_slice(mistakes: Mask) -> tuple[int, int]:
 
 def _with_boxes(case: Case, image: Array | None) -> Overlay:
     items, sets = case.batch.labels.values[0], case.sets[0]
-    predicted, true = np.flatnonzero(items["is_box"]), items[~items["is_box"]]
-    notes = []
-    if max(len(predicted), len(true)) > _MOST_BOXES:
-        notes.append(f"At most {_MOST_BOXES} true boxes and {_MOST_BOXES} of the model's are drawn.")
-    predicted = predicted[np.argsort(-items["score"][predicted], kind="stable")][:_MOST_BOXES]
-    boxes, sets, true = items["box"][predicted], sets[predicted], true[:_MOST_BOXES]
+    by_score = np.argsort(-items["score"], kind="stable")
+    is_kept, is_box = kept_boxes(sets)[by_score], items["is_box"][by_score]
+    kinds = {
+        "true": (by_score[~is_box], _MOST_BOXES),
+        "kept": (by_score[is_kept], _MOST_BOXES),
+        "dropped": (by_score[is_box & ~is_kept], _MOST_DROPPED),
+    }
+    notes = [
+        f"Only {most} of the {len(positions):,} {kind} boxes are drawn."
+        for kind, (positions, most) in kinds.items()
+        if len(positions) > most
+    ]
+    of_truth, *of_model = (positions[:most] for positions, most in kinds.values())
+    predicted = np.concatenate(of_model)
+    boxes, sets, true = items["box"][predicted], sets[predicted], items[of_truth]
     kept: Any = sets
     if sets.dtype != np.bool_:
         indices = np.flatnonzero(kept_boxes(sets))

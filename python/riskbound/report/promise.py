@@ -33,12 +33,30 @@ def promise_of(contents: Contents) -> Promise:
     return Promise(
         _claims(contents),
         _confidence(contents),
-        wording.rule(contents),
-        wording._cautions(contents),
+        _rule(contents),
+        _cautions(contents),
         _assumptions(contents),
         _not_promised(contents),
         wording.guarantee(contents),
     )
+
+
+def _rule(contents: Contents) -> str:
+    if contents.grouping:
+        return f"each {contents.grouping} has its own, which is listed at the end of this page"
+    return wording.rule(contents)
+
+
+def _cautions(contents: Contents) -> list[str]:
+    cautions = wording._cautions(contents)
+    small = sum(not result.certified for result in contents.results)
+    if small and contents.grouping:
+        cautions.append(
+            f"{small:,} of the {len(contents.results):,} {plural(contents.grouping)} had too few "
+            "examples to certify. There the rule ignores the model, which keeps the promise but "
+            "gives sets of no use"
+        )
+    return cautions
 
 
 def _claims(contents: Contents) -> list[str]:

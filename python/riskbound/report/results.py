@@ -19,7 +19,7 @@ _MOST_ROWS = 100
 _HEADROOM = 1.05
 """Keeps the furthest mark off the end of a bar."""
 _WIDEST_BAR = 3
-"""A bar ends at this multiple of the highest risk or limit, so one wide interval cannot dwarf all."""
+"""A bar ends at this multiple of the highest risk or limit, so that no range dwarfs the rest."""
 
 Status: TypeAlias = Literal["above", "within", "consistent", "untestable"]
 

@@ -64,7 +64,9 @@ def _worst_of_batch(rule: Rule, losses: Sequence[Loss], count: int, batch: Batch
         row = int(batch.row_numbers(alone)[0])
         rank = (-badness[position], -gaps[position], row)
         its_sets = sets[alone if items is None else items]
-        cases.append(Case(rank, row, columns[:, position].copy(), batch.take(alone, items), its_sets))
+        cases.append(
+            Case(rank, row, columns[:, position].copy(), batch.take(alone, items), its_sets)
+        )
     return cases
 
 
