@@ -182,9 +182,9 @@ def test_a_histogram_stays_small_brackets_its_losses_and_ignores_their_order():
     losses, shares = rng.random((2, 200_000))
 
     def counted(pieces):
-        whole = Histogram.of(0, losses[:0], shares[:0])
+        whole = Histogram.of(None, losses[:0], shares[:0])
         for rows in pieces:
-            whole = Histogram.merged([whole, Histogram.of(0, losses[rows], shares[rows])], 1)
+            whole = Histogram.merged([whole, Histogram.of(None, losses[rows], shares[rows])], 1)
         return whole
 
     whole = counted([slice(None)])

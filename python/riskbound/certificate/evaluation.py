@@ -1,7 +1,7 @@
 """How a certificate's sets do on labelled data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -71,6 +71,15 @@ def example_losses(
     return from_rows(dataset.fold(work, _joined), dataset.units, levels, weighting)
 
 
+def example_losses_in_batches(
+    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None
+) -> Iterator[ExampleLosses]:
+    """The same, a few at a time. A unit's rows may be anywhere, so units come all at once."""
+    if dataset.units is not None or dataset.is_on_dask or dataset.one_at_a_time:
+        return iter([example_losses(rule, losses, dataset, weighting)])
+    return dataset.map(lambda batch: _of_plain_rows(losses, weighting, batch, rule.sets(batch)))
+
+
 def from_rows(
     of_rows: ExampleLosses,
     units: Units | None,
@@ -111,6 +120,15 @@ def _losses_of_sets(
     columns = np.array([applicable(loss, batch).column(sets) for loss in losses])
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
     return ExampleLosses(columns.T, groups, batch.all_row_numbers(), row_weights(weighting, batch))
+
+
+def _of_plain_rows(
+    losses: Sequence[Loss], weighting: Weighting | None, batch: Batch, sets: Array
+) -> ExampleLosses:
+    """The losses of a batch in which each row is an example."""
+    measures = list(map(Measure.of, losses))
+    rows = _losses_of_sets([each.loss for each in measures], weighting, batch, sets)
+    return from_rows(rows, None, [each.level for each in measures], weighting)
 
 
 def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
@@ -232,9 +250,7 @@ class _Summariser:
 
     def _of_batch(self, batch: Batch) -> _Summary:
         sets, sizes, entry_sizes = self._sets_and_sizes(batch)
-        measures = list(map(Measure.of, self.losses))
-        rows = _losses_of_sets([each.loss for each in measures], self.weighting, batch, sets)
-        entries = from_rows(rows, None, [each.level for each in measures], self.weighting)
+        entries = _of_plain_rows(self.losses, self.weighting, batch, sets)
         are_split = batch.origin is not None or batch.whole is not None
         return self._of_entries(entries, sizes, entry_sizes, batch.groups is not None, are_split)
 

@@ -15,10 +15,12 @@ from riskbound.support.arrays import Array, Floats, Indices
 _FINEST_BITS = 16
 """The grid starts with 2**16 steps, so rounding moves a mean by at most 0.000015 of its range."""
 
+_LARGEST_CODE = 2 << _FINEST_BITS
 _CODE_BITS = _FINEST_BITS + 2
-"""The largest code is twice the number of steps."""
-
 _CODE_MASK = (1 << _CODE_BITS) - 1
+
+_CODED_AT_ONCE = 1 << 16
+"""So many values and their temporary arrays stay in the cache."""
 
 _SHARED_BINS = 1 << 16
 _BINS_OF_EACH_CELL = 256
@@ -53,11 +55,29 @@ class Histogram(NamedTuple):
     bits: int = _FINEST_BITS
 
     @classmethod
-    def of(cls, cells: Array | int, losses: Floats, shares: Floats | None) -> "Histogram":
-        """From losses, and weights as shares of the largest possible. Both are from 0 to 1."""
-        share_codes = 2 << _FINEST_BITS if shares is None else _codes(shares)
-        keys, counts = np.unique(_keys(cells, share_codes, _codes(losses)), return_counts=True)
-        return cls(keys, counts)
+    def of(cls, cells: Array | None, losses: Floats, shares: Floats | None) -> "Histogram":
+        """From losses, and weights as shares of the largest possible. Both are cut off at 0 and 1.
+
+        A NaN loss is not counted. With no cells, all examples are in cell 0.
+        """
+        pieces = []
+        for start in range(0, max(len(losses), 1), _CODED_AT_ONCE):
+            rows = slice(start, start + _CODED_AT_ONCE)
+            share_codes = _LARGEST_CODE if shares is None else _codes(shares[rows])
+            keys = _keys(0 if cells is None else cells[rows], share_codes, _codes(losses[rows]))
+            pieces.append(np.unique(keys, return_counts=True))
+        keys, counts = map(np.concatenate, zip(*pieces, strict=True))
+        is_counted = (keys & _CODE_MASK) <= _LARGEST_CODE
+        return cls._summed(keys[is_counted], counts[is_counted], _FINEST_BITS)
+
+    def moved(self, first_cell: int) -> "Histogram":
+        """The same, with the cells numbered from this one on."""
+        return self._replace(keys=self.keys + _keys(first_cell, 0, 0))
+
+    def pooled(self) -> "Histogram":
+        """The same examples, all in cell 0."""
+        _, shares, losses = self._unpacked()
+        return self._summed(_keys(0, shares, losses), self.counts, self.bits)
 
     @classmethod
     def merged(cls, parts: Sequence["Histogram"], cell_count: int) -> "Histogram":
@@ -105,11 +125,13 @@ class Histogram(NamedTuple):
 
 
 def _codes(values: Floats) -> Indices:
+    """NaN gets a code above the largest, which is much quicker than picking out the others."""
     # Multiplying by a power of two is exact.
-    steps = values * (1 << _FINEST_BITS)
+    steps = values.clip(0, 1)
+    steps *= 1 << _FINEST_BITS
     codes: Floats = np.floor(steps)
     codes += np.ceil(steps, out=steps)
-    return codes.astype(np.int64)
+    return np.fmin(codes, _LARGEST_CODE + 1, out=steps).astype(np.int64)
 
 
 def _coarser(codes: Indices, dropped_bits: int) -> Indices:
@@ -119,5 +141,5 @@ def _coarser(codes: Indices, dropped_bits: int) -> Indices:
     return coarser
 
 
-def _keys(cells: Array | int, shares: Indices | int, losses: Indices) -> Indices:
+def _keys(cells: Array | int, shares: Indices | int, losses: Indices | int) -> Indices:
     return (np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS) | losses

@@ -68,29 +68,28 @@ class Estimator:
         """
         parts = []
         for risk, column in enumerate(columns):
-            shares = None if weights is None else self._shares(weights[risk])
-            entries = Weighed(self._capped[risk].scaled(column), shares)
-            examples = entries if owners is None else self._by_owner(entries, owners)
-            parts.append(_counted(self._cell(risk, OVERALL), examples))
+            shares = None if weights is None else weights[risk] / (self._max_weight or 1)
+            losses = column if self._capped[risk] == Range() else self._capped[risk].scaled(column)
+            overall = by_group = Histogram.of(groups, losses, shares)
             if groups is not None:
-                parts.append(_counted(self._cell(risk, groups.astype(np.int64)), entries))
+                parts.append(by_group.moved(self._cell(risk, 0)))
+                overall = by_group.pooled()
+            if owners is not None:
+                overall = Histogram.of(None, *self._by_owner(Weighed(losses, shares), owners))
+            parts.append(overall.moved(self._cell(risk, OVERALL)))
         return self.merged(parts)
-
-    def _shares(self, weights: Floats) -> Floats:
-        # If a weight is too large, the histogram is never read.
-        return np.minimum(weights / (self._max_weight or 1), 1)
 
     def _by_owner(self, entries: Weighed, owners: Array) -> Weighed:
         """The classes of one example are not independent, so overall they are one weighted loss."""
         shares = np.ones(len(owners)) if entries.weights is None else entries.weights
-        _, codes = np.unique(owners, return_inverse=True)
+        codes = owners - owners.min() if len(owners) else owners
         return of_examples(Weighed(entries.losses, shares / self._group_count), codes, None, None)
 
     def merged(self, parts: Sequence[Histogram]) -> Histogram:
         return Histogram.merged(parts, len(self._limits) * (self._group_count + 1))
 
-    def _cell(self, risk: int, code: int | Array) -> int | Array:
-        return (code - OVERALL) * len(self._limits) + risk
+    def _cell(self, risk: int, code: int) -> int:
+        return risk * (self._group_count + 1) + code - OVERALL
 
     def estimates(
         self, cells: dict[int, Bins], code: int, plain_means: Sequence[float] | None
@@ -101,7 +100,7 @@ class Estimator:
             delta /= 2 if code == OVERALL else 2 * self._group_count
         estimates = []
         for risk, (within, limit) in enumerate(zip(self._capped, self._limits, strict=True)):
-            bins = cells.get(int(self._cell(risk, code)), _NO_BINS)
+            bins = cells.get(self._cell(risk, code), _NO_BINS)
             low = float(within.unscaled(1 - _upper_bound(bins.mirrored(), delta)))
             if within == self._ranges[risk]:
                 high = min(float(within.unscaled(_upper_bound(bins, delta))), within.upper)
@@ -114,16 +113,6 @@ class Estimator:
             is_testable = _could_exceed(bins, float(within.scaled(limit)), delta)
             estimates.append(Estimate(low, high, low > limit, is_testable))
         return estimates
-
-
-def _counted(cells: Array | int, entries: Weighed) -> Histogram:
-    is_counted = ~np.isnan(entries.losses)
-    if not is_counted.all():
-        entries = entries.take(is_counted)
-        cells = cells if isinstance(cells, int) else cells[is_counted]
-    # A mean may round to just outside its range, and an unbounded loss may be far above its cap.
-    shares = None if entries.weights is None else entries.weights.clip(0, 1)
-    return Histogram.of(cells, entries.losses.clip(0, 1), shares)
 
 
 def _upper_bound(bins: Bins, delta: float) -> float:

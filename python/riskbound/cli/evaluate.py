@@ -31,9 +31,7 @@ def evaluate(
     ] = None,
     every_group: Annotated[
         bool,
-        typer.Option(
-            "--every-group", help="Gate, and exit 3 if a group has too few examples."
-        ),
+        typer.Option("--every-group", help="Gate, and exit 3 if a group has too few examples."),
     ] = False,
     as_json: options.Json = False,
 ) -> None:

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound.api.monitor import counted_files
+from riskbound.api.monitor.counted_files import CountedFile
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, WEALTH, Ledger, stretch_ends
 from riskbound.certificate import Certificate
 from riskbound.certificate import document as certificate_document
@@ -38,6 +40,7 @@ class Saved(NamedTuple):
     uppers: tuple[float, ...]
     ledger: Ledger
     values_seen: ValuesSeen | None
+    files: tuple[CountedFile, ...]
 
 
 def write(saved: Saved) -> dict[str, Any]:
@@ -58,6 +61,7 @@ def write(saved: Saved) -> dict[str, Any]:
         "alarms": ledger.alarms.tolist(),
         # Evidence is never 0, so 0 can stand for a stretch without any.
         "peaks": np.nan_to_num(ledger.peaks, nan=0.0).tolist(),
+        **({"files": counted_files.write(saved.files)} if saved.files else {}),
     }
 
 
@@ -89,7 +93,8 @@ def read(document: Any) -> Saved:
     )
     uppers = tuple(upper.real() for upper in root["uppers"].items(risks))
     seen = _values_seen(root["mask_values"])
-    return Saved(certificate_of(contents), root["delta"].real(), uppers, ledger, seen)
+    files = counted_files.read(root["files"]) if "files" in root.value else ()
+    return Saved(certificate_of(contents), root["delta"].real(), uppers, ledger, seen, files)
 
 
 def _values_seen(node: Node) -> ValuesSeen:

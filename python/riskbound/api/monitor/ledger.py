@@ -1,6 +1,6 @@
 """All that a monitor remembers of a stream. The bets themselves are in the core."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,19 +44,37 @@ class Ledger(NamedTuple):
         return cls(0, accounts, alarms, np.empty((0, risks)), sums, sums)
 
     def after(
-        self, entries: ExampleLosses, examples: int, max_risks: Sequence[float], threshold: float
+        self,
+        batches: Iterable[ExampleLosses],
+        examples: int,
+        max_risks: Sequence[float],
+        threshold: float,
     ) -> "Ledger":
         """With so many more examples, whose losses are from 0 to 1, or NaN to skip one.
 
         Their weights, if they have any, are shares of the largest possible.
         """
-        shares, weighted_totals = self.shares.copy(), self.weighted_totals.copy()
-        accounts, alarms = self.accounts.copy(), self.alarms.copy()
-        groups = arrays.contiguous(entries.groups, np.int64)
         total = self.examples + examples
-        peaks = self._peaks_with_room_for(total)
+        draft = Ledger(
+            total,
+            self.accounts.copy(),
+            self.alarms.copy(),
+            self._peaks_with_room_for(total),
+            self.shares.copy(),
+            self.weighted_totals.copy(),
+        )
+        for entries in batches:
+            draft._enter(entries, self.examples, max_risks, threshold)
+        return draft
+
+    def _enter(
+        self, entries: ExampleLosses, earlier: int, max_risks: Sequence[float], threshold: float
+    ) -> None:
+        """Write into a draft's arrays. The entries' row 0 comes after `earlier` examples."""
+        _, accounts, alarms, peaks, shares, weighted_totals = self
+        groups = arrays.contiguous(entries.groups, np.int64)
         # A stretch gets no entry if it was over before, or if no example in it has a true label.
-        first_rows = np.arange(len(peaks) + 1) * _stretch(total) - self.examples
+        first_rows = np.arange(len(peaks) + 1) * _stretch(self.examples) - earlier
         bounds = entries.rows.searchsorted(first_rows)
         reached = (bounds[:-1] < bounds[1:]).nonzero()[0]
         for risk, max_risk in enumerate(max_risks):
@@ -74,8 +92,7 @@ class Ledger(NamedTuple):
             newly_high = high[alarms[risk, groups[high]] == 0]
             if len(newly_high):
                 fired, first = np.unique(groups[newly_high], return_index=True)
-                alarms[risk, fired] = self.examples + entries.rows[newly_high[first]] + 1
-        return Ledger(total, accounts, alarms, peaks, shares, weighted_totals)
+                alarms[risk, fired] = earlier + entries.rows[newly_high[first]] + 1
 
     def _peaks_with_room_for(self, examples: int) -> Floats:
         """A copy of the peaks, in the stretches of a stream that has grown to this length."""

@@ -3,13 +3,14 @@
 import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from riskbound.api.monitor import document, given_losses
+from riskbound.api.monitor.counted_files import CountedFile
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
 from riskbound.certificate import Certificate, evaluation, files
 from riskbound.certificate.evaluation import ExampleLosses
@@ -66,6 +67,8 @@ class Monitor:
         self._values_seen: ValuesSeen | None = None
         self._last_unit: str | None = None
         self._lock = threading.Lock()
+        self.files: tuple[CountedFile, ...] = ()
+        """The files that `riskbound monitor` has counted. They are saved with the rest."""
 
     def update(
         self,
@@ -97,8 +100,8 @@ class Monitor:
         dataset = rule.open_labelled(*given, self._losses, weighting)
         for loss in contents.losses:
             loss.check_unchanged()
-        entries = evaluation.example_losses(rule, self._losses, dataset, weighting)
-        return self._add(entries, dataset.examples, given.rows.units, dataset.values_seen)
+        batches = evaluation.example_losses_in_batches(rule, self._losses, dataset, weighting)
+        return self._add(batches, dataset.examples, given.rows.units, dataset.values_seen)
 
     def update_losses(
         self, losses: Any, groups: Any = None, *, units: Any = None, sample_weight: Any = None
@@ -115,7 +118,7 @@ class Monitor:
         self._check_as_calibrated(units, sample_weight)
         rows = RowData(groups, units, sample_weight)
         entries = given_losses.given_losses(self._certificate, self._losses, table, rows)
-        return self._add(entries, int(entries.rows[-1]) + 1, units)
+        return self._add([entries], int(entries.rows[-1]) + 1, units)
 
     def _check_as_calibrated(self, units: Any, sample_weight: Any) -> None:
         contents = self._certificate.contents
@@ -128,22 +131,14 @@ class Monitor:
 
     def _add(
         self,
-        entries: ExampleLosses,
+        batches: Iterable[ExampleLosses],
         examples: int,
         units: Any,
         values_seen: ValuesSeen | None = None,
     ) -> "Monitor":
-        contents, losses = self._certificate.contents, entries.losses
-        pairs = zip(self._ranges, contents.max_risks, strict=True)
+        """Add all the batches or none. Their rows are numbered on from one to the next."""
+        pairs = zip(self._ranges, self._certificate.contents.max_risks, strict=True)
         max_risks = [float(within.scaled(max_risk)) for within, max_risk in pairs]
-        # A unit's mean, or a scaled loss, may round to just outside the range.
-        if units is not None or any(within != Range() for within in self._ranges):
-            columns = map(Range.scaled, self._ranges, losses.T)
-            losses = np.stack(list(columns), axis=1).clip(0, 1)
-        shares = None
-        if contents.weighting is not None and entries.weights is not None:
-            shares = entries.weights / contents.weighting.max_weight
-        scaled = entries._replace(losses=losses, weights=shares)
         first_unit, last_unit = _ends_of(units)
         with self._lock:
             if first_unit is not None and first_unit == self._last_unit:
@@ -152,9 +147,21 @@ class Monitor:
                     "cut the batches between units"
                 )
             values_seen = seen_together(self._values_seen, values_seen)
+            scaled = (self._scaled(entries, are_means=units is not None) for entries in batches)
             self._ledger = self._ledger.after(scaled, examples, max_risks, self.threshold)
             self._values_seen, self._last_unit = values_seen, last_unit
         return self
+
+    def _scaled(self, entries: ExampleLosses, *, are_means: bool) -> ExampleLosses:
+        weighting, losses = self._certificate.contents.weighting, entries.losses
+        # A unit's mean, or a scaled loss, may round to just outside the range.
+        if are_means or any(within != Range() for within in self._ranges):
+            columns = map(Range.scaled, self._ranges, losses.T)
+            losses = np.stack(list(columns), axis=1).clip(0, 1)
+        shares = None
+        if weighting is not None and entries.weights is not None:
+            shares = entries.weights / weighting.max_weight
+        return entries._replace(losses=losses, weights=shares)
 
     @property
     def certificate(self) -> Certificate:
@@ -247,7 +254,12 @@ class Monitor:
         """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
         with self._lock:
             saved = document.Saved(
-                self._certificate, self._delta, self._uppers, self._ledger, self._values_seen
+                self._certificate,
+                self._delta,
+                self._uppers,
+                self._ledger,
+                self._values_seen,
+                self.files,
             )
         files.save(path, document.write(saved), document.read, indent=None)
 
@@ -264,6 +276,7 @@ class Monitor:
             if monitor._uppers != saved.uppers:
                 raise CertificateError("the range of a loss has changed since it was saved")
         monitor._ledger, monitor._values_seen = saved.ledger, saved.values_seen
+        monitor.files = saved.files
         return monitor
 
     def __getstate__(self) -> dict[str, Any]:
