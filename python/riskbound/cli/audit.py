@@ -30,7 +30,7 @@ def audit(
     if len(calibration.losses) > 1 or len(calibration.max_risks) > 1:
         raise InputError("an audit takes one --loss and one --max-risk")
     check_files(calibration.paths, plot=plot)
-    examples, families, arguments = calibration.read([family])
+    examples, families, arguments = calibration.in_memory().read([family])
     half = max(1, examples.count // 2)
     with examples.naming_examples(), console.progress("Auditing"):
         result = rb.audit(

@@ -53,6 +53,10 @@ class CalibrationOptions(ReadingOptions):
     def has_groups(self) -> bool:
         return self.per_class or bool(self.files.group_column)
 
+    def in_memory(self) -> "CalibrationOptions":
+        """The same options, for a command that draws rows from all over a table many times."""
+        return replace(self, files=replace(self.files, streams=False))
+
     @property
     def paths(self) -> list[Path]:
         """The files that the options refer to."""

@@ -48,7 +48,7 @@ def compare(
     if certify_share is not None and out is None:
         raise InputError("--certify-share says how many examples --out sets aside; give --out too")
     check_files(calibration.paths, out=out, plot=plot)
-    examples, families, arguments = calibration.read(names)
+    examples, families, arguments = calibration.in_memory().read(names)
     if certify_share is not None:
         arguments["certify_share"] = certify_share
     with examples.naming_examples(), console.progress("Comparing"):

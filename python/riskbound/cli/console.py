@@ -4,11 +4,13 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
+
+from riskbound.data.progress import reported_to
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -76,22 +78,38 @@ def note(text: object) -> None:
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """A bar on stderr, if that is a terminal. Call what it yields with each step's amount."""
+    """A bar on stderr, if that is a terminal.
+
+    With a `total`, call what it yields with each step's amount. Without one, it follows the
+    library's passes over the rows.
+    """
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
     from rich import progress as bars
 
-    counted = (bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        *(counted if total else [bars.TimeElapsedColumn()]),
+        bars.TextColumn("{task.fields[done]}"),
+        bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
         console=_console(sys.stderr),
         transient=True,
     ) as bar:
-        bar_id = bar.add_task(plain(description), total=total)
-        yield lambda amount: bar.advance(bar_id, amount)
+        bar_id = bar.add_task(plain(description), total=total, done="")
+        (task,) = bar.tasks
+
+        def advance(amount: int) -> None:
+            bar.update(bar_id, advance=amount, done=f"{int(task.completed) + amount:,}/{total:,}")
+
+        def show(rows: int, share: float) -> None:
+            if share < task.completed:
+                bar.reset(bar_id)  # Another pass over the rows has begun.
+            bar.update(bar_id, total=1, completed=share, done=f"{rows:,} rows")
+
+        with nullcontext() if total else reported_to(show):
+            yield advance if total else lambda amount: None
 
 
 def _console(file: TextIO) -> "Console":

@@ -1,6 +1,7 @@
 """Reading the files that the options name, as a calibration or a certificate needs them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,15 @@ from riskbound.cli import console
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.plugin_tasks import common_label_kind, in_order_for
 from riskbound.contracts import RecordTask, Schema, Task
-from riskbound.errors import InputError
+from riskbound.errors import InputError, require
 from riskbound.io import FileData
-from riskbound.io.fixed_formats import implied_format
 from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import Archive
 from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions, is_table
-from riskbound.io.reading import read_files
+from riskbound.io.parts import find_parts, is_pattern
+from riskbound.io.reading import format_of, read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 from riskbound.tasks.lists import Lists
@@ -49,6 +50,11 @@ class InputFiles:
     images: str | None = None
     categories: Any = None
     polygons: bool = False
+    more_data: Sequence[Path] = ()
+    """The further files or folders of a log."""
+    scheduler: str | None = None
+    streams: bool = True
+    """A large table may stay on disk, as the command does not pick rows from all over it."""
 
     @property
     def path(self) -> Path:
@@ -60,16 +66,37 @@ class InputFiles:
 
     @property
     def paths(self) -> list[Path]:
+        """Every file and folder that is read, the parts of a log included."""
         images = None if self.images is None else Path(self.images)
-        return [path for path in (self.data, self.scores, self.labels, images) if path is not None]
+        paths: list[Path] = []
+        for path in filter(None, (self.data, *self.more_data, self.scores, self.labels, images)):
+            is_log = self.format is None and (path.is_dir() or is_pattern(path)) and is_table(path)
+            if not is_pattern(path):
+                paths.append(path)
+            if is_log:
+                paths += find_parts([path])
+        return paths
 
     @property
     def is_run(self) -> bool:
-        return (self.format or implied_format(self.path)) == Format.TREC
+        return format_of(self.path, self.format) == Format.TREC
 
     @property
     def holds_boxes(self) -> bool:
-        return (self.format or implied_format(self.path)) in (Format.COCO, Format.YOLO)
+        return format_of(self.path, self.format) in (Format.COCO, Format.YOLO)
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Within this block, Dask's work goes to the cluster of --scheduler, if there is one."""
+        if self.scheduler is None:
+            yield
+            return
+        try:
+            client = require("distributed", extra="dask").Client(self.scheduler)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach the scheduler {self.scheduler}: {error}") from error
+        with client:
+            yield
 
     def arrays(self) -> Mapping[str, Array]:
         """The arrays of an .npz, for whoever needs one before the examples are read."""
@@ -165,7 +192,14 @@ class InputFiles:
         # Names that a certificate knows are put in its order, whatever their words suggest.
         if sorted(label_columns) != sorted(certified_label_columns):
             label_columns = in_order_for(tasks, label_columns)
+        paths = [scores_path(self.data, self.scores), *self.more_data]
+        if self.scheduler is not None:
+            paths = [path.absolute() for path in paths]  # The workers have folders of their own.
         options = ReadOptions(
+            more_paths=tuple(paths[1:]),
+            streams=self.streams or self.scheduler is not None,
+            on_cluster=self.scheduler is not None,
+            keeps_ids=not with_labels,
             format=self.format,
             label_columns=tuple(label_columns),
             id_column=self.id_column,
@@ -192,7 +226,7 @@ class InputFiles:
             score_count=score_count,
         )
         with console.progress(f"Reading {self.path.name}"):
-            data = read_files(scores_path(self.data, self.scores), self.labels, options)
+            data = read_files(paths[0], self.labels, options)
         if classes and data.classes not in (None, classes) and not is_table(self.path):
             raise InputError(
                 f"{self.path} has the class_names {listed(data.classes or ())}, "

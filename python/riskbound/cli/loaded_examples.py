@@ -10,6 +10,7 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.io.file_data import labelled_rows
 from riskbound.io.folders import Files
 from riskbound.io.masks import needs_threshold
 from riskbound.io.options import Label
@@ -41,25 +42,8 @@ class LoadedExamples:
 
     def without_masked_rows(self) -> "LoadedExamples":
         """Leave out a table's rows that have no label, as they are not examples at all."""
-        data = self.data
-        if not isinstance(data.labels, np.ma.MaskedArray):
-            return self
-        labels = np.asarray(data.labels)
-        if not np.ma.is_masked(data.labels):
-            return replace(self, data=replace(data, labels=labels))
-        masked = np.ma.getmaskarray(data.labels).reshape(len(labels), -1)
-        rows = np.flatnonzero(~masked[:, 0])
-        kept = replace(
-            data,
-            scores=np.asarray(data.scores)[rows],
-            labels=labels[rows],
-            groups=None if data.groups is None else data.groups[rows],
-            units=None if data.units is None else data.units[rows],
-            ids=None if data.ids is None else data.ids[rows],
-            weights=None if data.weights is None else data.weights[rows],
-            extras={name: extra[rows] for name, extra in data.extras.items()},
-        )
-        return replace(self, data=kept, rows=rows)
+        data, rows = labelled_rows(self.data)
+        return replace(self, data=data, rows=rows)
 
     @contextmanager
     def naming_examples(self) -> Iterator[None]:
@@ -88,8 +72,10 @@ class LoadedExamples:
         columns = (self.data.scores, self.data.labels)
         if files := [str(each.paths[example]) for each in columns if isinstance(each, Files)]:
             return " with ".join(files)
-        name = "" if self.data.ids is None else f" ({str(self.data.ids[example])!r})"
+        name = "" if self.data.ids is None else f" ({str(np.asarray(self.data.ids[example]))!r})"
         if self.data.score_columns is None:
             return f"{self.path}, example {example}{name}"
         row = example if self.rows is None else self.rows[example]
+        if self.data.place is not None:
+            return f"{self.data.place(int(row))}{name}"
         return f"{self.path}, row {row + 1} of the data{name}"

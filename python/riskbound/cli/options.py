@@ -19,6 +19,17 @@ Data = Annotated[
     Path | None,
     typer.Argument(metavar="DATA", help="An .npz, .npy, table, TREC run, COCO results or folder."),
 ]
+DataFiles = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="DATA...",
+        help="Tables, or a folder or glob of them; or one array, TREC run, COCO file or folder.",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    _about_input(metavar="ADDRESS", help="Read tables on the workers of this Dask cluster."),
+]
 Scores = Annotated[Path | None, _about_input(help="A file or folder of scores, in place of DATA.")]
 Labels = Annotated[Path | None, _about_input(help="A file or folder of labels.")]
 FileFormat = Annotated[

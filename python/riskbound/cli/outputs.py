@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from riskbound.errors import InputError, require
+from riskbound.io.options import is_table
+from riskbound.io.parts import is_marker
 
 
 def check_target(path: Path, inputs: Sequence[Path]) -> None:
@@ -26,6 +28,8 @@ def _holds(folder: Path, target: Path) -> bool:
     """Whether the folder's next reader would meet `target`, or a link in it leads there."""
     if target.parent.samefile(folder):
         return True
+    if target.is_relative_to(folder.resolve()) and is_table(folder):
+        return not any(map(is_marker, target.relative_to(folder.resolve()).parts))
     return target.exists() and any(p.exists() and p.samefile(target) for p in folder.iterdir())
 
 

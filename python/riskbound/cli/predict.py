@@ -17,6 +17,7 @@ from riskbound.cli.outputs import check_target
 from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
+from riskbound.io.options import is_table
 from riskbound.support.arrays import Array, per_example
 
 
@@ -68,7 +69,8 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Make the sets for new scores."""
-    to_folder = files.path.is_dir() and out.suffix.lower() not in (".npy", *TABLES)
+    holds_maps = files.path.is_dir() and not is_table(files.path)
+    to_folder = holds_maps and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
     check_output(out, folder=to_folder)
     if png:
@@ -132,6 +134,9 @@ def _write_file(
         id_column=data.id_column,
         units=data.units if needs_units else None,
         unit_column=data.unit_column,
+        other_ids={
+            name: ids for name, ids in data.other_ids.items() if name not in (columns or ())
+        },
     )
 
 
@@ -193,9 +198,11 @@ def _sets(
             "axes. In a file, axis 0 is the example",
             example=0,
         )
-    if data.units is not None:
-        # A unit's rows may lie anywhere in the file, so they cannot be taken a chunk at a time.
-        yield certificate.predict(data.scores, data.groups, units=data.units, extras=data.extras)
+    if data.units is not None and rows_make_lists:
+        # A list's rows may lie anywhere in the file, so they cannot be taken a chunk at a time.
+        yield certificate.predict(
+            np.asarray(data.scores), data.groups, units=data.units, extras=data.extras
+        )
         return
     for sets in certificate.rule.predict_in_chunks(data.scores, data.groups, data.extras):
         yield sets

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -11,25 +11,38 @@ from riskbound.cli import options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params
+from riskbound.io.parts import is_marker_file
 
 Command = Callable[..., None]
-Result = TypeVar("Result")
 
 
 def with_input_files(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command DATA and the reading options, in place of its parameter `files`."""
-    return lambda command: _expanded(command, "files", _input_files, without)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def connected(*, files: InputFiles, **given: Any) -> None:
+            with files.connected():
+                command(files=files, **given)
+
+        return _expanded(connected, "files", _input_files, without)
+
+    return decorate
 
 
 def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command those and the options of a calibration, in place of `calibration`."""
-    gather = _expanded(_calibration_options, "files", _input_files, without)
-    return lambda command: _expanded(command, "calibration", gather, without)
+
+    def decorate(command: Command) -> Command:
+        with_files = _expanded(command, "calibration", _calibration_options, without)
+        return with_input_files(without=without)(with_files)
+
+    return decorate
 
 
 def _expanded(
-    function: Callable[..., Result], name: str, gather: Callable[..., Any], without: Collection[str]
-) -> Callable[..., Result]:
+    function: Command, name: str, gather: Callable[..., Any], without: Collection[str]
+) -> Command:
     """`function` with the parameters of `gather` in place of `name`, which gets their result.
 
     Typer finds a command's options in its signature, so the two signatures are joined.
@@ -38,9 +51,9 @@ def _expanded(
     shared = [option for option in declared if option.name not in without]
 
     @functools.wraps(function)
-    def run(**given: Any) -> Result:
+    def run(**given: Any) -> None:
         gathered = gather(**{option.name: given.pop(option.name) for option in shared})
-        return function(**{name: gathered}, **given)
+        function(**{name: gathered}, **given)
 
     joined: list[inspect.Parameter] = []
     for option in inspect.signature(function).parameters.values():
@@ -51,7 +64,7 @@ def _expanded(
 
 
 def _input_files(
-    data: options.Data = None,
+    data: options.DataFiles = None,
     *,
     scores: options.Scores = None,
     labels: options.Labels = None,
@@ -71,9 +84,14 @@ def _input_files(
     images: options.Images = None,
     categories: options.Categories = None,
     polygons: options.Polygons = False,
+    scheduler: options.Scheduler = None,
 ) -> InputFiles:
+    # A shell expands logs/* to the markers too.
+    data = [path for path in data or () if not is_marker_file(path)] or data
     return InputFiles(
-        data=data,
+        data=data[0] if data else None,
+        more_data=tuple(data[1:]) if data else (),
+        scheduler=scheduler,
         scores=scores,
         labels=labels,
         format=file_format,

@@ -11,9 +11,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from riskbound.data.batch import Batch
-from riskbound.data.columns import ArrayColumn, Column, is_dask
+from riskbound.data.columns import (
+    ArrayColumn,
+    Column,
+    ListedColumn,
+    is_dask,
+    is_dask_frame,
+    open_column,
+)
 from riskbound.data.reopening import for_another_process, mapped_array
-from riskbound.errors import require
+from riskbound.errors import InputError, require
 from riskbound.support import arrays, threads
 from riskbound.support.arrays import Array, Shape
 
@@ -38,6 +45,27 @@ def _by_example(array: Any) -> Any:
     """A Dask array in chunks that hold whole examples."""
     holds_whole_examples = max(array.numblocks[1:], default=1) == 1
     return array if holds_whole_examples else array.rechunk(_whole_examples(array, "auto"))
+
+
+def array_of_frame(frame: Any, name: str) -> Any:
+    """A Dask data frame or series as a Dask array. Its partitions are counted, and not fetched."""
+    delayed = require("dask", extra="dask").delayed
+    parts = [delayed(_values)(part, name) for part in frame.to_delayed()]
+    forms = delayed(list)([(part.shape, part.dtype) for part in parts]).compute()
+    pairs = list(zip(parts, forms, strict=True))
+    filled = [(part, form) for part, form in pairs if form[0][0]] or pairs[:1]
+    if len(widths := {shape[1:] for _, (shape, _) in filled}) > 1:
+        raise InputError(f"the rows of {name} differ in shape between partitions: {sorted(widths)}")
+    return _dask_array().concatenate(
+        [_dask_array().from_delayed(part, *form) for part, form in filled]
+    )
+
+
+def _values(partition: Any, name: str) -> Array:
+    column = open_column(partition, name)
+    if isinstance(column, ListedColumn):
+        column = column.stacked()
+    return column.take(range(column.shape[0]))
 
 
 def _in_chunks(array: Any, name: str, lengths: Lengths) -> Any:
@@ -180,7 +208,7 @@ def _finish(job: _Job, result: Any) -> Any:
 
 def predict_lazily(predict: Callable[..., Array], outputs: Any, groups: Any, like: Array) -> Any:
     """A Dask array of `predict(chunk, groups=...)`. `like` is the prediction for no examples."""
-    outputs = _by_example(outputs)
+    outputs = _by_example(array_of_frame(outputs, "outputs") if is_dask_frame(outputs) else outputs)
     # Axis 0 is shared. The sets' other axes get indices of their own, as they may differ.
     new_axes = {-axis: like.shape[axis] for axis in range(1, like.ndim)}
     if groups is None:

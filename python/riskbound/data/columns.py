@@ -32,6 +32,11 @@ def is_dask(data: Any) -> bool:
     return type(data).__module__.startswith("dask.array")
 
 
+def is_dask_frame(data: Any) -> bool:
+    """Whether this is one of Dask's data frames, or a column of one."""
+    return type(data).__module__.startswith("dask") and hasattr(type(data), "map_partitions")
+
+
 class Column:
     """One value, row or image for each example, read only when it is asked for."""
 
@@ -71,11 +76,11 @@ class ArrayColumn(Column):
 class StoredColumn(Column):
     """A Zarr, HDF5 or Dask array, which can be sliced without reading the rest."""
 
-    def __init__(self, data: Any, name: str) -> None:
+    def __init__(self, data: Any, name: str, headers: tuple[str, ...] | None = None) -> None:
         if math.isnan(sum(data.shape)):
             raise InputError(f"the shape of {name} is unknown; call compute_chunk_sizes() first")
         self.data, self.name, self.shape = data, name, tuple(data.shape)
-        self.dtype = data.dtype
+        self.dtype, self.headers = data.dtype, headers
 
     def take(self, rows: Rows) -> Array:
         if isinstance(rows, range):
@@ -229,6 +234,10 @@ def open_column(data: Any, name: str) -> Column:
                 "an item that cannot be returned. Pass a dense array, with 0 or -inf for those"
             )
         return SparseColumn(data, name)
+    if is_dask_frame(data):
+        from riskbound.data.cluster import array_of_frame
+
+        return StoredColumn(array_of_frame(data, name), name, headers_of(data, name))
     is_stored = hasattr(data, "chunks") and isinstance(getattr(data, "dtype", None), np.dtype)
     data = frame_of_rows(data)
     headers = headers_of(data, name)
@@ -255,7 +264,8 @@ def reordered(column: Column, order: Sequence[int] | None) -> Column:
         return column
     assert column.headers is not None
     headers = tuple(column.headers[position] for position in order)
-    return ArrayColumn(column.data[:, order], column.name, headers)
+    kind = StoredColumn if isinstance(column, StoredColumn) else ArrayColumn
+    return kind(column.data[:, order], column.name, headers)
 
 
 def first_label(labels: Column) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from riskbound.contracts import MaskValues, Schema
+from riskbound.data import progress
 from riskbound.data.batch import GROUP, UNIT, Batch
 from riskbound.data.class_split import split_by_class
 from riskbound.data.columns import (
@@ -40,6 +41,9 @@ _SMALL = CHUNK // 4
 
 STORED_CHUNK = 1 << 22
 """The elements read from disk at a time: enough that the call to the library costs little."""
+
+_MOST_STORED_ROWS = 1 << 17
+"""The work on a chunk takes memory for each row too, however few its elements."""
 
 _LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
 """A file's own chunks are read whole up to this size. Past it, memory matters more than time."""
@@ -357,6 +361,7 @@ class Dataset:
 
             return [0, *np.cumsum(cluster.chunk_lengths(self.outputs, self.labels)).tolist()]
         total, length = self.outputs.shape[0], max(1, STORED_CHUNK // self.elements_each)
+        length = min(length, _MOST_STORED_ROWS)
         stored_length = (getattr(self.outputs.data, "chunks", None) or (1,))[0]
         if (
             isinstance(stored_length, int)
@@ -390,9 +395,13 @@ def _chained(lists: list[list[R]]) -> list[R]:
 
 def _each(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:
     # A caller asks for larger chunks when the core shares the work among its own threads.
-    if elements > CHUNK or len(chunks) == 1:
-        return map(work, chunks)
-    return threads.map_in_order(work, chunks)
+    is_serial = elements > CHUNK or len(chunks) == 1
+    results = map(work, chunks) if is_serial else threads.map_in_order(work, chunks)
+    done, total = 0, max(sum(map(len, chunks)), 1)
+    for rows, result in zip(chunks, results, strict=True):
+        done += len(rows)
+        progress.report(done, done / total)
+        yield result
 
 
 def merge_all(results: Iterable[R], merge: Callable[[list[R]], R]) -> R:

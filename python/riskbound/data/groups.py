@@ -5,10 +5,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from riskbound.errors import InputError
+from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
 from riskbound.support.names import Coded, Name, NameIndex, coded
+
+_CODED_AT_ONCE = 1 << 20
+"""Groups on disk are read so many at a time."""
 
 
 class Grouping(NamedTuple):
@@ -25,6 +28,14 @@ def means_classes(groups: Any) -> bool:
 
 def find_groups(groups: Any, count: int) -> Coded:
     """The groups that so many examples are in, with codes as the core reads them."""
+    codes: Array
+    if _is_long_and_stored(groups, count):
+        known, codes = NameIndex([]), np.empty(count, np.uint32)
+        for rows in _slices(count):
+            names, own = coded(arrays.to_array(groups[rows], "groups"), "groups")
+            known = known.extended(names)
+            codes[rows] = known.positions(names).take(own)
+        return Coded(list(known.known), codes)
     values = arrays.to_array(groups, "groups")
     if values.shape != (count,):
         got = groups if isinstance(groups, str) else values.shape
@@ -37,6 +48,13 @@ def find_groups(groups: Any, count: int) -> Coded:
 
 def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
     """Each example's position among groups that were calibrated. One value stands for all."""
+    codes: Array
+    if _is_long_and_stored(groups, count):
+        codes = np.empty(count, np.uint32)
+        for rows in _slices(count):
+            with with_row_numbers(range(rows.start, rows.stop)):
+                codes[rows] = codes_among(known, groups[rows], rows.stop - rows.start)
+        return codes
     values = arrays.to_array(groups, "groups")
     if values.shape not in ((), (count,)):
         raise InputError(f"groups has the shape {values.shape}, but there are {count} examples")
@@ -47,6 +65,17 @@ def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
         why = "no such group was calibrated, so it has no λ"
         arrays.reject(positions < 0, values, "groups", why)
     return positions
+
+
+def _is_long_and_stored(groups: Any, count: int) -> bool:
+    """Whether these are names on disk, too many to be in memory at once."""
+    is_stored = hasattr(type(groups), "chunks") and getattr(groups, "dtype", None) == np.dtype("O")
+    return is_stored and count > _CODED_AT_ONCE and groups.shape == (count,)
+
+
+def _slices(count: int) -> list[slice]:
+    starts = range(0, count, _CODED_AT_ONCE)
+    return [slice(start, min(start + _CODED_AT_ONCE, count)) for start in starts]
 
 
 def certificate_order(grouping: Grouping) -> list[int]:

@@ -62,8 +62,7 @@ def check_targets_in_order(
 def check_several_outputs(dataset: Dataset) -> None:
     """The same check, on the first examples of a calibration."""
     assert dataset.labels is not None
-    # Arrays on disk or on a cluster are not read once more for this.
-    if dataset.count >= _FEWEST_ROWS and not dataset.is_stored:
+    if dataset.count >= _FEWEST_ROWS:
         check_targets_in_order(
             _first_rows(dataset.outputs),
             _first_rows(dataset.labels),

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -17,7 +18,14 @@ from riskbound.io.names import as_number
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.io.sniffing import TextRow, open_text, sniff, text_rows
+from riskbound.io.text_files import line_chunks, reporting_damage
 
+CHUNK_BYTES = 16 << 20
+"""The text that is in memory at a time, when a file is read in blocks."""
+_THREAD_BYTES = 1 << 20
+"""The share of a chunk that one of Arrow's threads parses."""
+_CAREFUL_CELLS = 1 << 18
+"""The cells that are Python strings at a time."""
 _BLOCK_BYTES = 4 << 20
 """Arrow cannot parse a row that is longer than a block, and tables can be very wide."""
 _CAREFUL_BLOCK_BYTES = 256 << 20
@@ -49,9 +57,7 @@ class DelimitedFile:
 
         The columns of `other_numbers` stay text, but help to tell the decimal mark.
         """
-        decimal_comma = self._has_decimal_commas([*scores, *other_numbers])
-        first = self._dialect.sample[0].cells
-        scores = [at for at in scores if at < len(first) and as_number(first[at]) is not None]
+        scores, decimal_comma = self._numbers(scores, other_numbers)
         try:
             table = self._parse(scores, decimal_comma=decimal_comma, careful=False)
         except pa.ArrowInvalid:
@@ -63,11 +69,64 @@ class DelimitedFile:
         if any(_has_line_break(column) for column in table.columns):
             # Arrow lets a quotation mark that is left open swallow the rows after it.
             self._check_rows()
+        return self._sheet(table, 0, decimal_comma)
+
+    def blocks(
+        self, scores: Collection[int], *, other_numbers: Collection[int] = ()
+    ) -> Iterator[Sheet]:
+        """The same rows as `load` gives, a few megabytes at a time."""
+        scores, decimal_comma = self._numbers(scores, other_numbers)
+        done = 0
+        try:
+            for table, share in self._quick_blocks(scores, decimal_comma):
+                sheet = replace(self._sheet(table, done, decimal_comma), share_read=share)
+                done += sheet.table.num_rows
+                yield sheet
+            return
+        except pa.ArrowInvalid:
+            self._check_rows()
+        yield from self._careful_blocks(done, decimal_comma)
+
+    def _quick_blocks(
+        self, scores: Collection[int], decimal_comma: bool
+    ) -> Iterator[tuple[Any, float]]:
+        """Arrow's own stream parses on one thread, so the text is cut at line ends here."""
+        with open_text(self.path) as file:
+            above = "".join(islice(file, self._dialect.header.last_line))
+        if not above.endswith("\n"):
+            raise pa.ArrowInvalid("the lines end in carriage returns")
+        read, parse, convert = self._options(scores, decimal_comma=decimal_comma, careful=False)
+        read.skip_rows, read.block_size = 0, _THREAD_BYTES
+        for chunk, share in line_chunks(self.path, CHUNK_BYTES, skip=len(above.encode())):
+            table = pyarrow.csv.read_csv(pa.BufferReader(chunk), read, parse, convert)
+            if b'"' in chunk and any(map(_has_line_break, table.columns)):
+                raise pa.ArrowInvalid("a cell holds a line break")
+            yield table, share
+
+    def _careful_blocks(self, done: int, decimal_comma: bool) -> Iterator[Sheet]:
+        """The rows after the first `done`. Python's csv module has accepted all of them."""
+        rows = islice(self._rows(), done, None)
+        names = [str(at) for at in range(self._width)]
+        length = max(_CAREFUL_CELLS // self._width, 1)
+        while block := [row.cells for row in islice(rows, length)]:
+            columns = [pa.array(cells, pa.string()) for cells in zip(*block, strict=True)]
+            yield self._sheet(pa.table(columns, names=names), done, decimal_comma)
+            done += len(block)
+
+    def _numbers(
+        self, scores: Collection[int], other_numbers: Collection[int]
+    ) -> tuple[list[int], bool]:
+        """The scores that start with a number, and whether numbers have decimal commas."""
+        first = self._dialect.sample[0].cells
+        numeric = [at for at in scores if at < len(first) and as_number(first[at]) is not None]
+        return numeric, self._has_decimal_commas([*scores, *other_numbers])
+
+    def _sheet(self, table: Any, start: int, decimal_comma: bool) -> Sheet:
         return Sheet(
             path=self.path,
             headers=self.headers,
             table=_without_blanks(table),
-            locate=self._locate,
+            locate=lambda row: self._locate(start + row),
             decimal_comma=decimal_comma,
             is_text=True,
         )
@@ -90,6 +149,18 @@ class DelimitedFile:
 
     def _parse(self, numeric: Collection[int], *, decimal_comma: bool, careful: bool) -> Any:
         """A `careful` parse is slower, but allows ragged blank rows and line breaks in cells."""
+        if careful:
+            # If Arrow cannot decode a row for the handler, it prints the error and does not
+            # raise it. So the whole file is decoded here first.
+            with open_text(self.path) as file:
+                while file.read(_BLOCK_BYTES):
+                    pass
+        options = self._options(numeric, decimal_comma=decimal_comma, careful=careful)
+        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
+        with reporting_damage(self.path), pa.input_stream(self.path, compression) as stream:
+            return pyarrow.csv.read_csv(stream, *options)
+
+    def _options(self, numeric: Collection[int], *, decimal_comma: bool, careful: bool) -> Any:
         names = [str(at) for at in range(self._width)]
         types = dict.fromkeys(names, pa.string()) | {str(at): pa.float64() for at in numeric}
         separator = self._dialect.separator
@@ -97,14 +168,7 @@ class DelimitedFile:
         def skip_if_blank(row: Any) -> str:
             return "error" if row.text.replace(separator, "").strip() else "skip"
 
-        if careful:
-            # If Arrow cannot decode a row for the handler, it prints the error and does not
-            # raise it. So the whole file is decoded here first.
-            with open_text(self.path) as file:
-                while file.read(_BLOCK_BYTES):
-                    pass
-        return pyarrow.csv.read_csv(
-            self.path,
+        return (
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=self._dialect.header.last_line,

@@ -9,6 +9,7 @@ import numpy as np
 from riskbound.io.file_data import names_at
 from riskbound.io.names import NUMBER, fold, repeated
 from riskbound.io.side_columns import SideColumns
+from riskbound.io.spill import converted
 from riskbound.support.arrays import Array
 from riskbound.support.names import Name, coded, listed
 
@@ -21,7 +22,7 @@ _PADDED = re.compile(r"0\d.*|.*\.\d*0")
 
 def read_names(columns: SideColumns, at: int, what: str) -> Array:
     """The group or the unit of each row."""
-    cells, codes = coded(columns.text(at), what)
+    cells, codes = columns.coded(at) or coded(columns.text(at), what)
     names = [str(cell).strip() for cell in cells]
     for code, name in enumerate(names):
         if name in _MISSING:
@@ -52,8 +53,12 @@ def spelled_as(groups: Array, known: Sequence[Name]) -> Array:
         alike = by_value.get(_value(text), [])
         return by_text.get(text, alike[0] if len(alike) == 1 else text)
 
-    names, codes = coded(groups, "groups")
-    return np.array([respelled(str(name)) for name in names], object).take(codes)
+    def convert(some: Array) -> Array:
+        names, codes = coded(some, "groups")
+        return np.array([respelled(str(name)) for name in names], object).take(codes)
+
+    spelled: Array = converted(groups, convert)
+    return spelled
 
 
 def _value(text: str) -> object:

@@ -1,6 +1,5 @@
 """Ids: which columns hold them, that they do not repeat, and pairing two files' rows by them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from pathlib import Path
@@ -9,35 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound.errors import InputError
+from riskbound.io.id_names import ID_OF_A_CLASS, UNNAMED_INDEX, is_id, is_index
 from riskbound.io.names import as_number, fold
 from riskbound.io.options import NO_UNITS, ReadOptions
 from riskbound.io.side_columns import SideColumns
 from riskbound.support.arrays import Indices
 from riskbound.support.names import listed
-
-_UNNAMED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|(index )?level \d+|\.\.\.\d+")
-_NAMED_INDEX = re.compile(r"(.+[ .-])?(idx|index)|#|row( number)?")
-_ID = re.compile(
-    r"(.+[ .-])?(id|uid|uuid)s?|patient|docno"
-    # Words such as "valid" and "lipid" end like these, so the joined forms are listed.
-    r"|(q|p|query|question|doc|document|passage|image|patient|subject|user|session)ids?"
-)
-_CAMEL_CASE_ID = re.compile(r".*[a-z]I[Dd]s?")
-_ID_OF_A_CLASS = re.compile(r"(.+ )?(class|label|category|fold)[ .-]?ids?")
-"""Many independent examples share such an id."""
-
-
-def is_id_or_index(header: str) -> bool:
-    """Whether a header says that its column tells the rows apart, or numbers them."""
-    return _is_index(header) or _is_id(header)
-
-
-def _is_index(header: str) -> bool:
-    return any(pattern.fullmatch(fold(header)) for pattern in (_UNNAMED_INDEX, _NAMED_INDEX))
-
-
-def _is_id(header: str) -> bool:
-    return bool(_ID.fullmatch(fold(header)) or _CAMEL_CASE_ID.fullmatch(header))
 
 
 def _evident_ids(columns: SideColumns, options: ReadOptions) -> list[int]:
@@ -47,28 +23,42 @@ def _evident_ids(columns: SideColumns, options: ReadOptions) -> list[int]:
         at
         for at in columns.spare
         if at != group
-        and _is_id(columns.headers[at])
-        and not _ID_OF_A_CLASS.fullmatch(fold(columns.headers[at]))
+        and is_id(columns.headers[at])
+        and not ID_OF_A_CLASS.fullmatch(fold(columns.headers[at]))
     ]
+
+
+def worth_keeping(columns: SideColumns, options: ReadOptions) -> list[int]:
+    """The ids that go with the predictions unasked, where the user has named none."""
+    if not options.keeps_ids or options.id_column is not None:
+        return []
+    return [at for at in _evident_ids(columns, options) if at != columns.find(options.unit_header)]
+
+
+def must_not_repeat(columns: SideColumns, options: ReadOptions) -> list[int]:
+    named = columns.find(options.id_column)
+    return [*([] if named is None else [named]), *_evident_ids(columns, options)]
+
+
+def repeat_problem(repeated: str, header: str) -> str:
+    return (
+        f"the id {repeated!r} repeats, so the rows may not be independent examples. If rows that "
+        f"share an id belong together, give --unit-column {header!r}. If each row stands alone, "
+        f"give --unit-column {NO_UNITS}"
+    )
 
 
 def check_ids_do_not_repeat(columns: SideColumns, options: ReadOptions) -> None:
     """Rows that share an id are not independent, so counting each would overstate the evidence."""
     named = columns.find(options.id_column)
-    for at in [*([] if named is None else [named]), *_evident_ids(columns, options)]:
+    for at in must_not_repeat(columns, options):
         ids = [cell.strip() for cell in columns.text(at)]
         # An id that the whole file shares is that of a run or a model.
         if at != named and len(set(ids)) == 1:
             continue
         row = _first_repeat(ids)
         if row is not None:
-            raise columns.error(
-                row,
-                at,
-                f"the id {ids[row]!r} repeats, so the rows may not be independent examples. If "
-                f"rows that share an id belong together, give --unit-column "
-                f"{columns.headers[at]!r}. If each row stands alone, give --unit-column {NO_UNITS}",
-            )
+            raise columns.error(row, at, repeat_problem(ids[row], columns.headers[at]))
 
 
 def _first_repeat(ids: Iterable[object]) -> int | None:
@@ -154,14 +144,14 @@ def _columns_to_join_on(
 
 def _common_name(header: str) -> str:
     """Each format has its own header for an index that has no name."""
-    return "" if _UNNAMED_INDEX.fullmatch(fold(header)) else fold(header)
+    return "" if UNNAMED_INDEX.fullmatch(fold(header)) else fold(header)
 
 
 def _could_be_ids(scores: SideColumns, labels: SideColumns, column: _SharedColumn) -> bool:
     score_keys, label_keys = _keys(scores, column.in_scores), _keys(labels, column.in_labels)
-    is_index = _is_index(scores.headers[column.in_scores])
+    is_an_index = is_index(scores.headers[column.in_scores])
     # An index that counts from the top was made when the file was, and says nothing of a row.
-    if is_index and (_counts_rows(score_keys) or _counts_rows(label_keys)):
+    if is_an_index and (_counts_rows(score_keys) or _counts_rows(label_keys)):
         return False
     return bool(set(score_keys) & set(label_keys) - {""})
 
@@ -213,7 +203,7 @@ def _check_no_reordered_ids(scores: SideColumns, labels: SideColumns, options: R
 def _check_no_respelled_ids(scores: SideColumns, labels: SideColumns) -> None:
     """A column that names each row in both files must name the same, unlike `0.jpg` and `0`."""
     for column in _columns_of_one_name(scores, labels):
-        if _is_index(scores.headers[column.in_scores]):
+        if is_index(scores.headers[column.in_scores]):
             continue
         score_keys, label_keys = _keys(scores, column.in_scores), _keys(labels, column.in_labels)
         are_ids = _tells_rows_apart(score_keys) and _tells_rows_apart(label_keys)

@@ -11,6 +11,8 @@ from riskbound.io.file_data import FileData, are_names
 from riskbound.io.names import as_number, as_texts
 from riskbound.io.options import Label, LabelKind, ReadOptions, is_table
 from riskbound.io.reading import read_files
+from riskbound.io.spill import converted
+from riskbound.support.arrays import Array
 from riskbound.tasks.labels import IGNORED_CLASS, as_indices
 
 
@@ -93,6 +95,13 @@ def with_indices(
     data: FileData, *, ignore: Label | None, binary_classes: Sequence[str] | None = None
 ) -> FileData:
     """The data with an index for each class name, or a boolean if there is one score column."""
+    if getattr(data.labels, "dtype", None) == np.dtype(object) and hasattr(data.labels, "chunks"):
+        bare = replace(data, labels=None)
+
+        def indexed(names: Array) -> Array:
+            return np.asarray(with_indices(replace(bare, labels=names), ignore=ignore).labels)
+
+        return replace(data, labels=converted(data.labels, indexed))
     if not isinstance(data.labels, np.ndarray) or not are_names(data.labels):
         return data
     classes = data.classes or binary_classes or ()

@@ -62,11 +62,13 @@ def read_labels(
     score_names: Sequence[str],
     in_order: bool = True,
     numbered: bool = False,
+    as_indices: bool = False,
 ) -> Array:
     """The labels for score columns that are called `score_names`.
 
     `in_order` says that the file has those columns in that order. `numbered` says that they have
-    no names but their positions, so that each label is a number.
+    no names but their positions, so that each label is a number. `as_indices` asks for numbers
+    in any case.
     """
 
     def values(sheet: Sheet) -> Array:
@@ -74,7 +76,15 @@ def read_labels(
         if kind in NUMERIC_KINDS:
             return _reals(sheet, column)
         if len(score_names) > 1:
-            return _classes(sheet, column, score_names, kind, in_order=in_order, numbered=numbered)
+            return _classes(
+                sheet,
+                column,
+                score_names,
+                kind,
+                in_order=in_order,
+                numbered=numbered,
+                as_indices=as_indices,
+            )
         if not options.binary_classes:
             return _booleans(sheet, column, score_names[0])
         labels = _classes(sheet, column, options.binary_classes, "one-class")
@@ -181,6 +191,7 @@ def _classes(
     *,
     in_order: bool = True,
     numbered: bool = False,
+    as_indices: bool = False,
 ) -> Array:
     """Each row's class, as a name or as the index that it gives; or a mask, if rows list them."""
     cells = split_cells(sheet, column, classes)
@@ -223,7 +234,7 @@ def _classes(
         raise error(0, f"{problem}. List the names of the true classes instead")
 
     if (counts == 1).all():
-        labels = named if are_indices or numbered else names_at(named, classes)
+        labels = named if are_indices or numbered or as_indices else names_at(named, classes)
         return labels.take(cells.cell_of_row)
     if kind == "one-class":
         cell = int(np.argmax(counts != 1))

@@ -9,7 +9,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.io.class_headers import columns_of
 from riskbound.io.file_data import FileData
-from riskbound.io.ids import is_id_or_index
+from riskbound.io.id_names import is_id_or_index
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.label_column import (
     clues_from_column,
@@ -18,6 +18,7 @@ from riskbound.io.label_column import (
     read_labels,
 )
 from riskbound.io.label_order import ordered_label_columns
+from riskbound.io.logs import Log
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import side_by_side
 from riskbound.io.side_columns import SideColumns
@@ -31,9 +32,8 @@ class LabelTable:
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._options = options
-        self._table = table = Table(
-            path, replace(options, score_columns=(), certified_columns=(), classes=None)
-        )
+        unscored = replace(options, score_columns=(), certified_columns=(), classes=None)
+        self._table = table = Table(Log([path], unscored), unscored)
         self._sheet = table.load(())
         self._candidates = [at for at in table.others if not is_id_or_index(table.headers[at])]
         self._label = self._label_column()
@@ -48,7 +48,7 @@ class LabelTable:
             candidates = [at for at in candidates if not self._names_each_row(at)]
         if len(candidates) != 1:
             return None
-        self._table.check_header(candidates, "--label-column")
+        self._table.check_header(self._sheet, candidates, "--label-column")
         return candidates[0]
 
     def _names_each_row(self, at: int) -> bool:

@@ -5,6 +5,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from riskbound.io.id_names import is_id
+from riskbound.io.names import fold
+from riskbound.io.parts import is_log
+
 Label: TypeAlias = str | int | float
 LabelKind: TypeAlias = Literal["one-class", "classes", "number", "numbers"]
 """A "number" goes with a prediction or its bounds. "numbers" go with plain scores, and a row may
@@ -14,6 +18,7 @@ Numbering: TypeAlias = Literal["from-0", "from-1"]
 """How a model numbers COCO's categories without gaps."""
 
 TABLES = (".csv", ".tsv", ".parquet")
+"""The tables that can be written."""
 NO_UNITS = "none"
 """As the unit column, this says that each row is an example of its own, whatever its ids."""
 
@@ -27,7 +32,8 @@ class Format(StrEnum):
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLES
+    """Whether this is one table, or a folder or a glob of them."""
+    return is_log(path)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +66,32 @@ class ReadOptions:
     certified_label_columns: tuple[str, ...] = ()
     score_count: int | None = None
     """How many scores a certificate takes for each row of a table."""
+    more_paths: tuple[Path, ...] = ()
+    """Further parts of the table of scores."""
+    streams: bool = False
+    """The caller takes a large table as arrays on disk, with class indices and no masked rows."""
+    on_cluster: bool = False
+    """The table is read by the workers of the present Dask client."""
+    keeps_ids: bool = False
+
+    @property
+    def checks_repeats(self) -> bool:
+        return self.with_labels and self.unit_column is None
+
+    @property
+    def names_scores(self) -> bool:
+        return bool(self.score_columns or self.certified_columns or self.classes)
+
+    def needs_column(self, header: str) -> bool:
+        """Whether it could make a difference if only some rows had this column."""
+        name = fold(header)
+        labels = self.label_headers if self.with_labels else ()
+        named = (*labels, *self.side_headers, *self.score_columns, *self.certified_columns)
+        if name in map(fold, named) or is_id(header):
+            return True
+        if name in map(fold, self.label_headers) or self.score_columns or self.certified_columns:
+            return False
+        return not self.classes or any(fold(each) in name for each in self.classes)
 
     @property
     def has_several_labels(self) -> bool:

@@ -1,38 +1,35 @@
 """Parquet files."""
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet
 
-from riskbound.errors import InputError
-from riskbound.io.sheet import Sheet
+from riskbound.io.typed_files import TypedFile
+
+_BUFFER_BYTES = 1 << 16
+"""Without a buffer for each column, Arrow reads a whole row group, which can be gigabytes."""
 
 
-class ParquetFile:
-    """A Parquet file, loaded whole."""
+class ParquetFile(TypedFile):
+    """A Parquet file, whose pages are verified if they have checksums."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        try:
-            with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
-                self._table = file.read()
-            from_pandas = self._table.schema.pandas_metadata or {}
-            names = self._table.column_names
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise InputError(
-                f"cannot read {path}: it is truncated, damaged or not Parquet ({error})"
-            ) from error
-        self.headers = [name.strip() for name in names]
-        index = from_pandas.get("index_columns", ())
-        self.index_columns: Collection[int] = {at for at, name in enumerate(names) if name in index}
+    format_name = "Parquet"
 
-    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
-        """Parquet's columns have their types already."""
-        return Sheet(
-            path=self.path,
-            headers=self.headers,
-            table=self._table,
-            locate=lambda row: f"row {row + 1}",
+    def _opened(self) -> Any:
+        return pyarrow.parquet.ParquetFile(
+            self.path, page_checksum_verification=True, pre_buffer=False, buffer_size=_BUFFER_BYTES
         )
+
+    def _read_schema(self) -> Any:
+        with self._opened() as file:
+            return file.schema_arrow
+
+    def _batches(self, rows: int) -> Iterator[tuple[Any, float]]:
+        with self._opened() as file:
+            count = 0
+            for batch in file.iter_batches(rows):
+                count += len(batch)
+                yield batch, count / max(file.metadata.num_rows, 1)
+            if count != file.metadata.num_rows:
+                raise ValueError(f"it has {count:,} of its {file.metadata.num_rows:,} rows")

@@ -1,31 +1,31 @@
 """The one way in: choosing a reader for each path, and putting their columns together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from riskbound.errors import InputError, require
 from riskbound.io import groups, ids
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
-from riskbound.io.file_data import FileData
+from riskbound.io.file_data import FileData, are_several_outputs
 from riskbound.io.fixed_formats import check_options_suit_format, implied_format, read_fixed_format
 from riskbound.io.folders import read_folders
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
 from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
-from riskbound.io.options import TABLES, ReadOptions, is_table
+from riskbound.io.options import Format, ReadOptions, is_table
+from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, table_suffix
 from riskbound.io.side_columns import SideColumns
-from riskbound.io.weights import read_weights
-from riskbound.support.arrays import Array
-from riskbound.support.names import listed
+from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
 
-_SUFFIXES = (".npy", ".npz", *TABLES)
-_ColumnReader: TypeAlias = Callable[[SideColumns, int], Array]
+_SUFFIXES = (".npy", ".npz", *TABLE_SUFFIXES)
+_TABLE = "table"
+STREAMED_FROM_BYTES = 1 << 21
+"""Smaller logs are loaded whole. Compression can make them a hundred times larger in memory."""
 
 
 class _LabelFile(Protocol):
@@ -43,23 +43,58 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
     if options.has_several_labels:
         options = replace(options, label_kind="numbers")
     try:
-        form = options.format or implied_format(path)
+        form = format_of(path, options.format)
+        _check_is_log_if_needed(path, label_path, options)
         check_options_suit_format(path, form, options)
         if form is not None:
             return read_fixed_format(path, label_path, form, options)
         kind = _format(path)
         # A file that is named twice is read once, so that its scores cannot be their own labels.
-        is_same_file = label_path and label_path.is_file() and label_path.samefile(path)
+        is_same_file = label_path and label_path.resolve() == path.resolve() and kind != "folder"
+        if label_path and label_path.is_file() and path.is_file():
+            is_same_file = label_path.samefile(path)
         if is_same_file or not options.with_labels:
             label_path = None
         _check_options_suit(path, label_path, options)
         if kind == "folder":
             return replace(read_folders(path, label_path, options), classes=options.classes)
+        if kind == _TABLE and label_path is None and options.streams:
+            return _read_log(path, options)
         return _read_files(path, kind, label_path, options)
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename or path}: {error.strerror or error}"
         ) from error
+
+
+def format_of(path: Path, named: Format | None) -> Format | None:
+    """The format whose fields are fixed, if the file has one."""
+    return named or (None if table_suffix(path) or is_pattern(path) else implied_format(path))
+
+
+def _check_is_log_if_needed(path: Path, label_path: Path | None, options: ReadOptions) -> None:
+    is_log = options.format is None and is_table(path)
+    if options.more_paths and not is_log:
+        _format(path)
+        raise InputError(
+            f"only tables can be given as several files, and {path} is not read as one"
+        )
+    if options.on_cluster and (not is_log or label_path is not None):
+        raise InputError("--scheduler is for tables that hold both the scores and the labels")
+
+
+def _read_log(path: Path, options: ReadOptions) -> FileData:
+    require("pyarrow", extra="tables")
+    from riskbound.io.logs import Log
+    from riskbound.io.table_columns import Table
+
+    log = Log([path, *options.more_paths], options)
+    if log.size < STREAMED_FROM_BYTES and not options.on_cluster:
+        return _read_files(path, _TABLE, None, options)
+    from riskbound.io.streaming import ThisMachine, read_log
+    from riskbound.io.workers import Workers
+
+    return read_log(log, Table(log, options), Workers() if options.on_cluster else ThisMachine())
 
 
 def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
@@ -98,7 +133,9 @@ def _check_options_suit(path: Path, label_path: Path | None, options: ReadOption
 
 
 def _format(path: Path) -> str:
-    """The suffix in lower case, or "folder"."""
+    """The suffix of an array's file in lower case, "table" or "folder"."""
+    if is_table(path) and (path.is_file() or path.is_dir() or is_pattern(path)):
+        return _TABLE
     if path.is_dir():
         return "folder"
     if not path.exists():
@@ -108,7 +145,7 @@ def _format(path: Path) -> str:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(
             f"cannot tell how to read {path}. Give a file that ends in {', '.join(_SUFFIXES)}, "
-            "or a folder of score maps. For a TREC run, give --format trec"
+            "or a folder of tables or of score maps. For a TREC run, give --format trec"
         )
     return path.suffix.lower()
 
@@ -118,88 +155,38 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     data, score_side = _read_scores(path, kind, options, label_file)
     if data.classes is None and data.score_columns is None:
         data = replace(data, classes=options.classes)
-    count = _count(data.scores, f"the scores in {path}")
+    count = count_of(data.scores, f"the scores in {path}")
     if kind == ".npz":
         data = in_expected_spelling(path, data, options)
 
     data, label_side = (data, None) if label_file is None else label_file.read(data)
-    if options.label_kind == "number" and data.score_columns and _are_several_outputs(data):
+    if are_several_outputs(data, options):
         # Scores that are called "high" and "low" have been put in order as if they were bounds.
         return _read_files(path, kind, label_path, replace(options, label_kind="numbers"))
     labels, rows = data.labels, None
     if score_side is not None and label_side is not None:
         rows = ids.label_rows(score_side, label_side, options)
     if labels is not None:
-        _check_count(labels, "labels", label_path or path, path, count)
+        check_count(labels, "labels", label_path or path, path, count)
         labels = np.asanyarray(labels) if rows is None else np.asanyarray(labels)[rows]
         if options.mask_threshold is not None:
             labels = binarised(labels, options.mask_threshold, options.ignore, label_path or path)
     sides = [side for side in (score_side, label_side) if side is not None]
-    if options.with_labels and options.unit_column is None:
+    if options.checks_repeats:
         for side in sides:
             ids.check_ids_do_not_repeat(side, options)
-
-    def column(header: str, what: str, read: _ColumnReader) -> Array:
-        side, at = _find(sides, header, what, path)
-        values = read(side, at)
-        _check_count(values, f"{what}s", side.path, path, count)
-        return values[rows] if side is label_side and rows is not None else values
-
-    def if_named(header: str | None, what: str, read: _ColumnReader) -> Array | None:
-        return None if header is None else column(header, what, read)
-
-    id_column = options.id_column or options.unit_header
-    data = replace(
-        data,
-        labels=labels,
-        groups=if_named(options.group_column, "group", partial(groups.read_names, what="group")),
-        units=if_named(options.unit_header, "unit", partial(groups.read_names, what="unit")),
-        ids=if_named(id_column, "id", lambda side, at: side.text(at)),
-        id_column=id_column,
-        unit_column=options.unit_header,
-        weights=if_named(options.weight_column, "weight", read_weights),
-        extras={
-            name: column(name, "extra", lambda side, at: side.values(at))
-            for name in options.extra_columns
-        },
-    )
+    data = with_side_data(replace(data, labels=labels), sides, rows, options, path)
+    if (id_column := options.id_column or options.unit_header) is not None:
+        texts = read_column(
+            sides, rows, path, count, id_column, "id", lambda side, at: side.text(at)
+        )
+        data = replace(data, ids=texts, id_column=id_column)
+    if score_side is not None:
+        kept = ids.worth_keeping(score_side, options)
+        data = replace(data, other_ids={score_side.headers[at]: score_side.text(at) for at in kept})
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
-
-
-def _are_several_outputs(data: FileData) -> bool:
-    labels = data.labels
-    return isinstance(labels, np.ndarray) and labels.ndim == 2 and labels.shape[1] > 1
-
-
-def _find(
-    sides: Sequence[SideColumns], header: str, what: str, path: Path
-) -> tuple[SideColumns, int]:
-    """A named column, from the file of scores or else from that of labels."""
-    for side in sides:
-        if (at := side.find(header)) is not None:
-            return side, at
-    present = listed([header for side in sides for header in side.headers if header])
-    raise InputError(
-        f"{path} has no column or array {header!r} to take the {what}s from. "
-        f"There are {present or 'none'}"
-    )
-
-
-def _count(values: Array | Sequence[Array], what: str) -> int:
-    if isinstance(values, np.ndarray) and values.ndim == 0:
-        raise InputError(f"{what} are a single value, with no axis of examples")
-    return len(values)
-
-
-def _check_count(
-    values: Array | Sequence[Array], what: str, origin: Path, path: Path, count: int
-) -> None:
-    if _count(values, f"the {what} in {origin}") != count:
-        raise InputError(
-            f"{origin} has {what} for {len(values):,} examples, but {path} has scores for {count:,}"
-        )
 
 
 def _read_scores(
@@ -212,9 +199,12 @@ def _read_scores(
     if kind == ".npz":
         return read_npz(path, options)
     require("pyarrow", extra="tables")
+    from riskbound.io.logs import Log
+    from riskbound.io.table_columns import Table
     from riskbound.io.tables import read_table
 
-    return read_table(path, options, None if label_file is None else label_file.clues)
+    table = Table(Log([path, *options.more_paths], options), options)
+    return read_table(table, None if label_file is None else label_file.clues)
 
 
 def _open_labels(path: Path, options: ReadOptions) -> _LabelFile:

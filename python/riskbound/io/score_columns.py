@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.io.bound_headers import bounds_in_order, is_quantile
 from riskbound.io.class_headers import HeaderMatch, best_matches, columns_of, numbered_runs
-from riskbound.io.ids import is_id_or_index
+from riskbound.io.id_names import is_id_or_index
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.names import Names, as_number
 from riskbound.io.options import ReadOptions
@@ -228,9 +228,13 @@ def _counts_rows(sheet: Sheet, at: int) -> bool:
     # The first rows rule out nearly every column, at no cost.
     for part in (sheet.head(_FEWEST_ROWS_COUNTED), sheet):
         values = part.numbers_or_none(at)
-        if values is None or not np.isfinite(values).all() or (np.diff(values) != 1).any():
+        if values is None or not np.isfinite(values).all():
             return False
-    return _is_whole(sheet, at)
+        # Each file of a log may count its own rows.
+        steps = np.delete(np.diff(values), [seam - 1 for seam in part.seams if seam < len(values)])
+        if (steps != 1).any():
+            return False
+    return len(steps) >= _FEWEST_ROWS_COUNTED - 1 and _is_whole(sheet, at)
 
 
 def _headers(sheet: Sheet, columns: Sequence[int]) -> dict[int, str]:

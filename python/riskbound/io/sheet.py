@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from riskbound.errors import InputError
 from riskbound.io.names import quoted
 from riskbound.support.arrays import Array, Indices, Mask
+from riskbound.support.names import Coded
 
 _ROWS_AT_ONCE = 4096
 """Few enough that turning columns into rows stays in the cache."""
@@ -39,6 +40,12 @@ class Sheet:
     table: Any
     locate: Callable[[int], str]
     """Where the file has a row, such as "line 7"."""
+    locates_files: bool = False
+    """It has rows of several files, so `locate` names the file too."""
+    seams: Sequence[int] = ()
+    """The rows that do not follow the one above them in a file."""
+    share_read: float = 1.0
+    """For a block, about how much of its file has been read with it."""
     decimal_comma: bool = False
     is_text: bool = False
     """It comes from CSV or TSV, which have no types and no nulls."""
@@ -47,7 +54,26 @@ class Sheet:
 
     def error(self, row: int, column: int, problem: str) -> InputError:
         name = repr(self.headers[column]) if self.headers[column] else column + 1
-        return InputError(f"{self.path}, {self.locate(row)}, column {name}: {problem}")
+        return InputError(f"{self.place(row)}, column {name}: {problem}")
+
+    def place(self, row: int) -> str:
+        """A row's file, and where it is in that."""
+        return self.placer(row)
+
+    @property
+    def placer(self) -> Callable[[int], str]:
+        """The same as `place`, but it does not keep the cells in memory."""
+        path, locate = self.path, self.locate
+        return locate if self.locates_files else lambda row: f"{path}, {locate(row)}"
+
+    def rows(self, rows: Indices) -> "Sheet":
+        """A copy of these neighbouring rows, which keeps no others in memory."""
+        locate = self.locate
+        table = self.table.take(rows)
+        return replace(self, table=table, locate=lambda row: locate(int(rows[row])), seams=())
+
+    def compacted(self) -> "Sheet":
+        return replace(self, table=self.table.combine_chunks())
 
     def only(self, rows: Indices, column: int) -> "Sheet":
         """These rows of one column, with the others blank. Errors keep their places in the file."""
@@ -83,10 +109,12 @@ class Sheet:
             return True
         if not self.is_plain(column):
             return False
-        cells = pc.utf8_trim_whitespace(self.text(column))
-        if pc.any(pc.match_substring_regex(cells[:_SAMPLE_ROWS], _LIKE_A_NUMBER)).as_py():
+        first = pc.utf8_trim_whitespace(self.head(_SAMPLE_ROWS).text(column))
+        if pc.any(pc.match_substring_regex(first, _LIKE_A_NUMBER)).as_py():
             return True
-        return _all_match(cells, _MISSING)
+        if not _all_match(first, _MISSING):
+            return False
+        return _all_match(pc.utf8_trim_whitespace(self.text(column)), _MISSING)
 
     def missing_rows(self, column: int) -> Mask:
         """The rows that are null or NaN. In text, which has no null, those with an empty cell."""
@@ -103,6 +131,13 @@ class Sheet:
             spelled = np.where(self.missing_rows(column), "", cells.to_numpy().astype(str))
             return spelled.astype(object)
         return np.asarray(self.text(column).to_numpy(zero_copy_only=False))
+
+    def coded(self, column: int) -> Coded | None:
+        """The distinct `strings`, and each row's position among them. It is None for floats."""
+        if pa.types.is_floating(self.table.column(column).type):
+            return None
+        distinct = self.text(column).dictionary_encode()
+        return Coded(distinct.dictionary.to_pylist(), distinct.indices.to_numpy())
 
     def text(self, column: int) -> Any:
         """A column as one Arrow array of strings, with "" for an empty cell."""
@@ -176,6 +211,7 @@ class Sheet:
             headers=[self.headers[column]],
             table=pa.table({"items": lists.flatten()}),
             locate=lambda item: self.locate(item // int(lengths[0])),
+            locates_files=self.locates_files,
         )
         return np.asarray(items_sheet.numbers(0).to_numpy()).reshape(len(lists), -1)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from riskbound.errors import InputError
 from riskbound.io.names import Names
 from riskbound.support.arrays import Array
+from riskbound.support.names import Coded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,8 @@ class SideColumns:
     """A column in the type that it has, or that its cells show."""
     error: Callable[[int, int, str], InputError]
     """An error about a row and a column, which says where in the file they are."""
+    coded: Callable[[int], Coded | None] = lambda _: None
+    """A column's distinct texts and each row's position among them, if that is quick to tell."""
 
     def find(self, header: str | None) -> int | None:
         return None if header is None else Names(self.headers).find(header)

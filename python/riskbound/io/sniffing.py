@@ -12,6 +12,7 @@ from typing import NamedTuple, TextIO
 
 from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
+from riskbound.io.text_files import NoRows, opener_of, reporting_damage
 
 _SAMPLE_ROWS = 200
 """Enough that rows of data outnumber any titles above them."""
@@ -59,11 +60,12 @@ class Dialect:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"') from None
+    with reporting_damage(path):
+        try:
+            with opener_of(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
+                yield file
+        except UnicodeDecodeError:
+            raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"') from None
 
 
 def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[TextRow]:
@@ -98,7 +100,11 @@ def sniff(path: Path, names: Sequence[str]) -> Dialect:
             at = _header_position(rows, known)
             dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
     if not dialects:
-        raise InputError(f"{path} has no data: it needs a header row and rows below it")
+        # A lone row that holds a fraction is no header, and skipping its file would lose it.
+        cells = re.split(f"[{_SEPARATORS}]", first_line)
+        is_data = any(not (as_number(cell) or 0.0).is_integer() for cell in cells)
+        error = InputError if is_data and not known & set(map(fold, cells)) else NoRows
+        raise error(f"{path} has no data: it needs a header row and rows below it")
     return max(dialects, key=lambda dialect: dialect.plausibility)
 
 

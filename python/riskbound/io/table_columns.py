@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from riskbound.errors import InputError
 from riskbound.io.class_headers import columns_of
-from riskbound.io.delimited import DelimitedFile
-from riskbound.io.names import Names, as_number, fold, repeated
-from riskbound.io.options import ReadOptions
-from riskbound.io.parquet import ParquetFile
+from riskbound.io.id_names import is_id_or_index
+from riskbound.io.names import Names, as_number, fold
+from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.io.side_columns import SideColumns
+from riskbound.io.sources import Source
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
 
@@ -22,13 +21,8 @@ from riskbound.support.names import listed
 class Table:
     """A file whose header is known, with the positions of the columns that have a role."""
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        is_parquet = path.suffix.lower() == ".parquet"
-        self.file = ParquetFile(path) if is_parquet else DelimitedFile(path, options)
-        self.options = options
-        self.headers = self.file.headers
-        if (twice := repeated(filter(None, self.headers))) is not None:
-            raise InputError(f"{path} has two columns called {twice!r}: rename or remove one")
+    def __init__(self, file: Source, options: ReadOptions) -> None:
+        self.file, self.options, self.headers, path = file, options, file.headers, file.path
         self.names = Names(self.headers)
         self.named_scores = self._named_scores()
         labels = (self.names.find(name) for name in options.label_headers)
@@ -76,20 +70,36 @@ class Table:
             raise InputError(f"{self.file.path}: {clash[0]!r} cannot be both a score and a label")
         return positions
 
-    def load(self, scores: Sequence[int], *, numeric_labels: Collection[int | None] = ()) -> Sheet:
+    @property
+    def likely_scores(self) -> list[int]:
+        return self.named_scores or [
+            at for at in self.others if not is_id_or_index(self.headers[at])
+        ]
+
+    def numeric_columns(self) -> tuple[list[int], list[int]]:
+        """The likely scores, and the other columns that help to tell the decimal mark."""
+        options = self.options
+        if options.with_labels:
+            self.label_position()
+        has_numbers = options.with_labels and options.label_kind in NUMERIC_KINDS
+        return self.likely_scores, self._with_side_numbers(self.labels if has_numbers else ())
+
+    def _with_side_numbers(self, labels: Collection[int | None]) -> list[int]:
         headers = filter(None, (self.options.weight_column, *self.options.extra_columns))
-        others = [at for at in (*numeric_labels, *map(self.names.find, headers)) if at is not None]
-        sheet = self.file.load(set(scores), other_numbers=others)
+        return [at for at in (*labels, *map(self.names.find, headers)) if at is not None]
+
+    def load(self, scores: Sequence[int], *, numeric_labels: Collection[int | None] = ()) -> Sheet:
+        sheet = self.file.load(set(scores), other_numbers=self._with_side_numbers(numeric_labels))
         if not sheet.table.num_rows:
             raise InputError(f"{sheet.path} has no rows")
         return sheet
 
-    def check_header(self, columns: Sequence[int], option: str) -> None:
+    def check_header(self, sheet: Sheet, columns: Sequence[int], option: str) -> None:
         """Without a header row, the first example would be lost to it."""
         headers = [self.headers[at] for at in columns]
         values = [as_number(header) for header in headers]
         counting = any(values == list(range(start, start + len(values))) for start in (0, 1))
-        if isinstance(self.file, DelimitedFile) and None not in values and not counting:
+        if sheet.is_text and None not in values and not counting:
             raise InputError(
                 f"{self.file.path} seems to have no header row: it starts with "
                 f"{listed(headers)}. Add one or, if that row is the header, use {option}"
@@ -109,6 +119,7 @@ class Table:
             headers=self.headers,
             spare=[at for at in range(len(self.headers)) if at not in used and sheet.is_plain(at)],
             text=text,
+            coded=lambda at: sheet.coded(at) if sheet.is_plain(at) else None,
             numbers=lambda at: np.asarray(sheet.numbers(at).to_numpy()),
             values=sheet.values,
             error=sheet.error,

@@ -2,13 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
 
 from riskbound.io.class_headers import numbered_runs
 from riskbound.io.file_data import FileData
-from riskbound.io.ids import is_id_or_index
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.label_column import (
     clues_from_column,
@@ -17,35 +13,36 @@ from riskbound.io.label_column import (
     read_labels,
 )
 from riskbound.io.label_order import ordered_label_columns
-from riskbound.io.names import fold
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.score_columns import Scores, evident_scores, named_scores
 from riskbound.io.sheet import Sheet, side_by_side
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.table_columns import Table
-from riskbound.support.arrays import Array
+from riskbound.io.totals import check_last_rows
+from riskbound.support.names import are_numbers
 
-_WORDS_FOR_TOTALS = {"", "total", "totals", "sum"}
-_FEWEST_ROWS_SUMMED = 3
-"""With fewer, the last row is too likely to equal their sum by chance."""
-_SUM_TOLERANCE = 1e-4
-"""A spreadsheet may save its totals rounded to a few digits."""
+OutsideClues = Callable[[Sequence[str]], LabelClues]
+"""It tells what the labels in another file say about a table with these headers."""
 
 
-def read_table(
-    path: Path, options: ReadOptions, outside_clues: Callable[[Sequence[str]], LabelClues] | None
+def read_table(table: Table, outside_clues: OutsideClues | None) -> tuple[FileData, SideColumns]:
+    """The whole table, in memory."""
+    scores, other_numbers = table.numeric_columns()
+    sheet = table.load(scores, numeric_labels=other_numbers)
+    data, side = examples_in(table, sheet, outside_clues)
+    return replace(data, place=sheet.placer if sheet.locates_files else None), side
+
+
+def examples_in(
+    table: Table, sheet: Sheet, outside_clues: OutsideClues | None
 ) -> tuple[FileData, SideColumns]:
-    """`outside_clues` tells what labels in another file say about a table with these headers."""
-    table = Table(path, options)
+    """The examples in a sheet that has the table's columns."""
+    options = table.options
     kind = options.label_kind
     label = table.label_position() if options.with_labels else None
-    likely = table.named_scores or [
-        at for at in table.others if not is_id_or_index(table.headers[at])
-    ]
-    has_numbers = options.with_labels and kind in NUMERIC_KINDS
-    sheet = table.load(likely, numeric_labels=table.labels if has_numbers else ())
-    if not table.named_scores and len(table.others) == len(table.headers):
-        table.check_header([at for at in likely if sheet.may_hold_numbers(at)], "--score-column")
+    if sheet.is_text and not table.named_scores and len(table.others) == len(table.headers):
+        numeric = [at for at in table.likely_scores if sheet.may_hold_numbers(at)]
+        table.check_header(sheet, numeric, "--score-column")
     chosen = _choose_scores(table, sheet, outside_clues)
 
     is_list = len(chosen.columns) == 1 and sheet.holds_number_lists(chosen.columns[0])
@@ -55,7 +52,7 @@ def read_table(
         names = options.classes or options.binary_classes
     else:
         scores = side_by_side([sheet.numbers(at) for at in chosen.columns])
-        _check_last_row(sheet, scores, chosen.columns)
+        check_last_rows(sheet, scores, chosen.columns)
     width = scores.shape[1]
     score_names = names or tuple(map(str, range(width)))
 
@@ -73,6 +70,7 @@ def read_table(
             score_names=score_names,
             in_order=_are_in_order(sheet, chosen.columns),
             numbered=names is None,
+            as_indices=_may_be_indices(score_names, options),
         )
     # Numbers name no class, so beside them the scores' headers are only headers.
     has_classes = width > 1 and kind not in NUMERIC_KINDS
@@ -101,24 +99,16 @@ def _choose_scores(
     return evident_scores(sheet, table.others, options, clues)
 
 
+def _may_be_indices(classes: Sequence[str], options: ReadOptions) -> bool:
+    """Indices are far quicker than names, but must not pass for a class or the label to ignore."""
+    count_up = list(classes) == list(map(str, range(len(classes))))
+    ignores_number = isinstance(options.ignore, int | float)
+    return options.streams and not ignores_number and (count_up or not are_numbers(classes))
+
+
 def _are_in_order(sheet: Sheet, columns: list[int]) -> bool:
     """Whether the label k means the kth of these columns, by their numbers or else the file's."""
     for run in numbered_runs({at: sheet.headers[at] for at in columns}):
         if len(run) == len(columns):
             return list(run.values()) == columns
     return columns == sorted(columns)
-
-
-def _check_last_row(sheet: Sheet, scores: Array, columns: Sequence[int]) -> None:
-    """A spreadsheet's row of totals would pass for an example with no label."""
-    last = len(scores) - 1
-    if not sheet.is_text or last < _FEWEST_ROWS_SUMMED:
-        return
-    others = set(range(len(sheet.headers))) - set(columns)
-    words = {fold(str(sheet.table.column(at)[last].as_py())) for at in others}
-    if not (words & _WORDS_FOR_TOTALS and np.isfinite(scores[-1]).all() and scores[-1].any()):
-        return
-    with np.errstate(all="ignore"):
-        is_sum = np.allclose(scores[:-1].sum(axis=0), scores[-1], rtol=_SUM_TOLERANCE, atol=0)
-    if is_sum:
-        raise sheet.error(last, columns[0], "this row sums the rows above. Remove it")

@@ -1,7 +1,7 @@
 """Writing prediction sets chunk by chunk. A run that fails leaves nothing behind."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -43,16 +43,18 @@ def write_sets(
     id_column: str | None = None,
     units: Sequence[str] | Array | None = None,
     unit_column: str | None = None,
+    other_ids: Mapping[str, Sequence[str] | Array] | None = None,
 ) -> None:
     """Write `count` examples in the format that the suffix names. A .npy holds the sets alone.
 
     With `names`, a table has one column for the sets: the names where a row is true, or the name
-    at an index (none for -1). It starts with the `units` and the `ids`, where they are given.
+    at an index (none for -1). It starts with the `units`, the `ids` and any `other_ids`.
     """
     path = Path(path)
     check_output(path)
     named = ((unit_column or "unit", units), (id_column or "id", ids))
     keys = [(header, cells) for header, cells in named if cells is not None]
+    keys += (other_ids or {}).items()
     for _, cells in keys:
         if len(cells) != count:
             raise InputError(

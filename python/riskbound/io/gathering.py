@@ -1,0 +1,143 @@
+"""Putting the blocks of a log together, with the checks that span them."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskbound.errors import InputError
+from riskbound.io import groups, id_hashes
+from riskbound.io.block_reader import BlockReader, Reading
+from riskbound.io.file_data import FileData
+from riskbound.io.ids import repeat_problem
+from riskbound.io.options import ReadOptions
+from riskbound.io.spill import Block, BlockArray, Spill
+from riskbound.io.totals import FEWEST_ROWS_SUMMED, are_totals
+from riskbound.support.arrays import Array
+
+
+class _Origin(NamedTuple):
+    """Where a block is in its part."""
+
+    path: Path
+    first_row: int
+    kept: Block | None
+
+
+class Gathered:
+    """The blocks so far. Only units, weights and extras stay in memory."""
+
+    def __init__(self, reader: BlockReader, options: ReadOptions) -> None:
+        self._reader, self._options, self._spill = reader, options, Spill()
+        self._origins: list[_Origin] = []
+        self._row_starts, self._example_starts = [0], [0]
+        self._stored: dict[tuple[str, ...], list[Block]] = defaultdict(list)
+        self._held: dict[tuple[str, ...], list[Array]] = defaultdict(list)
+        self._group_names: dict[str, None] = {}
+        self._last: Reading | None = None
+
+    @property
+    def rows(self) -> int:
+        return self._row_starts[-1]
+
+    def add(self, reading: Reading, *, with_arrays: bool = True) -> None:
+        """Take the next block. Without arrays, its scores and labels are kept somewhere else."""
+        data, kept, put = reading.data, reading.kept, self._spill.put
+        first_row = 0
+        if self._last is not None and self._last.path == reading.path:
+            first_row = self._origins[-1].first_row + self._last.rows
+        self._origins.append(_Origin(reading.path, first_row, None if kept is None else put(kept)))
+        self._row_starts.append(self.rows + reading.rows)
+        examples = reading.rows if kept is None else len(kept)
+        self._example_starts.append(self._example_starts[-1] + examples)
+        stored: dict[tuple[str, ...], Any] = {("groups",): data.groups}
+        if with_arrays:
+            stored |= {("scores",): data.scores, ("labels",): data.labels}
+        for name, cells in reading.ids.items():
+            stored["ids of rows", name] = cells
+            stored["hashes", name] = reading.hashes.get(name)
+        for key, values in stored.items():
+            if values is not None:
+                self._stored[key].append(put(values))
+        for name, cells in reading.ids.items():
+            whole = self._stored["ids of rows", name][-1]
+            self._stored["ids", name].append(whole if kept is None else put(cells.take(kept)))
+        held: dict[tuple[str, ...], Any] = {("units",): data.units, ("weights",): data.weights}
+        held |= {("extras", name): values for name, values in data.extras.items()}
+        for key, values in held.items():
+            if values is not None:
+                self._held[key].append(values)
+        if data.groups is not None:
+            self._group_names |= dict.fromkeys(data.groups.tolist())
+        self._last = reading
+
+    def end_part(self, scores: Any = None) -> None:
+        """Check the part's last row, against these scores if they are kept somewhere else."""
+        last, self._last = self._last, None
+        if last is None or last.totals is None:
+            return
+        row, error = last.totals
+        count = sum(origin.path == last.path for origin in self._origins)
+        blocks = self._stored["scores",][-count:] if scores is None else ()
+        with np.errstate(all="ignore"):
+            sums = sum(block.read(0, block.shape[0]).sum(axis=0) for block in blocks)
+            sums = sums if scores is None else np.asarray(scores.sum(axis=0))
+            is_kept = last.kept is None or last.rows - 1 in last.kept
+            sums = sums - row if is_kept else sums
+        is_long = self._origins[-1].first_row + last.rows > FEWEST_ROWS_SUMMED
+        if is_long and are_totals(row, np.asarray(sums)):
+            raise error
+
+    def data(self, path: Path) -> FileData:
+        """All the examples, once the last part has ended."""
+        self._check_ids_do_not_repeat()
+        if self._group_names:
+            groups.warn_of_lookalikes(np.array(list(self._group_names), object), path)
+        reader, options, units = self._reader, self._options, self._joined("units")
+        return replace(
+            reader.form,
+            scores=self._array("scores"),
+            labels=self._array("labels"),
+            groups=self._array("groups"),
+            units=units,
+            weights=self._joined("weights"),
+            extras={name: self._joined("extras", name) for name in reader.form.extras},
+            ids=units if reader.named_id is None else self._array("ids", reader.named_id),
+            id_column=options.id_column or options.unit_header,
+            other_ids={name: self._array("ids", name) for name in reader.kept_ids},
+            place=partial(_place_of_example, self._origins, self._example_starts),
+        )
+
+    def _array(self, *key: str) -> Any:
+        return BlockArray(self._stored[key]) if key in self._stored else None
+
+    def _joined(self, *key: str) -> Any:
+        return np.concatenate(self._held.pop(key)) if key in self._held else None
+
+    def _check_ids_do_not_repeat(self) -> None:
+        runs = [slice(*ends) for ends in pairwise(self._row_starts)]
+        for name in [key[1] for key in self._stored if key[0] == "hashes"]:
+            hashes, ids = self._array("hashes", name), self._array("ids of rows", name)
+            # An id that the whole log shares is that of a run or a model.
+            if name != self._reader.named_id and id_hashes.are_all_one(hashes, runs):
+                continue
+            if (row := id_hashes.first_repeat(hashes, ids, runs)) is not None:
+                at = bisect_right(self._row_starts, row) - 1
+                place = _place(self._origins[at], row - self._row_starts[at])
+                problem = repeat_problem(ids[row].strip(), name)
+                raise InputError(f"{place}, column {name!r}: {problem}")
+
+
+def _place_of_example(origins: list[_Origin], starts: list[int], example: int) -> str:
+    at = bisect_right(starts, example) - 1
+    origin, row = origins[at], example - starts[at]
+    return _place(origin, row if origin.kept is None else origin.kept.read(row, row + 1)[0])
+
+
+def _place(origin: _Origin, row: int) -> str:
+    return f"{origin.path}, row {origin.first_row + row + 1} of the data"

@@ -1,0 +1,134 @@
+"""JSON Lines. Arrow parses them; Python's json module only explains what went wrong."""
+
+import json
+from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
+
+from riskbound.errors import InputError
+from riskbound.io.names import repeated
+from riskbound.io.options import ReadOptions
+from riskbound.io.sheet import Sheet
+from riskbound.io.stacking import stacked
+from riskbound.io.text_files import NoRows, line_chunks, line_error, opened_text
+
+_CHUNK_BYTES = 4 << 20
+"""The text that is parsed at a time."""
+
+
+class JsonLinesFile:
+    """An object on each line. Its keys are the columns, and {"p": {"cat": 1}} has one, p.cat."""
+
+    index_columns: Collection[int] = ()
+
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path, self._options = path, options
+        first, _ = next(self._tables(), (None, None))
+        if first is None:
+            raise NoRows(f"{path} has no data: it needs a JSON object on each line")
+        self._keys = first.column_names
+        # Spark leaves out a key whose value is null, so the first rows may lack a label.
+        if not {*options.label_headers} & {*self._keys} and options.skip_unlabelled:
+            self._keys.append(options.label_headers[0])
+        self.headers = [key.strip() for key in self._keys]
+
+    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
+        return stacked(list(self.blocks(scores)), self.path)
+
+    def blocks(
+        self, scores: Collection[int], *, other_numbers: Collection[int] = ()
+    ) -> Iterator[Sheet]:
+        start = 0
+        for table, share in self._tables():
+            locate = partial(_locate, self.path, start)
+            columns = dict(zip(table.column_names, table.columns, strict=True))
+            for key in columns.keys() - set(self._keys):
+                first = columns[key].is_valid().to_pylist()
+                if any(first) and self._options.needs_column(key):
+                    raise InputError(
+                        f"{self.path}, {locate(first.index(True))}: the key {key!r} is not in the "
+                        "first lines. Give every line the same keys or, if it is not needed, name "
+                        "the scores with --score-column"
+                    )
+            known = [columns.get(key, pa.nulls(len(table))) for key in self._keys]
+            table = pa.table(known, names=self._keys)
+            yield Sheet(
+                path=self.path, headers=self.headers, table=table, locate=locate, share_read=share
+            )
+            start += len(table)
+
+    def _tables(self) -> Iterator[tuple[Any, float]]:
+        for chunk, share in line_chunks(self.path, _CHUNK_BYTES):
+            if not chunk or chunk.isspace():
+                continue
+            try:
+                # Arrow may crash on a first line that is not an object.
+                if not chunk.lstrip().startswith(b"{"):
+                    raise pa.ArrowInvalid("a line is not an object")
+                table = _parsed(chunk)
+            except (pa.ArrowException, UnicodeDecodeError) as error:
+                _check_lines(self.path)
+                raise InputError(f"cannot read {self.path}: {error}") from error
+            yield table, share
+
+
+def _parsed(chunk: bytes) -> Any:
+    def read(schema: Any) -> Any:
+        return pyarrow.json.read_json(
+            pa.BufferReader(chunk),
+            pyarrow.json.ReadOptions(block_size=len(chunk) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema),
+        )
+
+    table = read(None)
+    # Arrow takes "2024-05-01" for a time, which would come back as other text.
+    as_written = pa.schema([(field.name, _without_times(field.type)) for field in table.schema])
+    if as_written != table.schema:
+        table = read(as_written)
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    table.validate(full=True)
+    if (twice := repeated(table.column_names)) is not None:
+        raise pa.ArrowInvalid(f"two keys would both be the column {twice!r}")
+    return table
+
+
+def _without_times(kind: Any) -> Any:
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _without_times(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_without_times(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with opened_text(path) as file:
+        yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+
+
+def _locate(path: Path, start: int, row: int) -> str:
+    found = next(islice(_lines(path), start + row, None), None)
+    return f"row {start + row + 1}" if found is None else f"line {found[0]}"
+
+
+def _check_lines(path: Path) -> None:
+    kinds: dict[str, str] = {}
+    names = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
+    for number, line in _lines(path):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            problem = f"this is not one whole JSON object ({getattr(error, 'msg', error)})"
+            raise line_error(path, number, f"{problem}. The file may be truncated") from None
+        if not isinstance(record, dict):
+            raise line_error(path, number, "each line must be a JSON object, in { and }")
+        for key, value in record.items():
+            kind = names.get(type(value), "a number")
+            if value is not None and kinds.setdefault(key, kind) != kind:
+                problem = f"{key!r} is {kind} here, but {kinds[key]} on earlier lines"
+                raise line_error(path, number, problem)

@@ -1,0 +1,137 @@
+"""Finding the parts of a log: the tables in folders, in globs and in lists of files."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+from urllib.parse import unquote
+
+from riskbound.errors import InputError
+from riskbound.io.text_files import format_suffix
+
+DELIMITED = (".csv", ".tsv")
+JSON_LINES = (".jsonl", ".ndjson")
+FEATHER = (".feather", ".arrow", ".ipc")
+PARQUET = (".parquet", ".pq", ".parq")
+WORKBOOKS = (".xlsx",)
+TABLE_SUFFIXES = (*DELIMITED, *JSON_LINES, *PARQUET, *FEATHER, *WORKBOOKS)
+
+_NOTES = (".txt", ".md")
+_CLUTTER = ("thumbs.db", "desktop.ini")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+"""How Spark, Dask and Arrow name the folder of the rows whose key is null."""
+_HISTORIES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+"""Such a table keeps the files of its earlier versions, and only its history tells them apart."""
+
+
+def table_suffix(path: Path) -> str | None:
+    """Which kind of table a file's name says that it is, if any."""
+    suffix = format_suffix(path)
+    # Spark calls its JSON Lines .json, which is otherwise COCO's suffix.
+    if suffix == ".json" and path.name.startswith("part-"):
+        return ".jsonl"
+    is_gzipped = path.suffix.lower() == ".gz"
+    return (
+        suffix if suffix in ((*DELIMITED, *JSON_LINES) if is_gzipped else TABLE_SUFFIXES) else None
+    )
+
+
+def is_pattern(path: Path) -> bool:
+    """Whether this is a glob that no shell has expanded. A file's own name is never one."""
+    return any(mark in str(path) for mark in "*?[") and not path.exists()
+
+
+def is_log(path: Path) -> bool:
+    """Whether this is a table, a glob, or a folder of tables rather than of score maps."""
+    if not path.is_dir():
+        return is_pattern(path) or table_suffix(path) is not None
+    has_table = False
+    for file in _files_in(path):
+        suffix = table_suffix(file)
+        # A CSV file may be a note beside the score maps, but nothing in a partition is.
+        if suffix is not None and (suffix != ".csv" or partition_keys(file.relative_to(path))):
+            return True
+        if suffix is None and file.suffix.lower() not in (*_NOTES, ".json"):
+            return False
+        has_table = has_table or suffix is not None
+    return has_table
+
+
+def find_parts(given: Sequence[Path]) -> list[Path]:
+    """The files in the order given, and those of a folder or a glob in the order of their names."""
+    parts: dict[Path, Path] = {}
+    for part in (part for path in given for part in _parts_of(path)):
+        if not part.is_file():
+            problem = "is not a regular file" if part.exists() else "does not exist"
+            raise InputError(f"{part} {problem}")
+        if table_suffix(part) is None:
+            raise InputError(
+                f"{part} is not a table, so it cannot be a part of a log. Move it away, or name "
+                f"the parts with a glob. A table ends in {', '.join(TABLE_SUFFIXES)}"
+            )
+        real = part.resolve()
+        if real in parts:
+            raise InputError(
+                f"{part} is given twice, the first time as {parts[real]}, and its rows would "
+                "count twice"
+            )
+        parts[real] = part
+    return list(parts.values())
+
+
+def partition_keys(part: Path) -> dict[str, str | None]:
+    """The columns that folders such as day=2024-05-01 stand for. Their values are text."""
+    pairs = (folder.split("=", 1) for folder in part.parent.parts if "=" in folder)
+    return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
+
+
+def is_marker_file(path: Path) -> bool:
+    return is_marker(path.name) and format_suffix(path) in ("", ".crc") and path.is_file()
+
+
+def _parts_of(path: Path) -> list[Path]:
+    if is_pattern(path):
+        depth = next(at for at, name in enumerate(path.parts) if re.search(r"[*?[]", name))
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+        kept = [match for match in matches if not any(map(is_marker, match.parts[depth:]))]
+        # With **, a file is matched both by itself and through its folder.
+        found = list({part for match in kept for part in _parts_at(match)})
+        if not found:
+            raise InputError(f"no file matches {path}")
+        return sorted(found, key=_natural_order)
+    return sorted(_parts_at(path), key=_natural_order)
+
+
+def _parts_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    for history, product in _HISTORIES.items():
+        if (path / history).is_dir():
+            raise InputError(
+                f"{path} is a {product} table, whose files hold deleted and replaced rows too. "
+                "Export its present version as plain Parquet"
+            )
+    return [file for file in _files_in(path) if file.suffix.lower() not in _NOTES]
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> NoReturn:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_marker(name))
+        yield from (Path(parent, name) for name in sorted(files) if not is_marker(name))
+
+
+def is_marker(name: str) -> bool:
+    """Whether this is _SUCCESS, a checksum, a job's scratch folder or the like, but no key."""
+    is_hidden = name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+    return is_hidden or name.lower() in _CLUTTER
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """Dask numbers its parts without padding, and part.2 must come before part.10."""
+    pieces = re.split(r"([0-9]+)", path.as_posix())
+    return [*(int(piece) if at % 2 else piece for at, piece in enumerate(pieces)), -1, str(path)]

@@ -1,0 +1,221 @@
+"""Logs in parts and in blocks. The oracle is the library on arrays, or the rows in one file."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import riskbound as rb
+from riskbound.io import delimited, json_lines, reading, spill, typed_files, witnesses
+
+CALIBRATE = "calibrate --loss miscoverage --max-risk 0.2"
+CLASSES = ["cat", "dog", "bird"]
+
+
+@pytest.fixture(params=["whole", "in blocks"])
+def log(request, frame, monkeypatch):
+    if request.param == "in blocks":
+        monkeypatch.setattr(reading, "STREAMED_FROM_BYTES", 0)
+        monkeypatch.setattr(typed_files, "BLOCK_CELLS", 500)
+        monkeypatch.setattr(delimited, "CHUNK_BYTES", 6000)
+        monkeypatch.setattr(json_lines, "_CHUNK_BYTES", 9000)
+        monkeypatch.setattr(witnesses, "FIRST_ROWS", 20)
+        monkeypatch.setattr(spill, "IN_MEMORY_BYTES", 1000)
+    return frame.assign(request_id=[f"r{row:04}" for row in range(len(frame))])
+
+
+def save(frame, name):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frame = frame.reset_index(drop=True)
+    if ".json" in name:
+        text = "".join(json.dumps(row) + "\n" for row in frame.to_dict("records")).encode()
+        path.write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    elif ".csv" in name or ".tsv" in name:
+        frame.to_csv(path, sep="\t" if ".tsv" in name else ",", index=False)
+    elif name.endswith(".parquet"):
+        pq.write_table(pa.Table.from_pandas(frame), path, write_page_checksum=True)
+    else:
+        frame.to_feather(path)
+
+
+def in_parts(frame, suffix, change=lambda last: last):
+    save(frame[:200], f"logs/day=1/part-0{suffix}")
+    save(frame[200:400][frame.columns[::-1]], f"logs/day=2/part-2{suffix}")
+    save(change(frame[400:].copy()), f"logs/day=2/part-10{suffix}")
+
+
+def with_cell(column, value, row=150):
+    def change(part):
+        cells = part[column].tolist()
+        cells[row] = value
+        return part.assign(**{column: cells})
+
+    return change
+
+
+def expected(frame, **more):
+    scores, labels = frame[CLASSES].to_numpy(), frame.label.to_numpy()
+    return rb.calibrate(scores, labels, classes=CLASSES, loss="miscoverage", max_risk=0.2, **more)
+
+
+@pytest.mark.parametrize(
+    "suffix", [".parquet", ".csv", ".csv.gz", ".tsv.gz", ".jsonl", ".json.gz", ".feather"]
+)
+def test_a_folder_gives_what_its_rows_give(shell, log, suffix):
+    in_parts(log, suffix)
+    save(log[:0], f"logs/day=3/part-0{suffix}")
+    for marker in "_SUCCESS", "day=1/.part-0.crc", "_metadata", f"day=3/part-1{suffix}":
+        Path("logs", marker).touch()
+    save(log, f"logs/_temporary/part-0{suffix}")
+    certificate, found = expected(log), shell.json(f"{CALIBRATE} logs --out c.json")
+    assert (found["lam"], found["n"]) == (certificate.lam, 600)
+    risk = certificate.evaluate(log[CLASSES], log.label).risk
+    assert shell.json("evaluate c.json logs")["risk"] == pytest.approx(risk)
+    shell.run("predict c.json logs --out sets.parquet")
+    sets = pd.read_parquet("sets.parquet")
+    assert sets.request_id.tolist() == log.request_id.tolist()
+    np.testing.assert_array_equal(sets[CLASSES], certificate.predict(log[CLASSES]))
+
+
+@pytest.mark.parametrize(
+    "given", ["'logs/*/*.csv'", "'logs/**'", "logs/day=1 logs/_SUCCESS 'logs/day=2/part-*'"]
+)
+def test_globs_and_several_paths(shell, log, given):
+    in_parts(log, ".csv")
+    Path("logs/_SUCCESS").touch()
+    assert shell.json(f"{CALIBRATE} {given}")["lam"] == expected(log).lam
+
+
+def test_what_would_give_wrong_rows_is_refused(shell, log):
+    in_parts(log, ".parquet")
+    assert "given twice" in shell.error(f"{CALIBRATE} logs logs/day=1")
+    assert "no file matches" in shell.error(f"{CALIBRATE} 'logs/*.csv'")
+    assert "among the inputs" in shell.error(f"{CALIBRATE} logs --out logs/day=1/c.json")
+    Path("logs/day=2/000000_0").write_text("?")
+    assert "000000_0 is not a table" in shell.error(f"{CALIBRATE} logs")
+    Path("logs/_delta_log").mkdir()
+    assert "Delta Lake" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_partition_keys_are_groups_and_units(shell, log):
+    log = log.assign(site=np.tile(["007", "a/b"], 300), ward=np.arange(600) // 20)
+    log.to_parquet("sites", partition_cols=["site"])
+    found = shell.json(f"{CALIBRATE} sites --group-column site --out c.json")
+    assert found["lams"] == dict(expected(log, groups=log.site).lams)
+    assert set(shell.json("evaluate c.json sites --group-column site")["groups"]) == {"007", "a/b"}
+    log.drop(columns="site").to_parquet("wards", partition_cols=["ward"])
+    found = shell.json(f"{CALIBRATE} wards --unit-column ward")
+    assert (found["lam"], found["n"]) == (expected(log, units=log.ward).lam, 30)
+
+
+def test_a_log_that_is_partitioned_by_its_label(shell, log):
+    log.rename(columns={name: f"p_{name}" for name in CLASSES}).to_parquet(
+        "logs", partition_cols=["label"]
+    )
+    assert shell.json(f"{CALIBRATE} logs")["lam"] == expected(log).lam
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_several_labels_that_show_only_late(shell, log, suffix):
+    labels = [[name] for name in log.label[:-2]] + [["cat", "dog"], []]
+    mask = np.array([[name in row for name in CLASSES] for row in labels])
+    in_parts(log.assign(label=labels), suffix)
+    certificate = rb.calibrate(log[CLASSES].to_numpy(), mask, loss="fnr", max_risk=0.2)
+    found = shell.json("calibrate logs --loss fnr --max-risk 0.2")
+    assert (found["lam"], found["n"]) == (certificate.lam, certificate.n)
+
+
+def test_unlabelled_rows_are_left_out_even_at_the_start(shell, log):
+    log.loc[:249, "label"] = None
+    in_parts(log, ".parquet")
+    found = shell.json(f"{CALIBRATE} logs --skip-unlabelled")
+    assert (found["lam"], found["n"]) == (expected(log[250:]).lam, 350)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "change", "words"),
+    [
+        (".csv", with_cell("dog", "high"), "line 152, column 'dog'"),
+        (".csv.gz", with_cell("request_id", "r0003"), "the id 'r0003' repeats"),
+        (".parquet", with_cell("label", None), "row 151, column 'label'"),
+        (".parquet", with_cell("label", "fish"), "row 151, column 'label'"),
+        (".parquet", lambda part: part.drop(columns="dog"), "has no column 'dog'"),
+        (".parquet", lambda part: part.assign(dog="x"), "column 'dog'"),
+        (".jsonl", with_cell("dog", None), "line 151, column 'dog'"),
+        (".jsonl", with_cell("dog", "x"), "line 151: 'dog' is text"),
+        (".jsonl", with_cell("dog", np.nan), " 151"),
+    ],
+)
+def test_errors_name_the_part_and_the_row(shell, log, suffix, change, words):
+    in_parts(log, suffix, change)
+    message = shell.error(f"{CALIBRATE} logs --classes cat,dog,bird")
+    assert f"part-10{suffix}" in message
+    assert words in message
+
+
+def test_a_column_of_some_parts_matters_unless_the_scores_are_named(shell, log):
+    in_parts(log, ".parquet", lambda part: part.assign(fish=0.1))
+    assert "has no column 'fish'" in shell.error(f"{CALIBRATE} logs")
+    assert shell.json(f"{CALIBRATE} logs --classes cat,dog,bird")["lam"] == expected(log).lam
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".csv.gz", ".jsonl", ".feather"])
+def test_a_truncated_part_is_an_error(shell, log, suffix):
+    in_parts(log, suffix)
+    part = Path(f"logs/day=2/part-10{suffix}")
+    part.write_bytes(part.read_bytes()[:-30])
+    assert part.name in shell.error(f"{CALIBRATE} logs")
+
+
+def test_a_flipped_bit_in_a_late_page_is_an_error(shell, log):
+    in_parts(log, ".parquet")
+    part = Path("logs/day=2/part-10.parquet")
+    content = bytearray(part.read_bytes())
+    content[500] ^= 1
+    part.write_bytes(content)
+    assert "part-10.parquet: it is truncated, damaged" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_a_row_of_totals_ends_a_part_in_the_middle(shell, log):
+    log = log.drop(columns="request_id")
+    save(pd.concat([log[:300], log[:300][CLASSES].sum().to_frame().T]), "logs/a.csv")
+    save(log[300:], "logs/b.csv")
+    assert "a.csv, line 302" in shell.error("calibrate logs --loss fnr --max-risk 0.2")
+
+
+def test_line_breaks_in_a_late_cell(shell, log):
+    save(with_cell("note", "two\nlines", 500)(log.assign(note="fine")), "log.csv")
+    found = shell.json(f"{CALIBRATE} log.csv")
+    assert (found["lam"], found["n"]) == (expected(log).lam, 600)
+
+
+def test_json_keeps_dates_as_text_and_opens_objects(shell, log):
+    nested = pd.DataFrame({"p": log[CLASSES].to_dict("records"), "label": log.label})
+    save(nested.assign(day="2024-05-01"), "log.jsonl")
+    found = shell.json(f"{CALIBRATE} log.jsonl --group-column day")
+    assert found["lams"] == {"2024-05-01": expected(log).lam}
+
+
+def test_a_cluster_reads_the_parts(shell, frame):
+    from distributed import LocalCluster
+
+    frame = frame.assign(id=np.arange(600))
+    in_parts(frame, ".parquet")
+    certificate = expected(frame, groups=np.repeat(["1", "2", "2"], 200))
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **settings) as cluster:
+        given = f"logs --group-column day --scheduler {cluster.scheduler_address}"
+        assert shell.json(f"{CALIBRATE} {given} --out c.json")["lams"] == dict(certificate.lams)
+        assert shell.json(f"evaluate c.json {given}")["n"] == 600
+        shell.run(f"predict c.json {given} --out sets.csv")
+        assert cluster.workers[0].state.executed_count
+        in_parts(frame, ".parquet", with_cell("id", 0))
+        assert "part-10.parquet, row 151" in shell.error(f"{CALIBRATE} {given}")
+    sets = certificate.predict(frame[CLASSES], np.repeat(["1", "2", "2"], 200))
+    np.testing.assert_array_equal(pd.read_csv("sets.csv")[CLASSES], sets)
