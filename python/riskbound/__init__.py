@@ -29,7 +29,7 @@ _NAMES = {
     "api.curve": ("Curve",),
     "api.learn_then_test": ("Selection", "learn_then_test"),
     "api.tables": ("calibrate_table", "p_value", "required_samples", "upper_bound"),
-    "certificate": ("Certificate", "Evaluation", "load"),
+    "certificate": ("Certificate", "Evaluation", "load", "loads"),
     "contracts": ("Family", "Loss", "Steps", "Task"),
     "errors": ("CertificateError", "InputError", "NotCertifiable", "PluginError"),
     "api.monitor": ("Monitor",),
@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from riskbound.certificate import Certificate as Certificate
     from riskbound.certificate import Evaluation as Evaluation
     from riskbound.certificate import load as load
+    from riskbound.certificate import loads as loads
     from riskbound.contracts import Family as Family
     from riskbound.contracts import Loss as Loss
     from riskbound.contracts import Steps as Steps

@@ -8,6 +8,7 @@ from riskbound.api.pipeline import certified
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.certificate import with_provenance
+from riskbound.certificate.headers import Headers
 from riskbound.certificate.provenance import Provenance
 from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
@@ -90,4 +91,5 @@ def calibrate(
         setup.check_classes_are_listed(groups, "the anytime bound")
     setup = setup.with_objective(problem.objective)
     examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
+    provenance = provenance._replace(headers=Headers.of(outputs, labels, groups))
     return with_provenance(certified(setup, problem, examples), provenance)

@@ -2,8 +2,8 @@
 
 from riskbound.certificate.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation
-from riskbound.certificate.loading import load
+from riskbound.certificate.loading import load, loads
 from riskbound.certificate.provenance import FileRecord
 from riskbound.certificate.selection import Selection
 
-__all__ = ["Certificate", "Evaluation", "FileRecord", "Selection", "load"]
+__all__ = ["Certificate", "Evaluation", "FileRecord", "Selection", "load", "loads"]

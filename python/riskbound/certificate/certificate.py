@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import FrozenInstanceError, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,6 +15,7 @@ from riskbound.bounds import Bound
 from riskbound.certificate import document, evaluation, files, set_names, wording
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.evaluation import Evaluation, one_or_all
+from riskbound.certificate.named_scores import NamedScores, are_named
 from riskbound.certificate.provenance import FileRecord, Provenance
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Family, Loss
@@ -22,6 +23,7 @@ from riskbound.data import token_batches
 from riskbound.data.row_data import RowData
 from riskbound.data.token_batches import Labelled
 from riskbound.data.weights import UNLIMITED
+from riskbound.plugins import FamilyLike, LossLike
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
 
@@ -195,10 +197,15 @@ class Certificate:
         """The sets: a boolean array of the outputs' shape, or intervals with a last axis of 2.
 
         It takes a batch or one example. A list of arrays gives a list, and a Dask array a lazy one.
-        A data frame's columns are matched by name, and its sets are in its own order. `units`
-        says which flat scores make one list, and `extras` holds whatever the family needs.
+        A data frame's columns are matched by name, and its sets are in its own order. So are a
+        dict of scores by class, a list of such dicts and a dict of columns, which give the same
+        with booleans. `units` says which flat scores make one list, and `extras` holds whatever
+        the family needs.
         """
         rule = self.rule
+        if are_named(rule.schema, outputs):
+            named = NamedScores.of(self.contents, outputs, RowData(groups, units, None, extras))
+            return named.answer(rule.predict(named.values, groups, units, extras))
         if not token_batches.are_batches(rule.schema, outputs):
             return rule.predict(outputs, groups, units, extras)
         rows = token_batches.rows_of_sequences(RowData(groups, units, None, extras), outputs)
@@ -216,6 +223,10 @@ class Certificate:
         """
         schema = self._rule.schema
         set_names.check_has_names(schema, attention_mask)
+        if are_named(schema, outputs):
+            named = NamedScores.of(self.contents, outputs, RowData(groups, extras=extras))
+            sets = self.predict(named.values, groups, extras=extras)
+            return set_names.named(sets, schema, named.class_names, attention_mask)
         sets = self.predict(outputs, groups, extras=extras)
         if token_batches.are_batches(schema, outputs):
             sets = token_batches.sequences_in(sets, "outputs")
@@ -261,6 +272,40 @@ class Certificate:
 
         return page(self, outputs, labels, groups, **options)
 
+    def to_sql(
+        self,
+        *,
+        class_name: Name | None = None,
+        select: bool = False,
+        score_columns: str | Sequence[str] | None = None,
+        label_columns: str | Sequence[str] | None = None,
+        group_column: str | None = None,
+    ) -> str:
+        """The rule as a condition in SQL, without WHERE. It is NULL where `predict` would refuse.
+
+        With a column for each class it is a select list, unless `class_name` picks one. For
+        intervals it says whether the label is inside. `select` always gives a select list, which
+        for intervals has their ends. The other arguments name columns that have other names than
+        at calibration, or had none.
+        """
+        from riskbound.certificate import sql
+
+        columns = sql.Columns(score_columns, label_columns, group_column)
+        return sql.to_sql(self.contents, self.rule, columns, class_name, select=select)
+
+    @staticmethod
+    def from_dict(
+        saved: Mapping[str, Any],
+        *,
+        family: FamilyLike | None = None,
+        loss: LossLike | Sequence[LossLike] | None = None,
+    ) -> "Certificate":
+        """The certificate whose `to_dict` this is, with the checks and arguments of `rb.load`."""
+        # Loading makes certificates, and so imports this module.
+        from riskbound.certificate.loading import loads
+
+        return loads(files.as_text(saved), family=family, loss=loss)
+
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
         return document.write(self.contents)
@@ -277,7 +322,7 @@ class Certificate:
 
     def _essence(self) -> dict[str, Any]:
         """All but what depends on how the data were cut up and stored, and when they were read."""
-        return self.to_dict() | dict.fromkeys(["scale", "survey", "created", "files"])
+        return self.to_dict() | dict.fromkeys(["scale", "survey", "created", "files", "headers"])
 
     @property
     def _snapshots(self) -> list[Snapshot[Any]]:

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,28 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
         data = file.read(min(size, MAX_BYTES) + 1)
     with _explained(f"cannot load {path}"):
         yield _parse(data)
+
+
+@contextmanager
+def parsed(text: str | bytes) -> Iterator[Any]:
+    """The same for what a file would hold."""
+    if not isinstance(text, str | bytes | bytearray | memoryview):
+        raise CertificateError(
+            f"loads takes JSON as str or bytes, got {type(text).__name__}. For a path use rb.load, "
+            "and for a dict Certificate.from_dict"
+        )
+    with _explained("cannot load the certificate"):
+        yield _parse(text.encode() if isinstance(text, str) else bytes(text))
+
+
+def as_text(document: Any) -> str:
+    """A parsed file as JSON again, so that loading it checks and copies all of it."""
+    if not isinstance(document, Mapping):
+        raise CertificateError(
+            f"from_dict takes a dict, got {type(document).__name__}. For JSON use rb.loads"
+        )
+    with _explained("cannot load the certificate"):
+        return json.dumps(dict(document), allow_nan=False)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from riskbound.certificate import document, files
 from riskbound.certificate.certificate import Certificate
@@ -24,15 +25,32 @@ def load(
     What `learn_then_test` made comes back as a `Selection`.
     """
     with files.opened(path) as parsed:
-        contents = document.read(parsed)
-        if family is not None:
-            contents = _with_family(contents, family)
-        if loss is not None:
-            contents = _with_losses(contents, loss)
-        certificate = certificate_of(contents)
-        if contents.family is not None:
-            certificate.rule.check_fit()
-            contents.family.check_unchanged()
+        return _checked(parsed, family, loss)
+
+
+def loads(
+    text: str | bytes,
+    *,
+    family: FamilyLike | None = None,
+    loss: LossLike | Sequence[LossLike] | None = None,
+) -> Certificate:
+    """Like `load`, from the JSON itself, as a database or an object store gives it."""
+    with files.parsed(text) as parsed:
+        return _checked(parsed, family, loss)
+
+
+def _checked(
+    parsed: Any, family: FamilyLike | None, loss: LossLike | Sequence[LossLike] | None
+) -> Certificate:
+    contents = document.read(parsed)
+    if family is not None:
+        contents = _with_family(contents, family)
+    if loss is not None:
+        contents = _with_losses(contents, loss)
+    certificate = certificate_of(contents)
+    if contents.family is not None:
+        certificate.rule.check_fit()
+        contents.family.check_unchanged()
     return certificate
 
 

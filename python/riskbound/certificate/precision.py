@@ -102,7 +102,7 @@ class Comparison:
         if precision in self._too_narrow:
             raise self._refusal(precision, "merges scores across the threshold")
         if is_threshold(self._family):
-            return sets_at(batch, self._rounded_lams(precision))
+            return sets_at(batch, self.rounded_lams(precision))
         outputs = arrays.to_numeric(batch.given_outputs, "outputs").astype(self._scale.dtype)
         if self._direction == "neither":
             return sets_at(with_outputs(batch, outputs), self._lams)
@@ -118,7 +118,8 @@ class Comparison:
         takes_lower = np.array([larger, not larger])
         return np.where(takes_lower, np.minimum(first, second), np.maximum(first, second))
 
-    def _rounded_lams(self, precision: str) -> Floats:
+    def rounded_lams(self, precision: str) -> Floats:
+        """The λ at which a threshold compares scores that were rounded to this narrower type."""
         if precision not in self._lams_by_precision:
             lams, calibrated = self._lams, self._scale.dtype
             if self._direction == "rises":

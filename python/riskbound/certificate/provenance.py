@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from riskbound.certificate.headers import Headers
 from riskbound.errors import InputError
 
 _MOST_META_BYTES = 1 << 20
@@ -16,6 +17,8 @@ _MOST_META_BYTES = 1 << 20
 
 _DEEPEST_META = 32
 """Deeper than any configuration, so notes that reach this depth probably hold themselves."""
+
+_NO_HEADERS = Headers()
 
 
 class FileRecord(NamedTuple):
@@ -37,6 +40,7 @@ class Provenance(NamedTuple):
     """The notes are kept as text, so that nobody can change them through a list that they hold."""
     created: datetime | None = None
     files: tuple[FileRecord, ...] = ()
+    headers: Headers = _NO_HEADERS
 
     @classmethod
     def now(cls, meta: Mapping[str, Any] | None = None) -> "Provenance":

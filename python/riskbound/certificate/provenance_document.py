@@ -4,10 +4,11 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from riskbound.certificate.headers import Headers
 from riskbound.certificate.nodes import NULL, Node
 from riskbound.certificate.provenance import FileRecord, Provenance, encoded_meta
 
-ABSENT: dict[str, Any] = {"meta": {}, "created": None, "files": []}
+ABSENT: dict[str, Any] = {"meta": {}, "created": None, "files": [], "headers": Headers()._asdict()}
 """What a file without these keys means."""
 
 
@@ -17,6 +18,7 @@ def write(provenance: Provenance) -> dict[str, Any]:
         "meta": provenance.meta,
         "created": created and created.isoformat().replace("+00:00", "Z"),
         "files": [record._asdict() for record in provenance.files],
+        "headers": provenance.headers._asdict(),
     }
 
 
@@ -26,6 +28,7 @@ def read(document: dict[str, Any]) -> Provenance:
         meta_json=encoded_meta(root["meta"].of(dict)),
         created=_read_time(root["created"]),
         files=tuple(map(_read_file, root["files"].items())),
+        headers=Headers(*(root["headers"][key].of(str, NULL) for key in Headers._fields)),
     )
 
 

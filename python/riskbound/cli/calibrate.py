@@ -10,16 +10,19 @@ import typer
 
 import riskbound as rb
 from riskbound.certificate.certificate import with_provenance
+from riskbound.certificate.headers import Headers
 from riskbound.certificate.provenance import Provenance
 from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.file_hashes import FileHashes
+from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_files
 from riskbound.cli.shared_options import with_calibration_options
 from riskbound.engine.plan import plan
 from riskbound.errors import InputError
 from riskbound.io import FileData
+from riskbound.io.options import ReadOptions
 
 _CURVE_POINTS = 41
 """Enough for a smooth line, and odd so that λ̂ is one of them."""
@@ -53,7 +56,9 @@ def calibrate(
         with examples.naming_examples(), console.progress("Calibrating"):
             certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
             curve = _curve(certificate, examples, arguments) if plot else None
-            provenance = provenance._replace(files=hashes.records())
+            provenance = provenance._replace(
+                files=hashes.records(), headers=_headers(calibration.files, data)
+            )
     if plot and curve:
         from riskbound import plots
 
@@ -77,6 +82,13 @@ def _notes(pairs: Sequence[str]) -> dict[str, str]:
             raise InputError(f"--meta gives {name!r} twice")
         notes[name] = text
     return notes
+
+
+def _headers(files: InputFiles, data: FileData) -> Headers:
+    """What the options call the columns. The scores' headers are in the schema."""
+    usual = () if data.score_columns is None else ReadOptions().label_headers[:1]
+    labels = files.label_columns or usual
+    return Headers(label=labels[0] if len(labels) == 1 else None, group=files.group_column)
 
 
 def with_headers(certificate: rb.Certificate, data: FileData) -> rb.Certificate:

@@ -1,0 +1,61 @@
+"""`riskbound export --sql`, on the very files that were calibrated on."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import riskbound as rb
+
+TARGET = "--loss miscoverage --max-risk 0.2 --out c.json"
+
+
+def selected(shell, options, path):
+    sql = shell.run(f"export c.json --sql {options}").stdout_bytes.decode()
+    return np.array(duckdb.sql(f"SELECT {sql} FROM '{path}'").fetchall()).squeeze()
+
+
+@pytest.mark.parametrize("path", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("sites", [["São\tPaulo", "o'er\nthere"], [1, 2], [True, False]])
+def test_the_columns_are_those_of_the_calibration(shell, frame, path, sites):
+    table = pd.DataFrame(
+        {"p\xa0cat": frame.cat, "label": frame.label == "cat", "site": sites * 300}
+    )
+    (table.to_csv if path.endswith("csv") else table.to_parquet)(path, index=False)
+    shell.run(f"calibrate {path} --group-column site --loss fnr --max-risk 0.2 --out c.json")
+    expected = rb.load("c.json").predict(frame.cat, table.site)
+    assert np.array_equal(selected(shell, "", path), expected)
+
+
+def test_classes(shell, frame, pets):
+    frame.rename(columns=lambda name: name if name == "label" else f"p_{name}").to_parquet(
+        "t.parquet"
+    )
+    shell.run(f"calibrate t.parquet {TARGET}")
+    sets = rb.load("c.json").predict(pets[0])
+    assert np.array_equal(selected(shell, "", "t.parquet"), sets)
+    assert np.array_equal(selected(shell, "--class dog", "t.parquet"), sets[:, 1])
+    assert np.array_equal(
+        selected(shell, "--class dog --score-column p_dog", "t.parquet"), sets[:, 1]
+    )
+    assert 'AS "bird_in_set"' in shell.run("export c.json --sql").stdout
+
+
+@pytest.mark.parametrize(("label", "option"), [("label", ""), ("price", "--label-column price")])
+def test_intervals(shell, frame, label, option):
+    pd.DataFrame({"guess": frame.cat, label: frame.dog}).to_parquet("t.parquet")
+    shell.run(f"calibrate t.parquet --family interval {TARGET} {option}")
+    ends = rb.load("c.json").predict(frame.cat)
+    inside = (ends[:, 0] <= frame.dog) & (frame.dog <= ends[:, 1])
+    assert np.array_equal(selected(shell, "", "t.parquet"), inside)
+    np.testing.assert_allclose(selected(shell, "--select", "t.parquet"), ends)
+
+
+def test_errors_name_the_options(shell, pets):
+    rb.calibrate(*pets, loss="miscoverage", max_risk=0.2).save("c.json")
+    assert "give --sql" in shell.error("export c.json")
+    assert "with --score-column;" in shell.error("export c.json --sql")
+    rb.calibrate(*pets[0].T[:2], loss="miscoverage", family="interval", max_risk=0.2).save("c.json")
+    message = shell.error("export c.json --sql --score-column p")
+    assert "--label-column" in message
+    assert "--select" in message
