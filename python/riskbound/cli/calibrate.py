@@ -1,7 +1,5 @@
 """`riskbound calibrate` and `riskbound show`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,20 +7,15 @@ import numpy as np
 import typer
 
 import riskbound as rb
-from riskbound.certificate.certificate import with_provenance
-from riskbound.certificate.headers import Headers
-from riskbound.certificate.provenance import Provenance
 from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
-from riskbound.cli.file_hashes import FileHashes
-from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.outputs import check_files
+from riskbound.cli.recording import Meta, recording
+from riskbound.cli.recording import with_headers as with_headers
 from riskbound.cli.shared_options import with_calibration_options
 from riskbound.engine.plan import plan
 from riskbound.errors import InputError
-from riskbound.io import FileData
-from riskbound.io.options import ReadOptions
 
 _CURVE_POINTS = 41
 """Enough for a smooth line, and odd so that λ̂ is one of them."""
@@ -33,10 +26,7 @@ def calibrate(
     calibration: CalibrationOptions,
     *,
     family: options.Family = "threshold",
-    meta: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=TEXT", help="A note to keep in the certificate. Repeatable."),
-    ] = None,
+    meta: Meta = None,
     out: Annotated[Path | None, typer.Option(help="Save the certificate here.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the risk against λ here.")] = None,
     as_json: options.Json = False,
@@ -49,55 +39,22 @@ def calibrate(
     if plot and (calibration.has_groups or len(calibration.losses) > 1):
         raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
     check_files(calibration.paths, out=out, plot=plot)
-    provenance = Provenance.now(_notes(meta or ()))
-    with FileHashes(lambda: calibration.paths) as hashes:
+    with recording(calibration, meta) as with_origin:
         examples, families, arguments = calibration.read([family])
         data = examples.data
         with examples.naming_examples(), console.progress("Calibrating"):
             certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
             curve = _curve(certificate, examples, arguments) if plot else None
-            provenance = provenance._replace(
-                files=hashes.records(), headers=_headers(calibration.files, data)
-            )
+            certificate = with_origin(certificate, data)
     if plot and curve:
         from riskbound import plots
 
         plots.save(curve.plot(certificate), plot)
-    certificate = with_provenance(with_headers(certificate, data), provenance)
     if out:
         certificate.save(out)
     _say(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
-
-
-def _notes(pairs: Sequence[str]) -> dict[str, str]:
-    """The values stay text, as a version 3.10 is not the number 3.1."""
-    notes = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not (name and equals):
-            raise InputError(f"--meta takes NAME=TEXT, such as model=v3; got {pair!r}")
-        if name in notes:
-            raise InputError(f"--meta gives {name!r} twice")
-        notes[name] = text
-    return notes
-
-
-def _headers(files: InputFiles, data: FileData) -> Headers:
-    """What the options call the columns. The scores' headers are in the schema."""
-    usual = () if data.score_columns is None else ReadOptions().label_headers[:1]
-    labels = files.label_columns or usual
-    return Headers(label=labels[0] if len(labels) == 1 else None, group=files.group_column)
-
-
-def with_headers(certificate: rb.Certificate, data: FileData) -> rb.Certificate:
-    """The certificate with the names of its columns, by which later files are read."""
-    columns = None if data.score_columns == data.classes else data.score_columns
-    if columns is None and data.label_columns is None:
-        return certificate
-    schema = replace(certificate.rule.schema, columns=columns, label_columns=data.label_columns)
-    return rb.Certificate(replace(certificate.contents, schema=schema))
 
 
 def show(certificate: options.Saved, as_json: options.Json = False) -> None:
