@@ -13,9 +13,16 @@ from riskbound.io.images import IMAGE_SUFFIXES, read_image
 from riskbound.io.masks import binarised
 from riskbound.io.numpy_files import read_npy
 from riskbound.io.options import Label, ReadOptions
+from riskbound.io.volumes import (
+    VOLUME_SUFFIXES,
+    check_same_grid,
+    is_volume,
+    read_mask_volume,
+    read_volume,
+)
 from riskbound.support.arrays import Array
 
-_SUFFIXES = (".npy", *IMAGE_SUFFIXES)
+_SUFFIXES = (".npy", *IMAGE_SUFFIXES, *VOLUME_SUFFIXES)
 _NOTES = (".txt", ".md", ".json", ".csv")
 """What people keep beside their images, and which cannot be an example."""
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
@@ -31,6 +38,7 @@ class Files(Sequence[Array]):
     paths: tuple[Path, ...]
     mask_threshold: float | None = None
     ignore: Label | None = None
+    are_masks: bool = False
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -43,11 +51,16 @@ class Files(Sequence[Array]):
         if isinstance(index, slice):
             return replace(self, paths=self.paths[index])
         path = self.paths[index]
-        # Each memory map would hold a file descriptor, and a folder can outnumber those.
-        array = read_npy(path, mapped=False) if path.suffix.lower() == ".npy" else read_image(path)
+        array = self._read(path)
         if self.mask_threshold is None:
             return array
         return binarised(array, self.mask_threshold, self.ignore, path)
+
+    def _read(self, path: Path) -> Array:
+        if is_volume(path):
+            return read_mask_volume(path) if self.are_masks else read_volume(path)
+        # Each memory map would hold a file descriptor, and a folder can outnumber those.
+        return read_npy(path, mapped=False) if _suffix(path) == ".npy" else read_image(path)
 
 
 def read_folders(scores: Path, labels: Path | None, options: ReadOptions) -> FileData:
@@ -55,7 +68,10 @@ def read_folders(scores: Path, labels: Path | None, options: ReadOptions) -> Fil
     if labels is not None:
         maps, found = _paired(maps, scores, labels, options)
         paths = tuple(found[stem] for stem in sorted(maps))
-        masks = Files(paths, mask_threshold=options.mask_threshold, ignore=options.ignore)
+        for stem in sorted(maps):
+            if is_volume(maps[stem]) or is_volume(found[stem]):
+                check_same_grid(maps[stem], found[stem])
+        masks = Files(paths, options.mask_threshold, options.ignore, are_masks=True)
     stems = sorted(maps)
     files = Files(tuple(maps[stem] for stem in stems))
     return FileData(scores=files, labels=masks, ids=np.array(stems), id_column="id")
@@ -67,7 +83,7 @@ def _paired(
     """The score maps and the masks, each under the name of its map."""
     masks = _masks_by_map(labels, options.mask_name or _STEM)
     if scores.samefile(labels):
-        mask_stems = {path.stem for path in masks.values()}
+        mask_stems = {_stem(path) for path in masks.values()}
         maps = {stem: path for stem, path in maps.items() if stem not in mask_stems}
         if not maps:
             raise InputError(
@@ -96,8 +112,8 @@ def _masks_by_map(folder: Path, mask_name: str) -> dict[str, Path]:
             f"--mask-name must hold {_STEM} once, for the name of the score map, as in "
             f"'{_STEM}_mask'; got {mask_name!r}"
         )
-    if Path(mask_name).suffix.lower() in _SUFFIXES:
-        mask_name = Path(mask_name).stem
+    if _suffix(Path(mask_name)) in _SUFFIXES:
+        mask_name = _stem(Path(mask_name))
     prefix, suffix = mask_name.split(_STEM)
     return {
         stem.removeprefix(prefix).removesuffix(suffix): path
@@ -108,18 +124,27 @@ def _masks_by_map(folder: Path, mask_name: str) -> dict[str, Path]:
 
 def _by_stem(folder: Path) -> dict[str, Path]:
     files: dict[str, Path] = {}
-    kinds = ".npy, PNG, TIFF, JPEG, GIF or BMP"
+    kinds = ".npy, PNG, TIFF, JPEG, GIF, BMP or NIfTI"
     for path in sorted(folder.iterdir()):
-        suffix = path.suffix.lower()
+        suffix, stem = _suffix(path), _stem(path)
         if path.name.startswith(".") or path.name.lower() in _CLUTTER or suffix in _NOTES:
             continue
         if suffix not in _SUFFIXES or not path.is_file():
             raise InputError(
                 f"{path} is not a {kinds} file: convert it, or move it out of the folder"
             )
-        if path.stem in files:
-            raise InputError(f"{files[path.stem]} and {path} name the same example: remove one")
-        files[path.stem] = path
+        if stem in files:
+            raise InputError(f"{files[stem]} and {path} name the same example: remove one")
+        files[stem] = path
     if not files:
         raise InputError(f"{folder} holds no {kinds} files. For YOLO's, give --format yolo")
     return files
+
+
+def _suffix(path: Path) -> str:
+    """The suffix in lower case. That of a gzipped volume has two parts."""
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
+def _stem(path: Path) -> str:
+    return path.name[: len(path.name) - len(_suffix(path))]

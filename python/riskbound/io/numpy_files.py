@@ -1,10 +1,23 @@
-""".npy and .npz files, memory-mapped where they can be and never unpickled."""
+""".npy and .npz files, memory-mapped where they can be and never unpickled.
+
+`read_npz` and `LabelArray` take Zarr stores and HDF5 files too. How to route the array formats:
+
+- Where `holds_named_arrays(path)`, the path is read exactly as an .npz is. Ask this before
+  `is_dir()`, also for --labels and for predict's --out: a Zarr store is no folder of maps or parts.
+  `open_arrays(path)` takes the place of `Archive(path)`.
+- Large scores and labels then come as a `StoredArray`, which `np.asarray` would read whole. Leave
+  them as they are unless rows must be reordered, and change their values (--mask-threshold, the
+  order of classes) with `stored_arrays.changed(array, function)`, which takes any array.
+- Where `volumes.is_volume(path)` for the scores or the labels, and neither is a folder, return
+  `volumes.read_volumes(path, label_path, options, example_axis=...)`, with the text of
+  --example-axis or None. Folders of volumes need no routing: `read_folders` takes them.
+"""
 
 import math
 import struct
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,19 +28,20 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
+from riskbound.io.hdf5_files import HDF5_SUFFIXES, Hdf5File
 from riskbound.io.label_clues import LabelClues, clues_from_array
 from riskbound.io.label_order import ordered_label_columns
+from riskbound.io.named_arrays import LABEL_NAMES, NamedArrays, place_of
 from riskbound.io.names import repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.side_columns import SideColumns
+from riskbound.io.zarr_stores import ZarrStore, is_zarr_store
 from riskbound.support.arrays import Array
-from riskbound.support.names import listed
 
 _MAP_FROM_BYTES = 1 << 20
 """A smaller member is quicker to read than to map."""
 _BLOCK_BYTES = 1 << 20
 """How much of a member is held at a time while its checksum is verified."""
-_LABEL_NAMES = ("labels", "label")
 _ZIP_HEADER = struct.Struct("<26xHH")
 """A member's header ends with the lengths of two more fields, which lie between it and the data."""
 # zipfile raises RuntimeError for encryption and for unknown ways to compress.
@@ -87,32 +101,21 @@ def read_npy(path: Path, *, mapped: bool = True) -> Array:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-class Archive(Mapping[str, Array]):
+class Archive(NamedArrays):
     """The arrays of an .npz. It keeps no file open."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
         self._members: dict[str, tuple[zipfile.ZipInfo, _Header]] = {}
         with _reading(path), zipfile.ZipFile(path) as archive:
             self._unverified = {member.filename for member in archive.infolist()}
             for member in archive.infolist():
                 if member.filename.endswith(".npy"):
                     name = member.filename.removesuffix(".npy")
-                    with _reading(self.place(name)), archive.open(member) as file:
-                        header = _read_header(file, member.file_size, self.place(name))
+                    place = place_of(path, name)
+                    with _reading(place), archive.open(member) as file:
+                        header = _read_header(file, member.file_size, place)
                     self._members[name] = member, header
-
-    def place(self, name: str) -> str:
-        return f"{self.path}, array {name!r}"
-
-    def __len__(self) -> int:
-        return len(self._members)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._members)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._members
+        super().__init__(path, {name: header.shape for name, (_, header) in self._members.items()})
 
     def __getitem__(self, name: str) -> Array:
         member, header = self._members[name]
@@ -144,49 +147,6 @@ class Archive(Mapping[str, Array]):
             lengths: tuple[int, ...] = _ZIP_HEADER.unpack(file.read(_ZIP_HEADER.size))
         return member.header_offset + _ZIP_HEADER.size + sum(lengths)
 
-    def name_of(self, names: Sequence[str], *, or_only: bool = False) -> str:
-        """The first of `names` that is there; with `or_only`, a lone array of any name."""
-        for name in names:
-            if name in self:
-                return name
-        if or_only and len(self) == 1:
-            return next(iter(self))
-        raise InputError(
-            f"{self.path} has no array {names[0]!r}. It has {listed(list(self)) or 'none'}"
-        )
-
-    def text(self, name: str) -> Array:
-        """An array of one axis, as Python strings."""
-        array = self[name]
-        if array.ndim != 1:
-            raise InputError(f"{self.place(name)} must have one axis, but has shape {array.shape}")
-        with _reading(self.place(name)):
-            text = np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
-        return np.asarray(text, object)
-
-    def side_columns(self, used: Collection[str]) -> SideColumns:
-        """The arrays beside the scores and labels, which are `used` and hold the examples."""
-        names = list(self)
-        shapes = {name: header.shape for name, (_, header) in self._members.items()}
-        rows = [shapes[name][:1] for name in used]
-        return SideColumns(
-            path=self.path,
-            headers=names,
-            spare=[
-                at
-                for at, name in enumerate(names)
-                if name not in (*used, *_LABEL_NAMES, "scores", "class_names")
-                and len(shapes[name]) == 1
-                and shapes[name] in rows
-            ],
-            text=lambda at: self.text(names[at]),
-            numbers=lambda at: self[names[at]],
-            values=lambda at: self[names[at]],
-            error=lambda row, at, problem: InputError(
-                f"{self.place(names[at])}, example {row}: {problem}"
-            ),
-        )
-
 
 def _read_to_the_end(member: IO[bytes]) -> None:
     """zipfile compares a member with its checksum when it reaches the last byte."""
@@ -194,7 +154,18 @@ def _read_to_the_end(member: IO[bytes]) -> None:
         pass
 
 
-def _named_array(archive: Archive, names: Sequence[str], option: str, *, or_only: bool) -> str:
+def holds_named_arrays(path: Path) -> bool:
+    is_file_of_arrays = path.suffix.lower() in (".npz", *HDF5_SUFFIXES) and path.is_file()
+    return is_file_of_arrays or is_zarr_store(path)
+
+
+def open_arrays(path: Path) -> NamedArrays:
+    if is_zarr_store(path):
+        return ZarrStore(path)
+    return Hdf5File(path) if path.suffix.lower() in HDF5_SUFFIXES else Archive(path)
+
+
+def _named_array(archive: NamedArrays, names: Sequence[str], option: str, *, or_only: bool) -> str:
     try:
         return archive.name_of(names, or_only=or_only)
     except InputError as error:
@@ -202,18 +173,18 @@ def _named_array(archive: Archive, names: Sequence[str], option: str, *, or_only
 
 
 def _label_names(
-    archive: Archive, options: ReadOptions, score_names: Sequence[str] | None, *, or_only: bool
+    archive: NamedArrays, options: ReadOptions, score_names: Sequence[str] | None, *, or_only: bool
 ) -> list[str]:
     if not options.has_several_labels:
         return [_named_array(archive, options.label_arrays, "--label-column", or_only=or_only)]
     return [archive.name_of([name]) for name in ordered_label_columns(options, score_names)]
 
 
-def _with_labels(data: FileData, archive: Archive, names: Sequence[str]) -> FileData:
+def _with_labels(data: FileData, archive: NamedArrays, names: Sequence[str]) -> FileData:
     """The data with one array as its labels, or with several side by side."""
+    if len(names) == 1:
+        return replace(data, labels=archive.labels(names[0]))
     arrays = [archive[name] for name in names]
-    if len(arrays) == 1:
-        return replace(data, labels=arrays[0])
     for name, array in zip(names, arrays, strict=True):
         if array.ndim != 1 or array.shape != arrays[0].shape or array.dtype.kind not in "biuf":
             raise InputError(
@@ -224,11 +195,11 @@ def _with_labels(data: FileData, archive: Archive, names: Sequence[str]) -> File
 
 
 def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
-    """An .npz as it is stored, with its classes in the file's order."""
-    archive = Archive(path)
+    """Named arrays as they are stored, with their classes in the file's order."""
+    archive = open_arrays(path)
     if len(options.score_columns) > 1:
         raise InputError(f"{path} keeps its scores in one array: give --score-column at most once")
-    holds_labels = any(name in archive for name in (*_LABEL_NAMES, *options.label_arrays))
+    holds_labels = any(name in archive for name in (*LABEL_NAMES, *options.label_arrays))
     if holds_labels and len(archive) == 1 and not options.score_columns:
         raise InputError(f"{path} holds labels only: give it as --labels, beside --scores")
     names = options.score_columns
@@ -240,7 +211,7 @@ def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
         raise InputError(f"{archive.place(used[0])} cannot be both the scores and the labels")
     if (twice := repeated(classes or ())) is not None:
         raise InputError(f"{archive.place('class_names')} holds {twice!r} twice")
-    data = FileData(scores=archive[used[0]], classes=classes, arrays=archive)
+    data = FileData(scores=archive.scores(used[0]), classes=classes, arrays=archive)
     if options.with_labels:
         data = _with_labels(data, archive, used[1:])
     archive.verify_the_rest()
@@ -248,11 +219,11 @@ def read_npz(path: Path, options: ReadOptions) -> tuple[FileData, SideColumns]:
 
 
 class LabelArray:
-    """A .npy or an .npz of labels that is kept apart from the scores."""
+    """A .npy, or a file of named arrays, with labels that are kept apart from the scores."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._options = options
-        self._source = read_npy(path) if path.suffix.lower() == ".npy" else Archive(path)
+        self._source = read_npy(path) if path.suffix.lower() == ".npy" else open_arrays(path)
 
     def clues(self, score_headers: Sequence[str]) -> LabelClues:
         data, _ = self.read(FileData(scores=()))
@@ -260,7 +231,7 @@ class LabelArray:
 
     def read(self, scores: FileData) -> tuple[FileData, SideColumns | None]:
         source, options = self._source, self._options
-        if not isinstance(source, Archive):
+        if not isinstance(source, NamedArrays):
             return replace(scores, labels=source), None
         any_name = not options.label_columns and "scores" not in source
         score_names = scores.classes or scores.score_columns

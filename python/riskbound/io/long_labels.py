@@ -1,0 +1,85 @@
+"""A long table's labels: the true class in every row of an id, or a value for each row's class."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riskbound.io.class_headers import class_positions
+from riskbound.io.label_clues import is_label
+from riskbound.io.label_column import read_labels
+from riskbound.io.long_rows import Examples
+from riskbound.io.names import as_number, fold
+from riskbound.io.options import ReadOptions
+from riskbound.support.ragged import offsets_of
+
+_FLAGS = ("true", "false", "yes", "no", 0, 1, -1)
+
+
+class LabelForm(Enum):
+    REPEATED = auto()
+    """Each row has its example's label."""
+    FLAGS = auto()
+    """Each row says whether its class is true."""
+    NUMBERS = auto()
+    """Each row has its class's gain, or true value."""
+
+
+def label_form(
+    examples: Examples, column: int, classes: Sequence[str], options: ReadOptions
+) -> LabelForm:
+    """What these examples' labels show. Any doubt is an error."""
+    sheet = examples.sheet
+    if options.label_kind == "number" or not sheet.is_plain(column):
+        varies = sheet.is_plain(column) and examples.first_difference(column) is not None
+        return LabelForm.NUMBERS if varies else LabelForm.REPEATED
+    if options.label_kind == "numbers":
+        return LabelForm.NUMBERS
+    cells = pc.unique(sheet.text(column).filter(~sheet.missing_rows(column))).to_pylist()
+    words = [cell for cell in cells if cell.strip() and not is_label(cell, options.ignore)]
+    could_be_flags = all(fold(word) in _FLAGS or as_number(word) in _FLAGS for word in words)
+    if examples.first_difference(column) is not None:
+        return LabelForm.FLAGS if could_be_flags else LabelForm.REPEATED
+    are_names = None not in class_positions(words, classes, are_indices=False)
+    if are_names and could_be_flags and len(words) == 1 and options.label_kind != "one-class":
+        problem = (
+            f"every label is {words[0]!r}, which may be the true class or may say whether the "
+            "row's class is true. Name the classes with other words"
+        )
+        raise sheet.error(0, column, problem)
+    are_numbers = all(as_number(word) is not None for word in words)
+    if not are_names and (could_be_flags or (are_numbers and not options.classes)):
+        if could_be_flags and options.classes and options.label_kind == "one-class":
+            return LabelForm.REPEATED
+        if could_be_flags or all(as_number(name) is None for name in classes):
+            problem = (
+                "the rows of each id share their label, but it names no class. Write the true "
+                "class as the class column does, or else 1 in its row and 0 in the others"
+            )
+            raise sheet.error(0, column, problem)
+    return LabelForm.REPEATED
+
+
+def flagged_classes(
+    examples: Examples, column: int, classes: Sequence[str], options: ReadOptions
+) -> tuple[Examples, Any]:
+    """The examples that have labels, and for each a list of its true classes."""
+    sheet, rows = examples
+    as_flags = replace(options, label_kind=None, binary_classes=None)
+    labels = read_labels(sheet, column, as_flags, score_names=("",))
+    is_left_out = np.ma.getmaskarray(labels)[rows]
+    is_kept = ~is_left_out.all(axis=1)
+    if len(partly := rows[is_kept][is_left_out[is_kept]]):
+        problem = (
+            "the label is missing or ignored, but other rows of this id have one. "
+            "An example can only be left out whole"
+        )
+        raise sheet.error(int(partly[0]), column, problem)
+    is_true = np.asarray(labels)[rows[is_kept]]
+    names = pa.array(classes).take(is_true.nonzero()[1])
+    lists = pa.LargeListArray.from_arrays(offsets_of(is_true.sum(axis=1)), names)
+    return Examples(sheet, rows[is_kept]), lists
