@@ -65,7 +65,7 @@ class Workbook:
         """The worksheet with the table, of which every formula has its result."""
         workbooks = self._calamine.CalamineWorkbook
         try:
-            with workbooks.from_path(self.path, load_merged_cells=True) as workbook:
+            with workbooks.from_path(self.path) as workbook:
                 worksheet = self._choose(workbook, sheet_name)
             address = first_uncalculated(self.path, worksheet.name)
         except InputError:
@@ -87,8 +87,9 @@ class Workbook:
         names = [each.name for each in workbook.sheets_metadata if each.typ == worksheet_type]
         if sheet_name is not None:
             (at,) = Names(names).find_all([sheet_name], what="sheet", where=self.path)
-            return workbook.get_sheet_by_name(names[at])
-        filled = [each for each in map(workbook.get_sheet_by_name, names) if each.start is not None]
+            return workbook.get_sheet_by_name(names[at], load_merged_cells=True)
+        worksheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+        filled = [each for each in worksheets if each.start is not None]
         if not filled:
             raise InputError(f"{self.path} has no data: all its sheets are empty")
         if len(filled) > 1:
