@@ -1,7 +1,7 @@
 """Install a wheel, an sdist and the git repository, each into a new environment, and use them.
 
-The wheel is tried once more with the oldest dependencies that pyproject.toml allows. The git
-install takes the last commit, not the working tree.
+The wheel is tried once more with the oldest dependencies that pyproject.toml allows, and once
+with some extras. The git install takes the last commit, not the working tree.
 """
 
 import os
@@ -28,17 +28,37 @@ except ImportError as error:
     assert "pip install" in str(error), error
 else:
     raise AssertionError("an extra was installed")
+try:
+    cert.report()
+except ImportError as error:
+    assert "[report]" in str(error), error
+else:
+    raise AssertionError("an extra was installed")
+"""
+
+# The report shows that its templates are in the wheel, and the imports that each extra has its library.
+WITH_EXTRAS = """
+import subprocess, sys
+import h5py, nibabel, python_calamine, zarr
+import riskbound as rb
+
+scores, masks = rb.simulate.tumors(100, size=16)
+cert = rb.calibrate(scores, masks, loss="fnr", max_risk=0.2)
+cert.save("cert.json")
+assert "data:image/png" in cert.report(scores, masks)
+command = [sys.executable, "-m", "riskbound", "report", "cert.json", "--out", "report.html"]
+subprocess.run(command, check=True)
 """
 
 
-def try_install(name: str, requirements: list[str], folder: Path) -> None:
+def try_install(name: str, requirements: list[str], folder: Path, code: str = CALIBRATION) -> None:
     home = folder / name
     venv.create(home, with_pip=True)
     programs = home / ("Scripts" if os.name == "nt" else "bin")
     for command in (
         [programs / "python", "-m", "pip", "install", "--quiet", *requirements],
         [programs / "riskbound", "demo"],
-        [programs / "python", "-W", "error", "-c", CALIBRATION],
+        [programs / "python", "-W", "error", "-c", code],
     ):
         subprocess.run(command, cwd=home, check=True, stdout=subprocess.DEVNULL)
     print(f"{name}: ok", flush=True)
@@ -55,6 +75,7 @@ def main() -> None:
         wheel, sdist = (str(next(folder.glob(pattern))) for pattern in ("*.whl", "*.tar.gz"))
         try_install("wheel", [wheel], folder)
         try_install("oldest", [wheel, *oldest], folder)
+        try_install("extras", [f"{wheel}[excel,hdf5,nifti,report,zarr]"], folder, WITH_EXTRAS)
         try_install("sdist", [sdist], folder)
         try_install("git", [f"git+{ROOT.as_uri()}"], folder)
 

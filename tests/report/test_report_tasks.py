@@ -76,7 +76,7 @@ CASES = {
     ),
     "binary": (FLAGS, {"loss": "fnr"}, {}),
     "abstaining": (FLAGS, {"loss": "selective-error"}, {}),
-    "abstaining classifier": (CLASSES, {"loss": "selective-error", "family": "top-class"}, {}),
+    "abstaining classifier": (CLASSES, {"loss": "selective-error", "family": "best-class"}, {}),
     "cascade": (
         (FLAGS[0], np.column_stack([FLAGS[1], rng.random(N) < 0.9]).astype(float)),
         {"loss": "quality-drop"},
@@ -96,7 +96,7 @@ CASES = {
     ),
     "distograms": (
         (DISTOGRAMS[0], DISTOGRAMS[1].astype(float)),
-        {"loss": rb.losses.BinDistance([0, 1, 2, 3]), "family": "nonempty"},
+        {"loss": rb.losses.BinDistance([0, 1, 2, 3]), "family": rb.families.Threshold(nonempty=True)},
         {},
     ),
     "detection": (BOXES, {"loss": "object-fnr"}, {}),
@@ -209,7 +209,7 @@ def test_a_detector_s_class_is_scored_as_if_it_were_the_only_one():
 def test_padded_batches_of_tokens_are_their_sequences():
     cert, (scores, labels), _ = calibrated("tokens")
     batches = np.split(scores, 4), np.split(labels, 4)
-    assert cert.report(*batches) == cert.report(scores, labels)
+    assert parsed(cert.report(*batches)).text == parsed(cert.report(scores, labels)).text
 
 
 def test_flat_lists_go_by_their_units():

@@ -10,8 +10,7 @@ from riskbound.report.descriptions import Line, lines_of
 from riskbound.report.examples import Examples
 from riskbound.report.measures import risk_of
 from riskbound.report.overlays import Overlay, overlay_of
-from riskbound.report.worst import Case, worst_cases
-from riskbound.scoring.averaging import measured_losses
+from riskbound.report.worst import Case, losses_shown, worst_cases
 from riskbound.support.names import Name
 from riskbound.tasks.detection import Detection
 
@@ -52,8 +51,7 @@ def check_row_data(examples: Examples, ids: Any, pictures: Any) -> None:
 def cards_of(
     examples: Examples, count: int, ids: Any, pictures: Any, box_classes: Sequence[Name]
 ) -> list[Card]:
-    # Under a limit on a tail, an example shows the loss itself, which says more than a 0 or a 1.
-    risks = [risk_of(loss.name) for loss in measured_losses(examples.losses)]
+    risks = [risk_of(loss.name) for loss in losses_shown(examples)]
     cards = []
     for case in worst_cases(examples, count):
         try:

@@ -1,6 +1,7 @@
 """Finding the examples with the highest losses, in one pass and in little memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -16,7 +17,9 @@ from riskbound.scoring.averaging import measured_losses
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import Range
 from riskbound.support.arrays import Array, Floats
-from riskbound.tasks import ClassTask
+from riskbound.tasks.classes import ClassTask, Multiclass, background_index
+from riskbound.tasks.masks import Multilabel
+from riskbound.losses import Fnr
 
 
 class Case(NamedTuple):
@@ -32,11 +35,32 @@ class Case(NamedTuple):
     """That batch's sets."""
 
 
+def losses_shown(examples: Examples) -> list[Loss]:
+    """Under a limit on a tail, an example shows the loss itself, which says more than 0 or 1."""
+    return [Fnr()] if _has_masks_of_classes(examples) else measured_losses(examples.losses)
+
+
+def _has_masks_of_classes(examples: Examples) -> bool:
+    """With a guarantee for each label, the task is that of one label, but rows may have many."""
+    dataset = examples.dataset
+    if dataset.class_split is None or dataset.labels is None:
+        return False
+    is_mask = dataset.labels.shape == dataset.outputs.shape
+    return is_mask and isinstance(examples.schema.task, Multiclass)
+
+
+def _as_multilabel(batch: Batch) -> Batch:
+    schema = replace(batch.schema, task=Multilabel(), background=None)
+    is_true = replace(batch, schema=schema).labels.values.copy()
+    if batch.schema.background is not None:
+        is_true[:, background_index(batch.schema)] = False
+    return replace(batch, schema=replace(schema, ignore=None), given_labels=is_true)
+
+
 def worst_cases(examples: Examples, count: int) -> list[Case]:
     """Up to so many examples whose loss is above 0, the worst first."""
-    if not count:
-        return []
-    work = partial(_worst_of_batch, examples.rule, measured_losses(examples.losses), count)
+    losses, are_masks = losses_shown(examples), _has_masks_of_classes(examples)
+    work = partial(_worst_of_batch, examples.rule, losses, are_masks, count)
     cases: list[Case] = examples.whole.fold(work, partial(_merged, count))
     return cases
 
@@ -45,8 +69,11 @@ def _merged(count: int, parts: list[list[Case]]) -> list[Case]:
     return sorted(chain.from_iterable(parts), key=lambda case: case.rank)[:count]
 
 
-def _worst_of_batch(rule: Rule, losses: Sequence[Loss], count: int, batch: Batch) -> list[Case]:
+def _worst_of_batch(
+    rule: Rule, losses: Sequence[Loss], are_masks: bool, count: int, batch: Batch
+) -> list[Case]:
     sets = rule.sets(batch)
+    batch = _as_multilabel(batch) if are_masks else batch
     columns = np.array([applicable(loss, batch).column(sets) for loss in losses])
     scales = np.array([[Range.of(loss).scale] for loss in losses])
     badness = np.where(columns > 0, columns / scales, 0).sum(axis=0)
