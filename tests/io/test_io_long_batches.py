@@ -69,9 +69,7 @@ def test_ids_in_runs_come_out_before_the_table_ends(rows):
 
 
 def test_an_example_that_comes_again_much_later_is_named(rows):
-    with pytest.raises(
-        InputError, match=r"row 15003.* '4' has a second row .*'bird'.* row 15\."
-    ):
+    with pytest.raises(InputError, match=r"row 15003.* '4' has a second row .*'bird'.* row 15\."):
         in_batches(pd.concat([rows, rows[12:15]]), 700).load(())
 
 
