@@ -1,4 +1,4 @@
-"""The one list of the options that `calibrate`, `audit` and `compare` share."""
+"""The one list of the options that several commands share."""
 
 import functools
 import inspect
@@ -11,48 +11,61 @@ from riskbound.cli import options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params
+from riskbound.io.parts import is_marker_file
 
 Command = Callable[..., None]
 
 
-def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command the shared options, which reach it together as its first argument.
-
-    Typer finds a command's options in its signature, so the two signatures are joined.
-    """
-    declared = inspect.signature(_gathered).parameters
-    shared = {name: option for name, option in declared.items() if name not in without}
+def with_input_files(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command DATA and the reading options, in place of its parameter `files`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(**given: Any) -> None:
-            calibration = _gathered(**{name: given.pop(name) for name in shared})
-            command(calibration, **given)
+        def connected(*, files: InputFiles, **given: Any) -> None:
+            with files.connected():
+                command(files=files, **given)
 
-        _, *own = inspect.signature(command).parameters.values()
-        joined = [*shared.values(), *own]
-        vars(run)["__signature__"] = inspect.Signature(joined)
-        run.__annotations__ = {option.name: option.annotation for option in joined}
-        return run
+        return _expanded(connected, "files", _input_files, without)
 
     return decorate
 
 
-def _gathered(
-    data: options.Data = None,
+def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command those and the options of a calibration, in place of `calibration`."""
+
+    def decorate(command: Command) -> Command:
+        with_files = _expanded(command, "calibration", _calibration_options, without)
+        return with_input_files(without=without)(with_files)
+
+    return decorate
+
+
+def _expanded(
+    function: Command, name: str, gather: Callable[..., Any], without: Collection[str]
+) -> Command:
+    """`function` with the parameters of `gather` in place of `name`, which gets their result.
+
+    Typer finds a command's options in its signature, so the two signatures are joined.
+    """
+    declared = inspect.signature(gather).parameters.values()
+    shared = [option for option in declared if option.name not in without]
+
+    @functools.wraps(function)
+    def run(**given: Any) -> None:
+        gathered = gather(**{option.name: given.pop(option.name) for option in shared})
+        function(**{name: gathered}, **given)
+
+    joined: list[inspect.Parameter] = []
+    for option in inspect.signature(function).parameters.values():
+        joined += shared if option.name == name else [option]
+    vars(run)["__signature__"] = inspect.Signature(joined)
+    run.__annotations__ = {option.name: option.annotation for option in joined}
+    return run
+
+
+def _input_files(
+    data: options.DataFiles = None,
     *,
-    loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
-    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
-    delta: options.Delta = 0.1,
-    bound: options.Bound = "gaffke",
-    param: Params = None,
-    lambdas: options.Lambdas = None,
-    max_weight: options.MaxWeight = None,
-    average: options.Average = "examples",
-    per_class: Annotated[
-        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
-    ] = False,
-    seed: options.Seed = None,
     scores: options.Scores = None,
     labels: options.Labels = None,
     file_format: options.FileFormat = None,
@@ -71,13 +84,14 @@ def _gathered(
     images: options.Images = None,
     categories: options.Categories = None,
     polygons: options.Polygons = False,
-    classes: options.Classes = None,
-    ignore: options.Ignore = None,
-    background: options.Background = None,
-    class_axis: options.ClassAxis = None,
-) -> CalibrationOptions:
-    files = InputFiles(
-        data=data,
+    scheduler: options.Scheduler = None,
+) -> InputFiles:
+    # A shell expands logs/* to the markers too.
+    data = [path for path in data or () if not is_marker_file(path)] or data
+    return InputFiles(
+        data=data[0] if data else None,
+        more_data=tuple(data[1:]) if data else (),
+        scheduler=scheduler,
         scores=scores,
         labels=labels,
         format=file_format,
@@ -97,6 +111,28 @@ def _gathered(
         categories=categories,
         polygons=polygons,
     )
+
+
+def _calibration_options(
+    files: InputFiles,
+    *,
+    loss: Annotated[list[str], typer.Option(metavar="NAME", help="The loss.")],
+    max_risk: Annotated[list[float], typer.Option(metavar="RISK", help="γ, once for each --loss.")],
+    delta: options.Delta = 0.1,
+    bound: options.Bound = "gaffke",
+    param: Params = None,
+    lambdas: options.Lambdas = None,
+    max_weight: options.MaxWeight = None,
+    average: options.Average = "examples",
+    per_class: Annotated[
+        bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
+    ] = False,
+    seed: options.Seed = None,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    background: options.Background = None,
+    class_axis: options.ClassAxis = None,
+) -> CalibrationOptions:
     return CalibrationOptions(
         files=files,
         losses=loss,
