@@ -29,7 +29,7 @@ def tables(shell, frame):
 
 
 def test_the_page_has_evaluate_s_figures_and_the_files_hashes(shell, tables, tmp_path):
-    data = f"{shlex.quote(str(tmp_path / 'test.parquet'))} --group-column site"
+    data = f"{shlex.quote(str(tmp_path / 'test.parquet'))} --group-column site --id-column id"
     assert "report.html" in shell.run(f"report cert.json {data} --out report.html").stdout
     page, result = saved_page(), shell.json(f"evaluate cert.json {data}")
     for site, (_, measured, likely_range, *_) in page.part("promised").rows().items():

@@ -96,7 +96,10 @@ CASES = {
     ),
     "distograms": (
         (DISTOGRAMS[0], DISTOGRAMS[1].astype(float)),
-        {"loss": rb.losses.BinDistance([0, 1, 2, 3]), "family": rb.families.Threshold(nonempty=True)},
+        {
+            "loss": rb.losses.BinDistance([0, 1, 2, 3]),
+            "family": rb.families.Threshold(nonempty=True),
+        },
         {},
     ),
     "detection": (BOXES, {"loss": "object-fnr"}, {}),

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from riskbound import _core, parameters
 from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation
@@ -26,6 +28,7 @@ class _Findings(NamedTuple):
 
     evaluation: Evaluation
     verdict: results.Status
+    is_measured_above: bool
     overall: list[results.Cell]
     promised: results.Table | None
     unpromised: results.Table | None
@@ -117,6 +120,7 @@ def _findings(
     return _Findings(
         evaluation=result,
         verdict=results.verdict_of(examples, result),
+        is_measured_above=bool(np.any(np.greater(result.risk, certificate.max_risk))),
         overall=results.overall_cells(examples, result),
         promised=promised,
         unpromised=results.unpromised_table(examples, classes.class_results(examples, box_classes)),

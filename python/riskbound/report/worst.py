@@ -12,6 +12,7 @@ from riskbound import kernels
 from riskbound.certificate.rule import Rule
 from riskbound.contracts import Loss
 from riskbound.data.batch import Batch
+from riskbound.losses import Fnr
 from riskbound.report.examples import Examples
 from riskbound.scoring.averaging import measured_losses
 from riskbound.scoring.losses import applicable
@@ -19,7 +20,6 @@ from riskbound.scoring.ranges import Range
 from riskbound.support.arrays import Array, Floats
 from riskbound.tasks.classes import ClassTask, Multiclass, background_index
 from riskbound.tasks.masks import Multilabel
-from riskbound.losses import Fnr
 
 
 class Case(NamedTuple):
