@@ -96,6 +96,7 @@ ENDLESS.append(ENDLESS)
         ({"a": pd.NaT}, "missing time"),
         ({"a": np.timedelta64(1, "ns")}, "timedelta64"),
         ({"a": np.zeros(2)}, "ndarray"),
+        ({"a": "caf\udce9"}, "not valid Unicode"),
         ({"a": ENDLESS}, "holds itself"),
         ({"a": "x" * 2**20}, "the limit is"),
     ],

@@ -70,10 +70,15 @@ def encoded_meta(meta: Any) -> str:
     """The user's notes as JSON. Whatever would not come back from a file is an error."""
     if not isinstance(meta, Mapping):
         raise InputError(f"meta must be a dict, such as {{'model': 'v3'}}; got {meta!r:.60}")
-    text = json.dumps(_plain(meta, "meta", depth=0))
-    if len(text) > _MOST_META_BYTES:
+    text = json.dumps(_plain(meta, "meta", depth=0), ensure_ascii=False)
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError as error:
+        part = text[max(error.start - 20, 0) : error.end]
+        raise InputError(f"meta holds text that is not valid Unicode: {part!r}") from None
+    if size > _MOST_META_BYTES:
         raise InputError(
-            f"meta takes {len(text):,} bytes as JSON, and the limit is {_MOST_META_BYTES:,}; "
+            f"meta takes {size:,} bytes as JSON, and the limit is {_MOST_META_BYTES:,}; "
             "note where the data are, and leave them out"
         )
     return text
