@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import riskbound as rb
-from riskbound.io import delimited, json_lines, reading, spill, typed_files, witnesses
+from riskbound.io import delimited, json_lines, opening, spill, typed_files, witnesses
 
 CALIBRATE = "calibrate --loss miscoverage --max-risk 0.2"
 CLASSES = ["cat", "dog", "bird"]
@@ -20,7 +20,7 @@ CLASSES = ["cat", "dog", "bird"]
 @pytest.fixture(params=["whole", "in blocks"])
 def log(request, frame, monkeypatch):
     if request.param == "in blocks":
-        monkeypatch.setattr(reading, "STREAMED_FROM_BYTES", 0)
+        monkeypatch.setattr(opening, "STREAMED_FROM_BYTES", 0)
         monkeypatch.setattr(typed_files, "BLOCK_CELLS", 500)
         monkeypatch.setattr(delimited, "CHUNK_BYTES", 6000)
         monkeypatch.setattr(json_lines, "_CHUNK_BYTES", 9000)
@@ -147,7 +147,7 @@ def test_unlabelled_rows_are_left_out_even_at_the_start(shell, log):
         (".parquet", with_cell("label", "fish"), "row 151, column 'label'"),
         (".parquet", lambda part: part.drop(columns="dog"), "has no column 'dog'"),
         (".parquet", lambda part: part.assign(dog="x"), "column 'dog'"),
-        (".jsonl", with_cell("dog", None), "line 151, column 'dog'"),
+        (".jsonl", with_cell("label", ["cat"]), "line 151: 'label' is a list"),
         (".jsonl", with_cell("dog", "x"), "line 151: 'dog' is text"),
         (".jsonl", with_cell("dog", np.nan), " 151"),
     ],
@@ -200,6 +200,25 @@ def test_json_keeps_dates_as_text_and_opens_objects(shell, log):
     save(nested.assign(day="2024-05-01"), "log.jsonl")
     found = shell.json(f"{CALIBRATE} log.jsonl --group-column day")
     assert found["lams"] == {"2024-05-01": expected(log).lam}
+
+
+def test_a_long_table_in_parts(shell, log):
+    long = log.melt(["request_id", "label"], CLASSES, "animal", "score").sort_values("request_id")
+    save(long[:1000], "logs/a.parquet")
+    save(long[1000:], "logs/b.parquet")
+    found = shell.json(f"{CALIBRATE} logs --class-column animal --out c.json")
+    assert (found["lam"], found["n"]) == (expected(log).lam, 600)
+    shell.run("predict c.json logs --class-column animal --out sets.csv")
+    sets = pd.read_csv("sets.csv")
+    assert sets.request_id.tolist() == log.request_id.tolist()
+    np.testing.assert_array_equal(sets[CLASSES], expected(log).predict(log[CLASSES]))
+
+
+def test_workbooks_as_parts(shell, log):
+    log = log.round(6)
+    log[:300].to_excel("a.xlsx", index=False)
+    log[300:].to_excel("b.xlsx", index=False)
+    assert shell.json(f"{CALIBRATE} a.xlsx b.xlsx")["lam"] == expected(log).lam
 
 
 def test_a_cluster_reads_the_parts(shell, frame):

@@ -18,7 +18,7 @@ from riskbound.io import FileData
 from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
-from riskbound.io.numpy_files import Archive
+from riskbound.io.numpy_files import holds_named_arrays, open_arrays
 from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions, is_table
 from riskbound.io.parts import find_parts, is_pattern
 from riskbound.io.reading import format_of, read_files
@@ -50,6 +50,9 @@ class InputFiles:
     images: str | None = None
     categories: Any = None
     polygons: bool = False
+    class_column: str | None = None
+    sheet: str | None = None
+    example_axis: str | None = None
     more_data: Sequence[Path] = ()
     """The further files or folders of a log."""
     scheduler: str | None = None
@@ -78,6 +81,11 @@ class InputFiles:
         return paths
 
     @property
+    def holds_maps(self) -> bool:
+        """Whether the scores are a folder with a file for each example."""
+        return self.path.is_dir() and not (is_table(self.path) or holds_named_arrays(self.path))
+
+    @property
     def is_run(self) -> bool:
         return format_of(self.path, self.format) == Format.TREC
 
@@ -100,8 +108,7 @@ class InputFiles:
 
     def arrays(self) -> Mapping[str, Array]:
         """The arrays of an .npz, for whoever needs one before the examples are read."""
-        is_archive = self.path.suffix.lower() == ".npz" and self.path.is_file()
-        return Archive(self.path) if is_archive else {}
+        return open_arrays(self.path) if holds_named_arrays(self.path) else {}
 
     def with_extras(self, names: Iterable[str]) -> "InputFiles":
         """The same files, from which these columns are taken too."""
@@ -111,7 +118,8 @@ class InputFiles:
         self, *, tasks: Sequence[Task], classes: Sequence[Label] | None, ignore: Label | None
     ) -> LoadedExamples:
         """The examples to calibrate on. A table's `classes` are among its headers."""
-        has_one_column = is_table(self.path) and len(self.score_columns or ()) == 1
+        is_wide = is_table(self.path) and self.class_column is None
+        has_one_column = is_wide and len(self.score_columns or ()) == 1
         data = self._read(
             tasks=tasks,
             classes=as_texts(classes),
@@ -199,6 +207,9 @@ class InputFiles:
             more_paths=tuple(paths[1:]),
             streams=self.streams or self.scheduler is not None,
             on_cluster=self.scheduler is not None,
+            class_column=self.class_column,
+            sheet_name=self.sheet,
+            example_axis=self.example_axis,
             keeps_ids=not with_labels,
             format=self.format,
             label_columns=tuple(label_columns),

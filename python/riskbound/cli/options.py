@@ -26,6 +26,17 @@ DataFiles = Annotated[
         help="Tables, or a folder or glob of them; or one array, TREC run, COCO file or folder.",
     ),
 ]
+ClassColumn = Annotated[
+    str | None,
+    _about_input(metavar="NAME", help="In a table with a row for each id and class, the classes."),
+]
+SheetName = Annotated[
+    str | None, _about_input(metavar="NAME", help="The sheet to read, in an .xlsx workbook.")
+]
+ExampleAxis = Annotated[
+    str | None,
+    _about_input(metavar="AXIS|none", help="The axis of examples, in a single NIfTI file."),
+]
 Scheduler = Annotated[
     str | None,
     _about_input(metavar="ADDRESS", help="Read tables on the workers of this Dask cluster."),

@@ -17,7 +17,6 @@ from riskbound.cli.outputs import check_target
 from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
-from riskbound.io.options import is_table
 from riskbound.support.arrays import Array, per_example
 
 
@@ -69,8 +68,7 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Make the sets for new scores."""
-    holds_maps = files.path.is_dir() and not is_table(files.path)
-    to_folder = holds_maps and out.suffix.lower() not in (".npy", *TABLES)
+    to_folder = files.holds_maps and out.suffix.lower() not in (".npy", *TABLES)
     check_target(out, [certificate, *files.paths])
     check_output(out, folder=to_folder)
     if png:

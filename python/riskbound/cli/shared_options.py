@@ -84,6 +84,9 @@ def _input_files(
     images: options.Images = None,
     categories: options.Categories = None,
     polygons: options.Polygons = False,
+    class_column: options.ClassColumn = None,
+    sheet: options.SheetName = None,
+    example_axis: options.ExampleAxis = None,
     scheduler: options.Scheduler = None,
 ) -> InputFiles:
     # A shell expands logs/* to the markers too.
@@ -91,6 +94,9 @@ def _input_files(
     return InputFiles(
         data=data[0] if data else None,
         more_data=tuple(data[1:]) if data else (),
+        class_column=class_column,
+        sheet=sheet,
+        example_axis=example_axis,
         scheduler=scheduler,
         scores=scores,
         labels=labels,

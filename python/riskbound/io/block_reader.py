@@ -1,6 +1,6 @@
 """Reading one block of a log, with every check that a whole table gets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,6 @@ from riskbound.errors import InputError
 from riskbound.io import ids
 from riskbound.io.file_data import FileData, are_several_outputs, labelled_rows, with_rows
 from riskbound.io.id_hashes import hashes_of
-from riskbound.io.logs import Columns, Part
 from riskbound.io.sheet import Sheet
 from riskbound.io.side_data import find_column, with_side_data
 from riskbound.io.sources import LoadedSheet
@@ -43,12 +42,11 @@ class Reading(NamedTuple):
 class BlockReader:
     """Reads every block as the witnesses are read, or refuses it."""
 
-    def __init__(self, table: Table, columns: Columns, witnesses: Sheet) -> None:
-        self._columns, self._witnesses = columns, witnesses
+    def __init__(self, table: Table, witnesses: Sheet) -> None:
+        self._witnesses = witnesses
         # A worker is sent this reader, and has no use for the list of all the parts.
         header = LoadedSheet(witnesses, table.file.index_columns)
         self._table = Table(header, table.options)
-        self._numeric = table.numeric_columns()
         if are_several_outputs(examples_in(self._table, witnesses, None)[0], table.options):
             self._table = Table(header, replace(table.options, label_kind="numbers"))
         options = self._table.options
@@ -63,9 +61,6 @@ class BlockReader:
         self.kept_ids = [side.headers[at] for at in ids.worth_keeping(side, options)]
         wanted = {self.named_id, *self._checked, *self.kept_ids}
         self._ids = {name: at for at, name in enumerate(side.headers) if name in wanted}
-
-    def blocks(self, part: Part) -> Iterator[Sheet]:
-        return self._columns.read(part, *self._numeric, whole=False)
 
     def read(self, block: Sheet) -> Reading:
         table, count = self._table, self._witnesses.table.num_rows

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from riskbound.errors import InputError
 from riskbound.io.file_data import FileData, names_at
 from riskbound.io.names import Names, as_number
 from riskbound.io.options import ReadOptions
+from riskbound.io.stored_arrays import changed
 from riskbound.support.arrays import Array
 from riskbound.support.names import are_numbers, listed
 
@@ -30,7 +32,7 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
     if not expected or stored is None or stored == expected:
         return data
     order = Names(stored).find_all(expected, what="class", where=path)
-    scores = np.asarray(data.scores)
+    scores: Any = data.scores
     if scores.ndim < 2 or scores.shape[-1] != len(stored):
         raise InputError(
             f"{path}: {len(stored)} class names do not fit the last axis of scores {scores.shape}"
@@ -40,17 +42,23 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
             f"{path} has the class_names {listed(stored)}. With several label columns, they must "
             f"be in the order {listed(expected)}"
         )
-    labels = None if data.labels is None else np.asanyarray(data.labels)
+
+    def in_order(array: Array) -> Array:
+        return array[..., order]
+
+    labels: Any = data.labels
     if labels is not None and labels.shape == scores.shape:
-        labels = labels[..., order]
+        labels = changed(labels, in_order)
     elif labels is not None and labels.dtype.kind in "biuf" and not are_numbers(stored):
         # An index would point to another class in the new order, but a name holds in any order.
+        labels = np.asanyarray(labels)
         labels = _named(labels, path=path, stored=stored, order=order, options=options)
     extras = {
         name: extra[..., order] if extra.shape == scores.shape else extra
         for name, extra in data.extras.items()
     }
-    return replace(data, scores=scores[..., order], labels=labels, classes=expected, extras=extras)
+    scores = changed(scores, in_order)
+    return replace(data, scores=scores, labels=labels, classes=expected, extras=extras)
 
 
 def _named(

@@ -27,6 +27,8 @@ class _Origin(NamedTuple):
     path: Path
     first_row: int
     kept: Block | None
+    is_long: bool
+    """The part has several rows for each example."""
 
 
 class Gathered:
@@ -51,7 +53,14 @@ class Gathered:
         first_row = 0
         if self._last is not None and self._last.path == reading.path:
             first_row = self._origins[-1].first_row + self._last.rows
-        self._origins.append(_Origin(reading.path, first_row, None if kept is None else put(kept)))
+        self._origins.append(
+            _Origin(
+                reading.path,
+                first_row,
+                None if kept is None else put(kept),
+                self._options.class_column is not None,
+            )
+        )
         self._row_starts.append(self.rows + reading.rows)
         examples = reading.rows if kept is None else len(kept)
         self._example_starts.append(self._example_starts[-1] + examples)
@@ -140,4 +149,6 @@ def _place_of_example(origins: list[_Origin], starts: list[int], example: int) -
 
 
 def _place(origin: _Origin, row: int) -> str:
+    if origin.is_long:
+        return f"{origin.path}, example {origin.first_row + row}"
     return f"{origin.path}, row {origin.first_row + row + 1} of the data"

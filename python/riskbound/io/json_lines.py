@@ -116,15 +116,19 @@ def _locate(path: Path, start: int, row: int) -> str:
     return f"row {start + row + 1}" if found is None else f"line {found[0]}"
 
 
+def _refuse(word: str) -> None:
+    raise ValueError(f"JSON has no {word}")
+
+
 def _check_lines(path: Path) -> None:
     kinds: dict[str, str] = {}
     names = {str: "text", list: "a list", dict: "an object", bool: "true or false"}
     for number, line in _lines(path):
         try:
-            record = json.loads(line)
+            record = json.loads(line, parse_constant=_refuse)
         except (ValueError, RecursionError) as error:
-            problem = f"this is not one whole JSON object ({getattr(error, 'msg', error)})"
-            raise line_error(path, number, f"{problem}. The file may be truncated") from None
+            problem = f"this is not one whole, valid JSON object ({getattr(error, 'msg', error)})"
+            raise line_error(path, number, problem) from None
         if not isinstance(record, dict):
             raise line_error(path, number, "each line must be a JSON object, in { and }")
         for key, value in record.items():

@@ -20,6 +20,7 @@ from riskbound.io.label_column import (
 from riskbound.io.label_order import ordered_label_columns
 from riskbound.io.logs import Log
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
+from riskbound.io.parts import WORKBOOKS, table_suffix
 from riskbound.io.sheet import side_by_side
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.table_columns import Table
@@ -33,6 +34,8 @@ class LabelTable:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._options = options
         unscored = replace(options, score_columns=(), certified_columns=(), classes=None)
+        if table_suffix(path) not in WORKBOOKS:
+            unscored = replace(unscored, sheet_name=None)
         self._table = table = Table(Log([path], unscored), unscored)
         self._sheet = table.load(())
         self._candidates = [at for at in table.others if not is_id_or_index(table.headers[at])]

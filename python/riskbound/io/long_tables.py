@@ -27,7 +27,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskbound.errors import InputError
-from riskbound.io.ids import is_id_or_index
+from riskbound.io.id_names import is_id_or_index
 from riskbound.io.long_labels import LabelForm, flagged_classes, label_form
 from riskbound.io.long_rows import Batches, Examples, Gatherer, joined_column
 from riskbound.io.names import Names, quoted, repeated

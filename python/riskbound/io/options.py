@@ -73,6 +73,9 @@ class ReadOptions:
     on_cluster: bool = False
     """The table is read by the workers of the present Dask client."""
     keeps_ids: bool = False
+    class_column: str | None = None
+    sheet_name: str | None = None
+    example_axis: str | None = None
 
     @property
     def checks_repeats(self) -> bool:
@@ -87,7 +90,7 @@ class ReadOptions:
         name = fold(header)
         labels = self.label_headers if self.with_labels else ()
         named = (*labels, *self.side_headers, *self.score_columns, *self.certified_columns)
-        if name in map(fold, named) or is_id(header):
+        if name in map(fold, named) or is_id(header) or self.class_column is not None:
             return True
         if name in map(fold, self.label_headers) or self.score_columns or self.certified_columns:
             return False
@@ -122,4 +125,9 @@ class ReadOptions:
     def likely_headers(self) -> tuple[str, ...]:
         """Every name by which a header row can be recognised."""
         scores = (*self.score_columns, *self.certified_columns, *(self.classes or ()))
-        return (*self.label_headers, *self.side_headers, *scores)
+        return (
+            *self.label_headers,
+            *self.side_headers,
+            *scores,
+            *filter(None, [self.class_column]),
+        )

@@ -13,19 +13,20 @@ from riskbound.io.class_order import in_expected_order, in_expected_spelling
 from riskbound.io.file_data import FileData, are_several_outputs
 from riskbound.io.fixed_formats import check_options_suit_format, implied_format, read_fixed_format
 from riskbound.io.folders import read_folders
+from riskbound.io.hdf5_files import HDF5_SUFFIXES
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
-from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
+from riskbound.io.numpy_files import LabelArray, holds_named_arrays, read_npy, read_npz
 from riskbound.io.options import Format, ReadOptions, is_table
 from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, table_suffix
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
+from riskbound.io.stored_arrays import changed
+from riskbound.io.volumes import VOLUME_SUFFIXES, is_volume, read_volumes
 
-_SUFFIXES = (".npy", ".npz", *TABLE_SUFFIXES)
+_SUFFIXES = (".npy", ".npz", *HDF5_SUFFIXES, *VOLUME_SUFFIXES, *TABLE_SUFFIXES)
 _TABLE = "table"
-STREAMED_FROM_BYTES = 1 << 21
-"""Smaller logs are loaded whole. Compression can make them a hundred times larger in memory."""
 
 
 class _LabelFile(Protocol):
@@ -44,22 +45,20 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
         options = replace(options, label_kind="numbers")
     try:
         form = format_of(path, options.format)
-        _check_is_log_if_needed(path, label_path, options)
+        _check_options_suit_kind(path, label_path, options)
         check_options_suit_format(path, form, options)
         if form is not None:
             return read_fixed_format(path, label_path, form, options)
         kind = _format(path)
         # A file that is named twice is read once, so that its scores cannot be their own labels.
-        is_same_file = label_path and label_path.resolve() == path.resolve() and kind != "folder"
-        if label_path and label_path.is_file() and path.is_file():
-            is_same_file = label_path.samefile(path)
+        is_same_file = kind != "folder" and label_path and _are_one(path, label_path)
         if is_same_file or not options.with_labels:
             label_path = None
+        if any(is_volume(each) and each.is_file() for each in (path, label_path or path)):
+            return read_volumes(path, label_path, options, example_axis=options.example_axis)
         _check_options_suit(path, label_path, options)
         if kind == "folder":
             return replace(read_folders(path, label_path, options), classes=options.classes)
-        if kind == _TABLE and label_path is None and options.streams:
-            return _read_log(path, options)
         return _read_files(path, kind, label_path, options)
     except OSError as error:
         raise InputError(
@@ -67,34 +66,33 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
         ) from error
 
 
+def _are_one(first: Path, second: Path) -> bool:
+    return first == second or (first.exists() and second.exists() and first.samefile(second))
+
+
 def format_of(path: Path, named: Format | None) -> Format | None:
     """The format whose fields are fixed, if the file has one."""
     return named or (None if table_suffix(path) or is_pattern(path) else implied_format(path))
 
 
-def _check_is_log_if_needed(path: Path, label_path: Path | None, options: ReadOptions) -> None:
+def _check_options_suit_kind(path: Path, label_path: Path | None, options: ReadOptions) -> None:
     is_log = options.format is None and is_table(path)
     if options.more_paths and not is_log:
         _format(path)
         raise InputError(
             f"only tables can be given as several files, and {path} is not read as one"
         )
+    if options.class_column is not None and not is_log:
+        raise InputError(f"--class-column is for tables, and {path} is not read as one")
+    if options.class_column is not None and label_path is not None:
+        raise InputError("with --class-column, the labels are a column of the same table")
+    if options.sheet_name is not None and not (is_log or (label_path and is_table(label_path))):
+        raise InputError(f"--sheet is for .xlsx workbooks, and {path} is none")
+    has_volume = is_volume(path) or is_volume(label_path or path)
+    if options.example_axis is not None and not has_volume:
+        raise InputError(f"--example-axis is for one NIfTI file, and {path} is none")
     if options.on_cluster and (not is_log or label_path is not None):
         raise InputError("--scheduler is for tables that hold both the scores and the labels")
-
-
-def _read_log(path: Path, options: ReadOptions) -> FileData:
-    require("pyarrow", extra="tables")
-    from riskbound.io.logs import Log
-    from riskbound.io.table_columns import Table
-
-    log = Log([path, *options.more_paths], options)
-    if log.size < STREAMED_FROM_BYTES and not options.on_cluster:
-        return _read_files(path, _TABLE, None, options)
-    from riskbound.io.streaming import ThisMachine, read_log
-    from riskbound.io.workers import Workers
-
-    return read_log(log, Table(log, options), Workers() if options.on_cluster else ThisMachine())
 
 
 def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
@@ -134,6 +132,8 @@ def _check_options_suit(path: Path, label_path: Path | None, options: ReadOption
 
 def _format(path: Path) -> str:
     """The suffix of an array's file in lower case, "table" or "folder"."""
+    if holds_named_arrays(path):
+        return ".npz"
     if is_table(path) and (path.is_file() or path.is_dir() or is_pattern(path)):
         return _TABLE
     if path.is_dir():
@@ -142,7 +142,7 @@ def _format(path: Path) -> str:
         raise InputError(f"{path} does not exist")
     if not path.is_file():
         raise InputError(f"{path} is not a regular file: save its contents to one first")
-    if path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() not in _SUFFIXES and not is_volume(path):
         raise InputError(
             f"cannot tell how to read {path}. Give a file that ends in {', '.join(_SUFFIXES)}, "
             "or a folder of tables or of score maps. For a TREC run, give --format trec"
@@ -152,7 +152,23 @@ def _format(path: Path) -> str:
 
 def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOptions) -> FileData:
     label_file = None if label_path is None else _open_labels(label_path, options)
-    data, score_side = _read_scores(path, kind, options, label_file)
+    given = options
+    score_options = options if label_file is None else replace(options, with_labels=False)
+    score_side: SideColumns | None = None
+    if kind == _TABLE:
+        require("pyarrow", extra="tables")
+        from riskbound.io.opening import open_table, streamed
+        from riskbound.io.tables import read_table
+
+        log, table = open_table(path, score_options)
+        if label_file is None and (on_disk := streamed(log, table)) is not None:
+            return on_disk
+        data, score_side = read_table(table, None if label_file is None else label_file.clues)
+        options = table.options if label_file is None else options
+    elif kind == ".npz":
+        data, score_side = read_npz(path, score_options)
+    else:
+        data = FileData(read_npy(path))
     if data.classes is None and data.score_columns is None:
         data = replace(data, classes=options.classes)
     count = count_of(data.scores, f"the scores in {path}")
@@ -162,15 +178,18 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     data, label_side = (data, None) if label_file is None else label_file.read(data)
     if are_several_outputs(data, options):
         # Scores that are called "high" and "low" have been put in order as if they were bounds.
-        return _read_files(path, kind, label_path, replace(options, label_kind="numbers"))
+        return _read_files(path, kind, label_path, replace(given, label_kind="numbers"))
     labels, rows = data.labels, None
     if score_side is not None and label_side is not None:
         rows = ids.label_rows(score_side, label_side, options)
     if labels is not None:
         check_count(labels, "labels", label_path or path, path, count)
-        labels = np.asanyarray(labels) if rows is None else np.asanyarray(labels)[rows]
+        labels = labels if rows is None else np.asanyarray(labels)[rows]
         if options.mask_threshold is not None:
-            labels = binarised(labels, options.mask_threshold, options.ignore, label_path or path)
+            threshold, origin = options.mask_threshold, label_path or path
+            labels = changed(
+                labels, lambda some: binarised(some, threshold, options.ignore, origin)
+            )
     sides = [side for side in (score_side, label_side) if side is not None]
     if options.checks_repeats:
         for side in sides:
@@ -187,24 +206,6 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
-
-
-def _read_scores(
-    path: Path, kind: str, options: ReadOptions, label_file: _LabelFile | None
-) -> tuple[FileData, SideColumns | None]:
-    if label_file is not None:
-        options = replace(options, with_labels=False)
-    if kind == ".npy":
-        return FileData(read_npy(path)), None
-    if kind == ".npz":
-        return read_npz(path, options)
-    require("pyarrow", extra="tables")
-    from riskbound.io.logs import Log
-    from riskbound.io.table_columns import Table
-    from riskbound.io.tables import read_table
-
-    table = Table(Log([path, *options.more_paths], options), options)
-    return read_table(table, None if label_file is None else label_file.clues)
 
 
 def _open_labels(path: Path, options: ReadOptions) -> _LabelFile:

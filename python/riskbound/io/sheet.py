@@ -257,9 +257,13 @@ def _first_non_number(cells: Any) -> int:
     return low
 
 
+def _numpy_type(kind: Any) -> Any:
+    return pa.nulls(0, kind).to_numpy().dtype
+
+
 def side_by_side(columns: Sequence[Any]) -> Array:
     """Columns of numbers as a row-major matrix, of a type that holds them all."""
-    dtype = np.result_type(*{column.type.to_pandas_dtype() for column in columns})
+    dtype = np.result_type(*{_numpy_type(kind) for kind in {column.type for column in columns}})
     common = pa.from_numpy_dtype(dtype)
     cast = [column.cast(common, safe=False) for column in columns]
     table = pa.table(cast, names=[""] * len(columns))

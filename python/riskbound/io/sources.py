@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from riskbound.errors import InputError
 from riskbound.io import parts
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
@@ -38,6 +39,8 @@ class BlockSource(Protocol):
 def open_source(path: Path, options: ReadOptions) -> Source:
     """One file. Each reader is slow to import, so only the one that is needed is."""
     suffix = parts.table_suffix(path)
+    if options.sheet_name is not None and suffix not in parts.WORKBOOKS:
+        raise InputError(f"--sheet is for .xlsx workbooks, and {path} is none")
     if suffix in parts.PARQUET:
         from riskbound.io.parquet import ParquetFile
 
@@ -50,6 +53,10 @@ def open_source(path: Path, options: ReadOptions) -> Source:
         from riskbound.io.json_lines import JsonLinesFile
 
         return JsonLinesFile(path, options)
+    if suffix in parts.WORKBOOKS:
+        from riskbound.io.workbooks import Workbook
+
+        return Workbook(path, likely_headers=options.likely_headers, sheet_name=options.sheet_name)
     from riskbound.io.delimited import DelimitedFile
 
     return DelimitedFile(path, options)

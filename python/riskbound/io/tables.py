@@ -30,7 +30,8 @@ def read_table(table: Table, outside_clues: OutsideClues | None) -> tuple[FileDa
     scores, other_numbers = table.numeric_columns()
     sheet = table.load(scores, numeric_labels=other_numbers)
     data, side = examples_in(table, sheet, outside_clues)
-    return replace(data, place=sheet.placer if sheet.locates_files else None), side
+    needs_place = sheet.locates_files or table.options.class_column is not None
+    return replace(data, place=sheet.placer if needs_place else None), side
 
 
 def examples_in(

@@ -12,7 +12,8 @@ from riskbound.errors import InputError, require
 from riskbound.io.block_reader import BlockReader, Reading
 from riskbound.io.file_data import FileData
 from riskbound.io.gathering import Gathered
-from riskbound.io.logs import Log, Part
+from riskbound.io.logs import Part
+from riskbound.io.streaming import Stream
 
 R = TypeVar("R")
 
@@ -29,16 +30,18 @@ class Workers:
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]:
         return (future.result() for future in self._submitted(work, parts))
 
-    def gather(self, log: Log, reader: BlockReader, gathered: Gathered) -> FileData:
+    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> FileData:
+        blocks = stream.blocks
+
         def read(part: Part) -> list[Reading]:
             if not part.path.is_file():
                 raise InputError(f"{part.path} is not at that path on the cluster's workers")
-            return list(map(reader.read, reader.blocks(part)))
+            return list(map(reader.read, blocks(part)))
 
         names = ["scores"] if reader.form.labels is None else ["scores", "labels"]
         arrays: dict[str, list[Any]] = {name: [] for name in names}
-        done, total = 0, log.size
-        for part, readings in zip(log.parts, self._submitted(read, log.parts), strict=True):
+        done, total = 0, stream.size
+        for part, readings in zip(stream.parts, self._submitted(read, stream.parts), strict=True):
             summaries = self._client.submit(_summaries, readings, names).result()
             for at, (reading, forms) in enumerate(summaries):
                 gathered.add(reading, with_arrays=False)
@@ -50,7 +53,7 @@ class Workers:
             done += part.size
             progress.report(gathered.rows, done / total)
         joined = {name: _dask_array().concatenate(chunks) for name, chunks in arrays.items()}
-        return replace(gathered.data(log.path), **joined)
+        return replace(gathered.data(stream.path), **joined)
 
     def _submitted(self, work: Callable[[Part], Any], parts: Sequence[Part]) -> Iterator[Any]:
         ahead = _AHEAD_PER_THREAD * max(sum(self._client.nthreads().values()), 1)
