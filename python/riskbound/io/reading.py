@@ -1,31 +1,32 @@
 """The one way in: choosing a reader for each path, and putting their columns together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from riskbound.errors import InputError, require
 from riskbound.io import groups, ids
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
-from riskbound.io.file_data import FileData
+from riskbound.io.file_data import FileData, are_several_outputs
 from riskbound.io.fixed_formats import check_options_suit_format, implied_format, read_fixed_format
 from riskbound.io.folders import read_folders
+from riskbound.io.hdf5_files import HDF5_SUFFIXES
 from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
-from riskbound.io.numpy_files import LabelArray, read_npy, read_npz
-from riskbound.io.options import TABLES, ReadOptions, is_table
+from riskbound.io.numpy_files import LabelArray, holds_named_arrays, read_npy, read_npz
+from riskbound.io.options import Format, ReadOptions, is_table
+from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, table_suffix
 from riskbound.io.side_columns import SideColumns
-from riskbound.io.weights import read_weights
-from riskbound.support.arrays import Array
-from riskbound.support.names import listed
+from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
+from riskbound.io.stored_arrays import changed
+from riskbound.io.volumes import VOLUME_SUFFIXES, is_volume, read_volumes
 
-_SUFFIXES = (".npy", ".npz", *TABLES)
-_ColumnReader: TypeAlias = Callable[[SideColumns, int], Array]
+_SUFFIXES = (".npy", ".npz", *HDF5_SUFFIXES, *VOLUME_SUFFIXES, *TABLE_SUFFIXES)
+_TABLE = "table"
 
 
 class _LabelFile(Protocol):
@@ -43,15 +44,18 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
     if options.has_several_labels:
         options = replace(options, label_kind="numbers")
     try:
-        form = options.format or implied_format(path)
+        form = format_of(path, options.format)
+        _check_options_suit_kind(path, label_path, options)
         check_options_suit_format(path, form, options)
         if form is not None:
             return read_fixed_format(path, label_path, form, options)
         kind = _format(path)
         # A file that is named twice is read once, so that its scores cannot be their own labels.
-        is_same_file = label_path and label_path.is_file() and label_path.samefile(path)
+        is_same_file = kind != "folder" and label_path and _are_one(path, label_path)
         if is_same_file or not options.with_labels:
             label_path = None
+        if any(is_volume(each) and each.is_file() for each in (path, label_path or path)):
+            return read_volumes(path, label_path, options, example_axis=options.example_axis)
         _check_options_suit(path, label_path, options)
         if kind == "folder":
             return replace(read_folders(path, label_path, options), classes=options.classes)
@@ -60,6 +64,35 @@ def read_files(path: Path, label_path: Path | None, options: ReadOptions) -> Fil
         raise InputError(
             f"cannot read {error.filename or path}: {error.strerror or error}"
         ) from error
+
+
+def _are_one(first: Path, second: Path) -> bool:
+    return first == second or (first.exists() and second.exists() and first.samefile(second))
+
+
+def format_of(path: Path, named: Format | None) -> Format | None:
+    """The format whose fields are fixed, if the file has one."""
+    return named or (None if table_suffix(path) or is_pattern(path) else implied_format(path))
+
+
+def _check_options_suit_kind(path: Path, label_path: Path | None, options: ReadOptions) -> None:
+    is_log = options.format is None and is_table(path)
+    if options.more_paths and not is_log:
+        _format(path)
+        raise InputError(
+            f"only tables can be given as several files, and {path} is not read as one"
+        )
+    if options.class_column is not None and not is_log:
+        raise InputError(f"--class-column is for tables, and {path} is not read as one")
+    if options.class_column is not None and label_path is not None:
+        raise InputError("with --class-column, the labels are a column of the same table")
+    if options.sheet_name is not None and not (is_log or (label_path and is_table(label_path))):
+        raise InputError(f"--sheet is for .xlsx workbooks, and {path} is none")
+    has_volume = is_volume(path) or is_volume(label_path or path)
+    if options.example_axis is not None and not has_volume:
+        raise InputError(f"--example-axis is for one NIfTI file, and {path} is none")
+    if options.on_cluster and (not is_log or label_path is not None):
+        raise InputError("--scheduler is for tables that hold both the scores and the labels")
 
 
 def _check_options_suit(path: Path, label_path: Path | None, options: ReadOptions) -> None:
@@ -98,123 +131,81 @@ def _check_options_suit(path: Path, label_path: Path | None, options: ReadOption
 
 
 def _format(path: Path) -> str:
-    """The suffix in lower case, or "folder"."""
+    """The suffix of an array's file in lower case, "table" or "folder"."""
+    if holds_named_arrays(path):
+        return ".npz"
+    if is_table(path) and (path.is_file() or path.is_dir() or is_pattern(path)):
+        return _TABLE
     if path.is_dir():
         return "folder"
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if not path.is_file():
         raise InputError(f"{path} is not a regular file: save its contents to one first")
-    if path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() not in _SUFFIXES and not is_volume(path):
         raise InputError(
             f"cannot tell how to read {path}. Give a file that ends in {', '.join(_SUFFIXES)}, "
-            "or a folder of score maps. For a TREC run, give --format trec"
+            "or a folder of tables or of score maps. For a TREC run, give --format trec"
         )
     return path.suffix.lower()
 
 
 def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOptions) -> FileData:
     label_file = None if label_path is None else _open_labels(label_path, options)
-    data, score_side = _read_scores(path, kind, options, label_file)
+    given = options
+    score_options = options if label_file is None else replace(options, with_labels=False)
+    score_side: SideColumns | None = None
+    if kind == _TABLE:
+        require("pyarrow", extra="tables")
+        from riskbound.io.opening import open_table, streamed
+        from riskbound.io.tables import read_table
+
+        log, table = open_table(path, score_options)
+        if label_file is None and (on_disk := streamed(log, table)) is not None:
+            return on_disk
+        data, score_side = read_table(table, None if label_file is None else label_file.clues)
+        options = table.options if label_file is None else options
+    elif kind == ".npz":
+        data, score_side = read_npz(path, score_options)
+    else:
+        data = FileData(read_npy(path))
     if data.classes is None and data.score_columns is None:
         data = replace(data, classes=options.classes)
-    count = _count(data.scores, f"the scores in {path}")
+    count = count_of(data.scores, f"the scores in {path}")
     if kind == ".npz":
         data = in_expected_spelling(path, data, options)
 
     data, label_side = (data, None) if label_file is None else label_file.read(data)
-    if options.label_kind == "number" and data.score_columns and _are_several_outputs(data):
+    if are_several_outputs(data, options):
         # Scores that are called "high" and "low" have been put in order as if they were bounds.
-        return _read_files(path, kind, label_path, replace(options, label_kind="numbers"))
+        return _read_files(path, kind, label_path, replace(given, label_kind="numbers"))
     labels, rows = data.labels, None
     if score_side is not None and label_side is not None:
         rows = ids.label_rows(score_side, label_side, options)
     if labels is not None:
-        _check_count(labels, "labels", label_path or path, path, count)
-        labels = np.asanyarray(labels) if rows is None else np.asanyarray(labels)[rows]
+        check_count(labels, "labels", label_path or path, path, count)
+        labels = labels if rows is None else np.asanyarray(labels)[rows]
         if options.mask_threshold is not None:
-            labels = binarised(labels, options.mask_threshold, options.ignore, label_path or path)
+            threshold, origin = options.mask_threshold, label_path or path
+            labels = changed(
+                labels, lambda some: binarised(some, threshold, options.ignore, origin)
+            )
     sides = [side for side in (score_side, label_side) if side is not None]
-    if options.with_labels and options.unit_column is None:
+    if options.checks_repeats:
         for side in sides:
             ids.check_ids_do_not_repeat(side, options)
-
-    def column(header: str, what: str, read: _ColumnReader) -> Array:
-        side, at = _find(sides, header, what, path)
-        values = read(side, at)
-        _check_count(values, f"{what}s", side.path, path, count)
-        return values[rows] if side is label_side and rows is not None else values
-
-    def if_named(header: str | None, what: str, read: _ColumnReader) -> Array | None:
-        return None if header is None else column(header, what, read)
-
-    id_column = options.id_column or options.unit_header
-    data = replace(
-        data,
-        labels=labels,
-        groups=if_named(options.group_column, "group", partial(groups.read_names, what="group")),
-        units=if_named(options.unit_header, "unit", partial(groups.read_names, what="unit")),
-        ids=if_named(id_column, "id", lambda side, at: side.text(at)),
-        id_column=id_column,
-        unit_column=options.unit_header,
-        weights=if_named(options.weight_column, "weight", read_weights),
-        extras={
-            name: column(name, "extra", lambda side, at: side.values(at))
-            for name in options.extra_columns
-        },
-    )
+    data = with_side_data(replace(data, labels=labels), sides, rows, options, path)
+    if (id_column := options.id_column or options.unit_header) is not None:
+        texts = read_column(
+            sides, rows, path, count, id_column, "id", lambda side, at: side.text(at)
+        )
+        data = replace(data, ids=texts, id_column=id_column)
+    if score_side is not None:
+        kept = ids.worth_keeping(score_side, options)
+        data = replace(data, other_ids={score_side.headers[at]: score_side.text(at) for at in kept})
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
-
-
-def _are_several_outputs(data: FileData) -> bool:
-    labels = data.labels
-    return isinstance(labels, np.ndarray) and labels.ndim == 2 and labels.shape[1] > 1
-
-
-def _find(
-    sides: Sequence[SideColumns], header: str, what: str, path: Path
-) -> tuple[SideColumns, int]:
-    """A named column, from the file of scores or else from that of labels."""
-    for side in sides:
-        if (at := side.find(header)) is not None:
-            return side, at
-    present = listed([header for side in sides for header in side.headers if header])
-    raise InputError(
-        f"{path} has no column or array {header!r} to take the {what}s from. "
-        f"There are {present or 'none'}"
-    )
-
-
-def _count(values: Array | Sequence[Array], what: str) -> int:
-    if isinstance(values, np.ndarray) and values.ndim == 0:
-        raise InputError(f"{what} are a single value, with no axis of examples")
-    return len(values)
-
-
-def _check_count(
-    values: Array | Sequence[Array], what: str, origin: Path, path: Path, count: int
-) -> None:
-    if _count(values, f"the {what} in {origin}") != count:
-        raise InputError(
-            f"{origin} has {what} for {len(values):,} examples, but {path} has scores for {count:,}"
-        )
-
-
-def _read_scores(
-    path: Path, kind: str, options: ReadOptions, label_file: _LabelFile | None
-) -> tuple[FileData, SideColumns | None]:
-    if label_file is not None:
-        options = replace(options, with_labels=False)
-    if kind == ".npy":
-        return FileData(read_npy(path)), None
-    if kind == ".npz":
-        return read_npz(path, options)
-    require("pyarrow", extra="tables")
-    from riskbound.io.tables import read_table
-
-    return read_table(path, options, None if label_file is None else label_file.clues)
 
 
 def _open_labels(path: Path, options: ReadOptions) -> _LabelFile:
