@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -18,12 +19,13 @@ from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
 from riskbound.io.numpy_files import LabelArray, holds_named_arrays, read_npy, read_npz
-from riskbound.io.options import Format, ReadOptions, is_table
+from riskbound.io.options import Format, Label, ReadOptions, is_table
 from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, table_suffix
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
 from riskbound.io.stored_arrays import changed
 from riskbound.io.volumes import VOLUME_SUFFIXES, is_volume, read_volumes
+from riskbound.support.arrays import Array
 
 _SUFFIXES = (".npy", ".npz", *HDF5_SUFFIXES, *VOLUME_SUFFIXES, *TABLE_SUFFIXES)
 _TABLE = "table"
@@ -186,9 +188,9 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
         check_count(labels, "labels", label_path or path, path, count)
         labels = labels if rows is None else np.asanyarray(labels)[rows]
         if options.mask_threshold is not None:
-            threshold, origin = options.mask_threshold, label_path or path
+            threshold = options.mask_threshold
             labels = changed(
-                labels, lambda some: binarised(some, threshold, options.ignore, origin)
+                labels, partial(_binarised, threshold, options.ignore, label_path or path)
             )
     sides = [side for side in (score_side, label_side) if side is not None]
     if options.checks_repeats:
@@ -206,6 +208,10 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
     if data.groups is not None:
         groups.warn_of_lookalikes(data.groups, path)
     return in_expected_order(path, data, options) if kind == ".npz" else data
+
+
+def _binarised(threshold: float, ignore: Label | None, path: Path, labels: Array) -> Array:
+    return binarised(labels, threshold, ignore, path)
 
 
 def _open_labels(path: Path, options: ReadOptions) -> _LabelFile:
