@@ -36,7 +36,7 @@ else:
     raise AssertionError("an extra was installed")
 """
 
-# The report shows that its templates are in the wheel, and the imports that each extra has its library.
+# The imports show that each extra has its library, and the report that its templates are shipped.
 WITH_EXTRAS = """
 import subprocess, sys
 import h5py, nibabel, python_calamine, zarr

@@ -85,6 +85,10 @@ def test_absolute_paths_lose_their_folders():
     assert "ann" not in text.replace("cannot", "")
     assert "…/model.pt" in text
     assert "…/run.txt" in text
+    part = FileRecord("/home/ann/logs/day=3/part-0.parquet", 1, "0" * 64)
+    assert ">…/day=3/part-0.parquet<" in cert.report(SCORES, LABELS, files=[part], worst=0)
+    selection = rb.learn_then_test(np.zeros((99, 1)), candidates=[meta["weights"]], max_risk=0.1)
+    assert "/home" not in selection.report()
 
 
 def test_the_worst_examples_are_the_misses_with_the_lowest_true_scores():
@@ -132,10 +136,13 @@ def test_a_thousand_groups_make_a_short_page_that_leads_with_the_bad_one():
 
 
 def test_the_page_is_the_same_whatever_the_style_and_wherever_the_data_are():
-    expected = CERT.report(SCORES, LABELS)
+    ids, lazy_ids = np.arange(2000), da.arange(2000, chunks=700)
+    expected = CERT.report(SCORES, LABELS, ids=ids)
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
-        assert CERT.report(SCORES, LABELS) == expected
-    lazy = parsed(CERT.report(da.from_array(SCORES, (700, 4)), da.from_array(LABELS, 700)))
+        assert CERT.report(SCORES, LABELS, ids=ids) == expected
+    lazy = parsed(
+        CERT.report(*(da.from_array(each, 700) for each in (SCORES, LABELS)), ids=lazy_ids)
+    )
     assert lazy.text == parsed(expected).text
 
 
@@ -151,6 +158,19 @@ def test_a_saved_selection_lists_its_safe_candidates(tmp_path):
     assert value_of(risk) == pytest.approx(selection.empirical_risk)
     with pytest.raises(rb.InputError, match="no family to make sets with"):
         loaded.report(SCORES, LABELS)
+
+
+class WholeCounts(rb.Family):
+    name, task, grid = "whole-counts", "multiclass", np.arange(5.0)
+
+    def predict(self, outputs, lam):
+        assert lam in self.grid or np.isinf(lam)
+        return (-outputs).argsort(axis=1).argsort(axis=1) < lam
+
+
+def test_a_family_that_only_predicts_is_drawn_on_its_own_grid():
+    cert = rb.calibrate(SCORES, LABELS, loss="miscoverage", family=WholeCounts(), max_risk=0.1)
+    assert len(parsed(cert.report(SCORES, LABELS)).part("tradeoff").all("img")) == 2
 
 
 def test_sets_without_bounds_are_counted_and_not_drawn():

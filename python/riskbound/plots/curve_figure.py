@@ -6,7 +6,7 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.plots import style
-from riskbound.support.arrays import Floats
+from riskbound.support.arrays import Floats, Mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,9 +67,7 @@ def curve(
     is_signed = (curve.risk < 0).any() or (certificate is not None and certificate.max_risk <= 0)
     if certificate is not None and not is_signed:
         top = _top(curve, certificate.max_risk)
-        # With a neighbour on each side, the lines run off the top instead of stopping short.
-        near = np.pad(curve.risk <= top, 1)
-        shown = finite & (near[:-2] | near[1:-1] | near[2:])
+        shown = finite & with_neighbours(curve.risk <= top)
         ax.set_ylim(top=top)
     if certificate is not None and abs(certificate.lam) <= style.LARGEST:
         chosen = [certificate.lam]
@@ -91,6 +89,12 @@ def curve(
     style.label_axes(ax, x="λ" if finite.all() else "λ (arrows: at infinity)", y=curve.loss_name)
     style.add_legend(ax)
     return figure
+
+
+def with_neighbours(is_visible: Mask) -> Mask:
+    """With one more point on each side, a line runs off the axes instead of stopping short."""
+    near = np.pad(is_visible, 1)
+    return near[:-2] | near[1:-1] | near[2:]
 
 
 def _top(curve: _Curve, gamma: float) -> float:

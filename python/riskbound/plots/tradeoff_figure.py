@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.plots import style
-from riskbound.plots.curve_figure import spread_out
+from riskbound.plots.curve_figure import spread_out, with_neighbours
 from riskbound.support.arrays import Floats
 
 if TYPE_CHECKING:
@@ -28,6 +28,12 @@ def tradeoff(
     figure, ax = style.figure_and_axes(None, style.PANEL_INCHES)
     is_drawn = np.abs(values) <= style.LARGEST
     lambdas, values = lambdas[is_drawn], values[is_drawn]
+    is_signed = min(values.min(initial=0), limit or 0) < 0
+    top = _REACH * values[lambdas == chosen].max(initial=limit or 0)
+    if not is_signed and values.min(initial=np.inf) < top < values.max(initial=0):
+        is_shown = with_neighbours(values <= top)
+        lambdas, values = lambdas[is_shown], values[is_shown]
+        ax.set_ylim(top=top)
     spread_out(ax, lambdas)
     ax.plot(lambdas, values, color=style.BLUE)
     if limit is not None:
@@ -35,14 +41,12 @@ def tradeoff(
     is_chosen = lambdas == chosen
     if is_chosen.any():
         ax.plot(chosen, values[is_chosen][0], "o", color=style.RED, label="the rule", clip_on=False)
-    if min(values.min(initial=0), limit or 0) >= 0:
+    if not is_signed:
         ax.set_ylim(bottom=0)
-        of_interest = values[is_chosen].max(initial=limit or 0)
-        if 0 < _REACH * of_interest < values.max(initial=0):
-            ax.set_ylim(top=_REACH * of_interest)
     if as_percent:
         ax.yaxis.set_major_formatter(style.as_percent)
     style.label_axes(ax, x="λ (further right, the sets are larger)", y=name)
     if limit is not None or is_chosen.any():
-        style.add_legend(ax)
+        # Inside the axes, the legend's dot would pass for a second point.
+        style.add_legend(ax, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
     return figure

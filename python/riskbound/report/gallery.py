@@ -86,7 +86,8 @@ def _id(examples: Examples, ids: Any, case: Case) -> object:
     if (lists := examples.dataset.flat_lists) is not None:
         return lists.units.names[case.row]
     if ids is not None:
-        return _at(ids, case.row)
+        # Ids may be on a cluster, and are then fetched by the conversion.
+        return np.asarray(_at(ids, case.row)).tolist()
     if isinstance(examples.schema.task, Detection):
         records = (_at(each, case.row) for each in (examples.given.outputs, examples.given.labels))
         return next((record["image_id"] for record in records if "image_id" in record), None)

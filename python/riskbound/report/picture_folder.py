@@ -32,7 +32,7 @@ class PictureFolder:
 
     def __call__(self, position: int) -> Array:
         # A Windows path takes either kind of slash.
-        name = PureWindowsPath(str(self._ids[position]))
+        name = PureWindowsPath(str(np.asarray(self._ids[position])))
         stem = name.stem if name.suffix.lower() in _SUFFIXES else name.name
         paths = self._paths.get(_key(stem), [])
         paths = [path for path in paths if path.name == name.name] or paths

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import takewhile
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ def environment() -> "Environment":
         capital=_capital,
         at_quotes=_QUOTED.split,
         without_folders=_without_folders,
+        quote_without_folders=_quote_without_folders,
         as_text=_as_text,
         percent=percent,
         plural=plural,
@@ -62,9 +64,15 @@ def _without_folders(value: object) -> str:
     """An absolute path says where somebody works, which is no business of the page's readers."""
     text = str(value)
     for path in (PureWindowsPath(text), PurePosixPath(text)):
-        if path.is_absolute():
-            return f"…/{path.name}"
+        if path.is_absolute() and path.parent.name:
+            # Only their partitions, such as day=3, tell the parts of a log apart.
+            partitions = takewhile(lambda folder: "=" in folder, reversed(path.parent.parts))
+            return "/".join(["…", *reversed(list(partitions)), path.name])
     return text
+
+
+def _quote_without_folders(quote: str) -> str:
+    return quote[0] + _without_folders(quote[1:-1]) + quote[-1]
 
 
 def _as_text(note: object) -> str:
