@@ -204,3 +204,12 @@ def test_many_chunks_give_the_interval_of_all_their_rows():
     found = certificate().evaluate(*with_misses(np.arange(n) % 5 == 0))
     assert found.interval == pytest.approx(clopper_pearson(n // 5, n, DELTA / 2))
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_units_that_span_chunks_have_the_tail_of_their_whole_mean():
+    rng = np.random.default_rng(9)
+    missed, units = rng.random(1_200_000) < 0.3, rng.integers(500, size=1_200_000)
+    cert = certificate(loss=rb.losses.Exceeds("fnr", 0.305), units=np.arange(600) // 2)
+    exceeding = (np.bincount(units, missed) / np.bincount(units) > 0.305).sum()
+    found = cert.evaluate(*with_misses(missed), units=units)
+    assert found.interval == pytest.approx(clopper_pearson(exceeding, 500, DELTA / 2))

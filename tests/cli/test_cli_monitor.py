@@ -240,3 +240,19 @@ def test_a_kill_loses_nothing_and_counts_nothing_twice(shell, cert, moment, exam
     assert shell.json(MONITOR)["examples"] == examples
     shell.run(f"{MONITOR} b.parquet")
     assert_has_seen(cert, *days)
+
+
+def test_a_log_that_is_sorted_by_its_label_gets_a_warning(shell, cert):
+    for label, rows in day(1).groupby("label"):
+        write(f"logs/label={int(label)}/0.parquet", rows[["score"]])
+    assert "partitioned by its label" in shell.run(f"{MONITOR} logs").stderr
+
+
+def test_a_log_too_large_to_load_gives_the_monitor_of_its_rows(shell, cert):
+    days = [write(f"logs/{seed}.parquet", day(seed, size=700_000)) for seed in (1, 2)]
+    days.append(write("logs/3.parquet", day(3, 1.0)))
+    shell.run(f"{MONITOR} logs", 4)
+    rows = pd.concat(days)
+    missed = ~cert.predict(rows.score.values)
+    expected = rb.Monitor(cert).update_losses(np.ma.array(missed, mask=~rows.label.values))
+    assert rb.Monitor.load("m.json").watches == expected.watches

@@ -11,12 +11,13 @@ import numpy as np
 from riskbound.certificate.histogram import Histogram
 from riskbound.certificate.intervals import OVERALL, Estimate, Estimator
 from riskbound.certificate.rule import Rule
+from riskbound.certificate.unit_means import UnitMeans
 from riskbound.contracts import Loss
-from riskbound.data.batch import Batch
+from riskbound.data.batch import UNIT, Batch
 from riskbound.data.dataset import Dataset
 from riskbound.data.units import Units
 from riskbound.data.weights import Weighting
-from riskbound.scoring.averaging import Measure, Weighed, of_examples, row_weights
+from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples, row_weights
 from riskbound.scoring.losses import applicable
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
@@ -193,6 +194,11 @@ def _merged(parts: Sequence[_Totals]) -> _Totals:
     return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
 
 
+def _merged_with_units(parts: list[tuple[_Totals, UnitMeans]]) -> tuple[_Totals, UnitMeans]:
+    totals, means = zip(*parts, strict=True)
+    return _merged(totals), UnitMeans.merged(means)
+
+
 class _Summary(NamedTuple):
     """All that is kept of some examples. It does not grow with their number."""
 
@@ -215,8 +221,8 @@ class _Summariser:
         if dataset.units is None:
             summary: _Summary = dataset.fold(self._of_batch, self._merged)
             return summary
-        rows: _Totals = dataset.fold(self._sizes_of_rows, _merged)
-        entries = example_losses(self.rule, self.losses, dataset, self.weighting)
+        rows, means = dataset.fold(self._of_rows_in_units, _merged_with_units)
+        entries = self._as_examples(means)
         no_sizes, has_groups = np.zeros(len(entries.rows)), len(rows.codes) > 1
         units = self._of_entries(
             entries, no_sizes, no_sizes, has_groups, dataset.class_split is not None
@@ -240,13 +246,30 @@ class _Summariser:
             sizes = rule.sizes(batch.whole, rule.sets(batch.whole))
         return sets, sizes, entry_sizes
 
-    def _sizes_of_rows(self, batch: Batch) -> _Totals:
-        _, sizes, entry_sizes = self._sets_and_sizes(batch)
+    def _of_rows_in_units(self, batch: Batch) -> tuple[_Totals, UnitMeans]:
+        """The rows' totals, of which only the sizes count, and their part of the units' means."""
+        sets, sizes, entry_sizes = self._sets_and_sizes(batch)
+        rows = _losses_of_sets(measured_losses(self.losses), self.weighting, batch, sets)
         no_losses = np.zeros((1, len(batch)))
-        overall = _sums(None, sizes, no_losses)
-        if batch.groups is None:
-            return overall
-        return _merged([overall, _sums(batch.groups, entry_sizes, no_losses)])
+        totals = _sums(None, sizes, no_losses)
+        if batch.groups is not None:
+            totals = _merged([totals, _sums(batch.groups, entry_sizes, no_losses)])
+        weights = np.broadcast_to(
+            1.0 if rows.weights is None else rows.weights, rows.losses.T.shape
+        )
+        of_rows = UnitMeans(batch.extras[UNIT], rows.groups, rows.losses, weights.T)
+        return totals, UnitMeans.merged([of_rows])
+
+    def _as_examples(self, means: UnitMeans) -> ExampleLosses:
+        """A tail and the limit on the weights apply only to whole units."""
+        by_risk = [
+            of_examples(Weighed(column, weights), None, Measure.of(loss).level, self.weighting)
+            for loss, column, weights in zip(
+                self.losses, means.losses.T, means.weights.T, strict=True
+            )
+        ]
+        losses, weights = (np.stack(columns, axis=1) for columns in zip(*by_risk, strict=True))
+        return ExampleLosses(losses, means.groups, means.units, weights if self.weighting else None)
 
     def _of_batch(self, batch: Batch) -> _Summary:
         sets, sizes, entry_sizes = self._sets_and_sizes(batch)

@@ -142,4 +142,5 @@ def _coarser(codes: Indices, dropped_bits: int) -> Indices:
 
 
 def _keys(cells: Array | int, shares: Indices | int, losses: Indices | int) -> Indices:
-    return (np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS) | losses
+    keys: Indices = np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS | losses
+    return keys

@@ -10,6 +10,9 @@ from riskbound.errors import InputError
 
 _BLOCK_BYTES = 1 << 20
 
+_APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".gz", ".run", ".trec")
+"""A file of any other kind is written anew when it grows, so its old bytes do not survive."""
+
 
 @dataclass(frozen=True)
 class BatchFiles:
@@ -24,7 +27,7 @@ class BatchFiles:
         """A digest of what any write to the files, or their replacement, changes."""
         statuses = (path.stat() for path in (*self.files, *self.label_files))
         fields = [(s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
-        return hashlib.sha256(repr(fields).encode()).hexdigest()[:16]
+        return _short_digest(repr(fields).encode())
 
     def identified(self, known: Mapping[tuple[str, str], CountedFile]) -> CountedFile:
         """Hash the files, unless they are `known` by their path and stamp."""
@@ -33,7 +36,19 @@ class BatchFiles:
             return known[path, stamp]
         size = sum(file.stat().st_size for file in self.files)
         labels = _sha256(self.label_files) if self.label_files else ""
-        return CountedFile(path, size, _sha256(self.files), labels, stamp)
+        return CountedFile(path, size, _sha256(self.files), labels, self._head(), stamp)
+
+    def _head(self) -> str:
+        """A header alone begins every file of a log, so it gets none."""
+        if len(self.files) != 1 or self.path.suffix.lower() not in _APPENDABLE:
+            return ""
+        with self.files[0].open("rb") as file:
+            first, second = file.readline(_BLOCK_BYTES), file.readline(_BLOCK_BYTES)
+        return _short_digest(first + second.rstrip()) if second.strip() else ""
+
+
+def _short_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -60,12 +75,10 @@ def _sha256(files: Sequence[Path]) -> str:
 
 
 def beginnings(path: Path, sizes: Iterable[int]) -> Iterator[str]:
-    """The hash of the file's first so many bytes, for each size that holds more than a header."""
-    digest, line_ends = hashlib.sha256(), 0
+    """For each size, the hash of the file's first so many bytes."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        for size in sorted(set(sizes)):
+        for size in sorted(sizes):
             while block := file.read(min(size - file.tell(), _BLOCK_BYTES)):
                 digest.update(block)
-                line_ends += block.count(b"\n")
-            if line_ends > 1:
-                yield digest.hexdigest()
+            yield digest.hexdigest()

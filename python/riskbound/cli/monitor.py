@@ -90,11 +90,11 @@ def _opened(state: Path, certificate: rb.Certificate, delta: float | None) -> rb
 
 def _updated(watching: rb.Monitor, state: Path, files: InputFiles, changed: Changed) -> Sorting:
     """One atomic write saves the examples together with the record of their files."""
-    is_new, known = not state.exists(), watching.files
+    is_new, known, was_on = not state.exists(), watching.files, watching.alarm
     try:
         sorting = feed(watching, files, changed)
     except InputError:
-        if not is_new and rb.Monitor.load(state, watching.certificate).alarm:
+        if was_on:
             console.note(f"warning: the alarm in {state} is on")
         raise
     if is_new or watching.files != known:

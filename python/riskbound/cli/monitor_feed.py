@@ -14,8 +14,9 @@ from riskbound.cli.new_batches import Changed, Sorting, sort_out
 from riskbound.errors import InputError
 from riskbound.io.folders import Files
 from riskbound.io.indexed import scores_path
+from riskbound.io.names import Names
 from riskbound.io.options import ReadOptions, is_table
-from riskbound.io.parts import find_parts
+from riskbound.io.parts import find_parts, partition_keys
 from riskbound.io.text_files import NoRows
 
 
@@ -40,6 +41,7 @@ def _feed_log(monitor: Monitor, files: InputFiles, changed: Changed) -> Sorting:
     batches = [BatchFiles(part, [part], labels) for part in parts if part.stat().st_size]
     sorting = sort_out(batches, monitor.files, changed)
     if new := [batch.path for batch in sorting.new]:
+        _warn_if_sorted_by_label(monitor, files, new[0])
         only_new = replace(files, data=new[0], more_data=new[1:], scores=None)
         try:
             examples = only_new.for_certificate(monitor.certificate, with_labels=True)
@@ -49,6 +51,17 @@ def _feed_log(monitor: Monitor, files: InputFiles, changed: Changed) -> Sorting:
         else:
             _update(monitor, examples)
     return sorting
+
+
+def _warn_if_sorted_by_label(monitor: Monitor, files: InputFiles, part: Path) -> None:
+    keys = Names(list(partition_keys(part)))
+    headers = ReadOptions(label_columns=tuple(files.label_columns)).label_headers
+    is_sorted = any(keys.find(header) is not None for header in headers)
+    if is_sorted and monitor.certificate.contents.grouping != "class":
+        console.note(
+            "warning: the log is partitioned by its label, so its rows are not in their order of "
+            "arrival, and a run of a hard class can set off a false alarm"
+        )
 
 
 def _have_no_rows(parts: Sequence[Path]) -> bool:

@@ -9,9 +9,6 @@ from riskbound.api.monitor.counted_files import CountedFile
 from riskbound.cli.batch_files import BatchFiles, beginnings
 from riskbound.errors import InputError
 
-_APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".gz", ".run", ".trec")
-"""A file of any other kind is written anew when it grows, so its old bytes do not survive."""
-
 _CHOICES = (
     "If all its examples are new, give --changed count. If any were counted, give --changed skip, "
     "and put the new ones in a file of their own"
@@ -72,7 +69,7 @@ class _Memory:
         self._paths: set[str] = set()
         self._by_hash: dict[str, CountedFile] = {}
         self._contents: set[tuple[str, str]] = set()
-        self._appendable_sizes: set[int] = set()
+        self._sizes_by_head: dict[str, set[int]] = {}
         for record in counted:
             self.add(record)
         self._lost_parts = _lost_parts(counted, present)
@@ -82,8 +79,8 @@ class _Memory:
         self._paths.add(record.path)
         self._by_hash.setdefault(record.sha256, record)
         self._contents.add((record.sha256, record.labels_sha256))
-        if record.path.lower().endswith(_APPENDABLE):
-            self._appendable_sizes.add(record.size)
+        if record.head:
+            self._sizes_by_head.setdefault(record.head, set()).add(record.size)
 
     def records(self) -> tuple[CountedFile, ...]:
         return tuple(self._records.values())
@@ -110,8 +107,7 @@ class _Memory:
         """How the batch is known to hold examples that were counted, if it is."""
         if record.sha256 in self._by_hash:
             return f"has the scores of {self._by_hash[record.sha256].path}, with other labels"
-        if len(batch.files) == 1 and record.path.lower().endswith(_APPENDABLE):
-            sizes = (size for size in self._appendable_sizes if size < record.size)
+        if sizes := self._sizes_by_head.get(record.head):
             for sha256 in beginnings(batch.files[0], sizes):
                 if sha256 in self._by_hash:
                     earlier = self._by_hash[sha256]

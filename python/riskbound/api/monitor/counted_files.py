@@ -14,6 +14,8 @@ class CountedFile(NamedTuple):
     sha256: str
     labels_sha256: str
     """Of the labels, if they are kept apart. Otherwise it is empty."""
+    head: str
+    """A digest of a text file's first two lines, which appending leaves as they are; or empty."""
     stamp: str
     """A digest of what any write changes, so that an untouched file need not be read again."""
 
@@ -29,6 +31,7 @@ def read(node: Node) -> tuple[CountedFile, ...]:
             size=each["size"].count(),
             sha256=each["sha256"].text(),
             labels_sha256=each["labels_sha256"].text(),
+            head=each["head"].text(),
             stamp=each["stamp"].text(),
         )
         for each in node.items()
