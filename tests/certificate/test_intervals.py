@@ -3,6 +3,7 @@
 import pickle
 from dataclasses import dataclass
 
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import stats
@@ -213,3 +214,26 @@ def test_units_that_span_chunks_have_the_tail_of_their_whole_mean():
     exceeding = (np.bincount(units, missed) / np.bincount(units) > 0.305).sum()
     found = cert.evaluate(*with_misses(missed), units=units)
     assert found.interval == pytest.approx(clopper_pearson(exceeding, 500, DELTA / 2))
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"groups": "class"}, {"average": "pooled", "max_weight": 6}], ids=str
+)
+def test_a_detectors_intervals_cover_the_risk_of_the_images_that_are_drawn_from(arguments):
+    outputs, labels = rb.simulate.detections(300, seed=1)
+    cert = rb.calibrate(outputs, labels, loss="object-fnr", max_risk=0.3, **arguments)
+    truth, rng, failures = cert.evaluate(outputs, labels), np.random.default_rng(10), 0
+    for _ in range(40):
+        drawn = rng.integers(300, size=100)
+        found = cert.evaluate([outputs[at] for at in drawn], [labels[at] for at in drawn])
+        pairs = [(found, truth)]
+        pairs += [(each, truth.groups[name]) for name, each in (found.groups or {}).items()]
+        failures += any(not a.interval[0] <= b.risk <= a.interval[1] for a, b in pairs)
+        assert found.interval[1] - found.interval[0] < 0.4
+    assert failures <= 40 * DELTA
+
+
+def test_an_interval_can_be_worked_out_from_dask_arrays():
+    scores, mask = with_misses(np.arange(100) < 30)
+    found = certificate().evaluate(da.from_array(scores, (30, 2)), da.from_array(mask, (30, 2)))
+    assert found.interval == pytest.approx(clopper_pearson(30, 100, DELTA / 2))

@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 
 import riskbound as rb
+from helpers.doc_pages import ROOT
 
 MONITOR = "monitor c.json --state m.json"
 
@@ -255,4 +256,15 @@ def test_a_log_too_large_to_load_gives_the_monitor_of_its_rows(shell, cert):
     rows = pd.concat(days)
     missed = ~cert.predict(rows.score.values)
     expected = rb.Monitor(cert).update_losses(np.ma.array(missed, mask=~rows.label.values))
+    assert rb.Monitor.load("m.json").watches == expected.watches
+
+
+def test_a_monitor_of_format_1_carries_on(shell):
+    shutil.copy(ROOT / "tests/released/files/v1-monitor-plain.json", "m.json")
+    Path("c.json").write_text(json.dumps(json.loads(Path("m.json").read_text())["certificate"]))
+    expected = rb.Monitor.load("m.json")
+    scores = np.random.default_rng(0).random((50, expected.certificate.rule.schema.width))
+    np.savez("day", scores=scores, labels=scores > 0.7)
+    expected.update(scores, scores > 0.7)
+    shell.run(f"{MONITOR} day.npz", 4 if expected.alarm else 0)
     assert rb.Monitor.load("m.json").watches == expected.watches

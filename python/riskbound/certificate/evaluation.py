@@ -254,19 +254,17 @@ class _Summariser:
         totals = _sums(None, sizes, no_losses)
         if batch.groups is not None:
             totals = _merged([totals, _sums(batch.groups, entry_sizes, no_losses)])
-        weights = np.broadcast_to(
-            1.0 if rows.weights is None else rows.weights, rows.losses.T.shape
-        )
-        of_rows = UnitMeans(batch.extras[UNIT], rows.groups, rows.losses, weights.T)
+        weight = np.ones(len(batch)) if rows.weights is None else rows.weights
+        weights = np.broadcast_to(weight[:, None], rows.losses.shape)
+        of_rows = UnitMeans(batch.extras[UNIT], rows.groups, rows.losses, weights)
         return totals, UnitMeans.merged([of_rows])
 
     def _as_examples(self, means: UnitMeans) -> ExampleLosses:
         """A tail and the limit on the weights apply only to whole units."""
+        levels = [Measure.of(loss).level for loss in self.losses]
         by_risk = [
-            of_examples(Weighed(column, weights), None, Measure.of(loss).level, self.weighting)
-            for loss, column, weights in zip(
-                self.losses, means.losses.T, means.weights.T, strict=True
-            )
+            of_examples(Weighed(column, weights), None, level, self.weighting)
+            for level, column, weights in zip(levels, means.losses.T, means.weights.T, strict=True)
         ]
         losses, weights = (np.stack(columns, axis=1) for columns in zip(*by_risk, strict=True))
         return ExampleLosses(losses, means.groups, means.units, weights if self.weighting else None)

@@ -131,7 +131,8 @@ def _codes(values: Floats) -> Indices:
     steps *= 1 << _FINEST_BITS
     codes: Floats = np.floor(steps)
     codes += np.ceil(steps, out=steps)
-    return np.fmin(codes, _LARGEST_CODE + 1, out=steps).astype(np.int64)
+    np.fmin(codes, _LARGEST_CODE + 1, out=codes)
+    return codes.astype(np.int64)
 
 
 def _coarser(codes: Indices, dropped_bits: int) -> Indices:
