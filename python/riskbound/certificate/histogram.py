@@ -131,7 +131,8 @@ def _codes(values: Floats) -> Indices:
     steps *= 1 << _FINEST_BITS
     codes: Floats = np.floor(steps)
     codes += np.ceil(steps, out=steps)
-    return np.fmin(codes, _LARGEST_CODE + 1, out=steps).astype(np.int64)
+    np.fmin(codes, _LARGEST_CODE + 1, out=codes)
+    return codes.astype(np.int64)
 
 
 def _coarser(codes: Indices, dropped_bits: int) -> Indices:
@@ -142,4 +143,5 @@ def _coarser(codes: Indices, dropped_bits: int) -> Indices:
 
 
 def _keys(cells: Array | int, shares: Indices | int, losses: Indices | int) -> Indices:
-    return (np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS) | losses
+    keys: Indices = np.asarray(cells, np.int64) << 2 * _CODE_BITS | shares << _CODE_BITS | losses
+    return keys
