@@ -116,3 +116,14 @@ def test_a_pipe_is_left_to_its_reader(shell):
     os.mkfifo("pipe")
     with FileHashes(lambda: [Path("pipe")]) as hashes:
         assert hashes.records() == (FileRecord("pipe", None, None),)
+
+
+@pytest.mark.parametrize("given", ["logs", "'logs/*/*.parquet'"])
+def test_each_part_of_a_log_is_recorded_once(shell, frame, given):
+    parts = [f"logs/day={day}/part.parquet" for day in (1, 2)]
+    for start, part in enumerate(parts):
+        Path(part).parent.mkdir(parents=True)
+        frame[start::2].to_parquet(part, index=False)
+    Path("logs/_SUCCESS").touch()
+    shell.run(f"calibrate {given} {TARGET}")
+    assert rb.load("c.json").files == tuple(map(record_of, parts))
