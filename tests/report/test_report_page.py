@@ -161,14 +161,13 @@ def test_a_saved_selection_lists_its_safe_candidates(tmp_path):
 
 
 class WholeCounts(rb.Family):
-    name, task, grid = "whole-counts", "multiclass", np.arange(5.0)
+    name, task = "whole-counts", "multiclass"
 
     def predict(self, outputs, lam):
-        assert lam in self.grid or np.isinf(lam)
         return (-outputs).argsort(axis=1).argsort(axis=1) < lam
 
 
-def test_a_family_that_only_predicts_is_drawn_on_its_own_grid():
+def test_a_family_that_only_predicts_has_its_curves_too():
     cert = rb.calibrate(SCORES, LABELS, loss="miscoverage", family=WholeCounts(), max_risk=0.1)
     assert len(parsed(cert.report(SCORES, LABELS)).part("tradeoff").all("img")) == 2
 

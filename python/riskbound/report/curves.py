@@ -41,7 +41,7 @@ def curves_of(examples: Examples, sample: Dataset, chosen: float) -> Curves | No
     batches = [batch for batch in sample.map(unchanged) if len(batch)]
     if not batches:
         return None
-    lambdas = _on_own_grid(examples.family, _grid(examples.family, batches, chosen), chosen)
+    lambdas = _grid(examples.family, batches, chosen)
     parts = [_along(examples, batch, lambdas, chosen) for batch in batches]
     risks = _mean_losses(examples, sample, batches, np.concatenate([part.losses for part in parts]))
     if not len(lambdas) or np.isnan(risks).all():
@@ -63,16 +63,6 @@ def _grid(family: Family, batches: Sequence[Batch], chosen: float) -> Floats:
     ranks = np.linspace(_OUTLYING, 1 - _OUTLYING, _POINTS)
     crowded = np.append(np.quantile(levels, ranks, method="nearest"), centre)
     return np.union1d(crowded, np.linspace(crowded.min(), crowded.max(), _POINTS))
-
-
-def _on_own_grid(family: Family, lambdas: Floats, chosen: float) -> Floats:
-    """A family that only predicts may take no λ but those of its grid."""
-    if not offers(family, "predict") or family.grid is None:
-        return lambdas
-    grid = np.sort(np.asarray(family.grid, np.float64))
-    nearest = grid.take(grid.searchsorted(lambdas), mode="clip")
-    points = np.union1d(nearest, [chosen])
-    return np.asarray(points[np.abs(points) <= style.LARGEST])
 
 
 def _some_levels(family: Family, batch: Batch) -> Floats:
