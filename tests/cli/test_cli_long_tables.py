@@ -119,7 +119,11 @@ def with_cell(header, value):
     [
         (lambda rows: rows.drop(4), "", "the id '0001' has no row for the class 'cat'"),
         (lambda rows: rows.iloc[[*range(1800), 4]], "", "'0001' has a second row for the class"),
-        (with_cell("site", "b"), "--group-column site", "'0001' has 'b' here, but 'a' on line 5"),
+        (
+            with_cell("site", "b"),
+            "--group-column site",
+            "'0001' has 'b' here, but 'a' at long.csv, line 5",
+        ),
         (with_cell("w", 2), "--weight-column w --max-weight 2", "line 6, column 'w'"),
         (with_cell("label", "fish"), "", "true class in every row"),
         (with_cell("id", ""), "", "line 6, column 'id': the cell is empty"),

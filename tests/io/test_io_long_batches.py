@@ -79,7 +79,7 @@ def test_a_row_that_comes_again_much_later_is_named(rows):
 
 
 def test_ids_that_share_a_hash_are_no_error(rows, monkeypatch):
-    monkeypatch.setattr(long_rows, "hash", lambda key: int(key) % 4998, raising=False)
+    monkeypatch.setattr(long_rows, "hashes_of", lambda ids: ids.cast(pa.int64()).to_numpy() % 4998)
     assert in_batches(rows, 700).load(()).table.num_rows == 5000
 
 

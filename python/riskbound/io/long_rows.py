@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,8 +12,10 @@ import pyarrow.compute as pc
 
 from riskbound.errors import InputError
 from riskbound.io.class_headers import NO_CLASS, class_positions
+from riskbound.io.id_hashes import hashes_of
 from riskbound.io.names import as_number, quoted
 from riskbound.io.sheet import Sheet
+from riskbound.io.stacking import stacked
 from riskbound.support.arrays import Array, Indices
 from riskbound.support.names import listed
 
@@ -35,14 +38,10 @@ class Examples(NamedTuple):
 
     def alone(self) -> "Examples":
         """The same examples, in a sheet that has no other rows."""
-        whole = self.sheet
-        if self.rows.size == whole.table.num_rows:
+        if self.rows.size == self.sheet.table.num_rows:
             return self
-        kept = self.rows.ravel()
-        sheet = replace(
-            whole, table=whole.table.take(kept), locate=lambda row: whole.locate(int(kept[row]))
-        )
-        return Examples(sheet, np.arange(len(kept)).reshape(self.rows.shape))
+        renumbered = np.arange(self.rows.size).reshape(self.rows.shape)
+        return Examples(self.sheet.rows(self.rows.ravel()), renumbered)
 
     def first_difference(self, column: int) -> tuple[int, int] | None:
         """Two rows of one example that differ in this column, if there are any."""
@@ -58,30 +57,31 @@ class Examples(NamedTuple):
         return int(self.rows[example, 0]), int(self.rows[example, position])
 
 
-class _Origin(NamedTuple):
-    """What is needed to say where a batch's rows are, once the batch is gone."""
-
-    path: Path
-    locate: Callable[[int], str]
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Rows:
     """Rows of any batches, which remember where they came from."""
 
     sheet: Sheet
-    origins: Array
+    placers: Array
+    """For each row, what says where its batch's rows are, once the batch is gone."""
     positions: Indices
 
     @classmethod
     def of(cls, sheet: Sheet) -> "_Rows":
-        origins = np.empty(sheet.table.num_rows, object)
-        origins.fill(_Origin(sheet.path, sheet.locate))
-        return cls(sheet=sheet, origins=origins, positions=np.arange(len(origins)))
+        placers = np.empty(sheet.table.num_rows, object)
+        placers.fill(sheet.placer)
+        return cls(sheet=sheet, placers=placers, positions=np.arange(len(placers)))
 
     def take(self, rows: Indices) -> "_Rows":
-        sheet = replace(self.sheet, table=self.sheet.table.take(rows), locate=str)
-        return _Rows(sheet=sheet, origins=self.origins[rows], positions=self.positions[rows])
+        """These rows, which keep no earlier rows in memory."""
+        placers, positions = self.placers[rows], self.positions[rows]
+        locate = partial(_locate, placers, positions)
+        sheet = replace(self.sheet, table=self.sheet.table.take(rows), locate=locate)
+        return _Rows(sheet=sheet, placers=placers, positions=positions)
+
+
+def _locate(placers: Array, positions: Indices, row: int) -> str:
+    return str(placers[row](int(positions[row])))
 
 
 class Gatherer:
@@ -148,22 +148,11 @@ class Gatherer:
             yield self._split(self._joined(waiting), is_last=True)[0]
 
     def _joined(self, parts: Sequence[_Rows]) -> _Rows:
-        origins = np.concatenate([part.origins for part in parts])
+        placers = np.concatenate([part.placers for part in parts])
         positions = np.concatenate([part.positions for part in parts])
-        sheets = [part.sheet for part in parts]
-
-        def locate(row: int) -> str:
-            return self._place(origins[row], int(positions[row]))
-
-        columns = {str(at): joined_column(sheets, at) for at in range(len(sheets[0].headers))}
-        sheet = replace(
-            sheets[0],
-            path=self._path,
-            table=pa.table(columns),
-            locate=locate,
-            decimal_comma=any(each.decimal_comma for each in sheets),
-        )
-        return _Rows(sheet=sheet, origins=origins, positions=positions)
+        sheet = stacked([part.sheet for part in parts], self._path)
+        sheet = replace(sheet, locate=partial(_locate, placers, positions), seams=())
+        return _Rows(sheet=sheet, placers=placers, positions=positions)
 
     def _split(self, given: _Rows, *, is_last: bool) -> tuple[Examples, _Rows]:
         """The examples that have every class, and the rows of the others."""
@@ -207,8 +196,7 @@ class Gatherer:
 
     def _hashes(self, examples: Examples) -> Array:
         """Eight bytes for each example, by which it is known if it comes again."""
-        firsts = replace(examples.sheet, table=examples.sheet.table.take(examples.rows[:, 0]))
-        return np.fromiter(map(hash, self._keys(firsts).to_pylist()), np.int64)
+        return hashes_of(self._keys(examples.sheet.rows(examples.rows[:, 0])))
 
     def _check_no_example_repeats(self, suspects: Array) -> None:
         """Two ids can share a hash, so the table is read again to compare the ids themselves."""
@@ -227,17 +215,13 @@ class Gatherer:
             for match in np.flatnonzero(has_key & has_class).tolist():
                 if earlier is not None:
                     raise self._repeated(batch, match, earlier)
-                earlier = self._place(_Origin(batch.path, batch.locate), match)
-
-    def _place(self, origin: _Origin, row: int) -> str:
-        place = origin.locate(row)
-        return place if origin.path == self._path else f"{place} of {origin.path}"
+                earlier = batch.place(match)
 
     def _repeated(self, sheet: Sheet, row: int, earlier: str) -> InputError:
         name = sheet.text(self._class_column)[row].as_py().strip()
         problem = (
             f"{self.describe(sheet, row)} has a second row for the class {quoted(name)}. The "
-            f"first is {earlier}. Remove one, or name a column that tells the examples apart "
+            f"first is at {earlier}. Remove one, or name a column that tells the examples apart "
             "with --id-column"
         )
         return sheet.error(row, self._class_column, problem)
@@ -254,15 +238,3 @@ def _filled(sheet: Sheet, column: int, what: str) -> Any:
         problem = f"the cell is empty, and every row needs {what}"
         raise sheet.error(int(is_missing.argmax()), column, problem)
     return pc.utf8_trim_whitespace(sheet.text(column))
-
-
-def joined_column(sheets: Sequence[Sheet], column: int) -> Any:
-    """One column of several batches. If its type differs among them, it becomes text."""
-    parts = [sheet.table.column(column) for sheet in sheets]
-    if len({part.type for part in parts}) > 1:
-        tables = [pa.table({"cells": part}) for part in parts]
-        try:
-            return pa.concat_tables(tables, promote_options="permissive").column(0)
-        except pa.ArrowException:
-            return pa.chunked_array([sheet.text(column) for sheet in sheets])
-    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)

@@ -1,19 +1,8 @@
 """Long tables, with a row for each id and class, turned into tables with a column for each class.
 
-How to call it, where --class-column is given:
-
-    wide = LongTable(path, headers, batches, options, class_column=name)
-
-`headers` are those of the long table. `batches()` yields its rows as `Sheet`s, from the start,
-each time that it is called. It spans all the parts of a log, with their columns in the order of
-`headers`, and should leave text as text. For a file that is loaded whole, this does the same:
-
-    wide = LongTable.of_file(file, options, class_column=name)
-
-From there on, read `wide` as any other table, with `wide.options` in place of `options`. They name
-the score columns, the classes and the id column. `wide` has the interface of `ParquetFile`
-(`path`, `headers`, `index_columns`, `load`), and `wide.batches()` yields its rows a batch at a
-time. An example can span parts, so the parts of a long table cannot be read apart.
+`LongTable.of_log(log, options, class_column=name)` is a source like any other, to be read with its
+own `options`. They name the score columns, the classes and the id column. It is loaded whole, or
+read in `batches`. An example can span parts, so the parts of a long table cannot be read apart.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -22,17 +11,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskbound.errors import InputError
-from riskbound.io.ids import is_id_or_index
+from riskbound.io.id_names import ID_OF_A_CLASS, is_id, is_id_or_index
+from riskbound.io.logs import Log
 from riskbound.io.long_labels import LabelForm, flagged_classes, label_form
-from riskbound.io.long_rows import Batches, Examples, Gatherer, joined_column
-from riskbound.io.names import Names, quoted, repeated
+from riskbound.io.long_rows import Batches, Examples, Gatherer
+from riskbound.io.names import Names, fold, quoted, repeated
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
+from riskbound.io.stacking import stacked
 from riskbound.support.arrays import Indices
 from riskbound.support.names import listed
 
@@ -87,6 +77,13 @@ class LongTable:
         classes = self._gatherer.classes
         if len(classes) < 2:
             raise InputError(f"{path} has only the class {classes[0]!r}: leave out --class-column")
+        knows_no_names = not (options.classes or options.certified_columns)
+        are_positions = classes == tuple(map(str, range(len(classes))))
+        if options.score_count is not None and knows_no_names and not are_positions:
+            raise InputError(
+                f"the certificate knows its classes only by position, and {path} calls them "
+                f"{listed(classes)}. Number them from 0, or calibrate with --classes"
+            )
         self._settle_columns(next(iter(self._gatherer)), id_at)
         self.headers = [*(headers[at] for at in self._carried), *classes]
         if (twice := repeated(self.headers)) is not None:
@@ -101,13 +98,19 @@ class LongTable:
 
     @classmethod
     def of_file(cls, file: _File, options: ReadOptions, *, class_column: str) -> "LongTable":
-        names = Names(file.headers)
-        words = [class_column, options.id_column, options.unit_header, options.group_column]
-        if options.label_kind not in NUMERIC_KINDS:
-            words += options.label_headers
-        numbers = set(range(len(file.headers))) - {names.find(word) for word in words if word}
+        numbers = _may_be_numbers(file.headers, options, class_column)
         batches = cache(lambda: [file.load((), other_numbers=numbers)])
         return cls(file.path, file.headers, batches, options, class_column=class_column)
+
+    @classmethod
+    def of_log(cls, log: Log, options: ReadOptions, *, class_column: str) -> "LongTable":
+        numbers = _may_be_numbers(log.headers, options, class_column)
+
+        def batches() -> Iterator[Sheet]:
+            for part in log.parts:
+                yield from log.columns.read(part, (), numbers, whole=False)
+
+        return cls(log.path, log.headers, batches, options, class_column=class_column)
 
     def batches(self) -> Iterator[Sheet]:
         """The wide table's rows. Where ids come in runs, memory grows by 8 bytes for each."""
@@ -119,14 +122,7 @@ class LongTable:
     def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
         """All the rows at once. The scores are numbers already."""
         sheets = [self._widened(examples) for examples in self._gatherer]
-        starts = np.cumsum([0, *(sheet.table.num_rows for sheet in sheets)])
-
-        def locate(row: int) -> str:
-            at = int(starts.searchsorted(row, side="right")) - 1
-            return sheets[at].locate(row - int(starts[at]))
-
-        columns = {str(at): joined_column(sheets, at) for at in range(len(self.headers))}
-        return replace(sheets[0], table=pa.table(columns), locate=locate)
+        return replace(stacked(sheets, self.path), seams=())
 
     def _found(self, headers: Sequence[str | None]) -> list[int]:
         """The positions of those of these columns that the table has."""
@@ -141,7 +137,11 @@ class LongTable:
         options, headers = self._long_options, self._long_headers
         if options.id_column is not None:
             return self._names.find_all([options.id_column], what="column", where=self.path)[0]
-        ids = [at for at in self._spare_columns() if is_id_or_index(headers[at])]
+        ids = [
+            at
+            for at in self._spare_columns()
+            if is_id(headers[at]) and not ID_OF_A_CLASS.fullmatch(fold(headers[at]))
+        ]
         ids = ids or self._found([options.unit_header])
         if len(ids) != 1:
             raise InputError(
@@ -235,10 +235,19 @@ class LongTable:
         if column == self._label:
             advice = "Give the true class in every row of an id, or else 0 or 1 for the row's class"
         problem = (
-            f"{self._gatherer.describe(sheet, row)} has {here} here, but {there} on "
+            f"{self._gatherer.describe(sheet, row)} has {here} here, but {there} at "
             f"{sheet.locate(earlier)}. {advice}"
         )
         raise sheet.error(row, column, problem)
+
+
+def _may_be_numbers(headers: Sequence[str], options: ReadOptions, class_column: str) -> set[int]:
+    """The columns that tell the decimal mark. In the others, a comma is part of a name."""
+    names = Names(headers)
+    words = [class_column, options.id_column, options.unit_header, options.group_column]
+    if options.label_kind not in NUMERIC_KINDS:
+        words += options.label_headers
+    return set(range(len(headers))) - {names.find(word) for word in words if word}
 
 
 def _lists_of_numbers(examples: Examples, column: int) -> Any:

@@ -19,6 +19,7 @@ from riskbound.errors import InputError, require
 from riskbound.io.names import Names, fold
 from riskbound.io.sheet import Sheet
 from riskbound.io.sniffing import TextRow, _header_position
+from riskbound.io.text_files import NoRows
 from riskbound.io.workbook_formulas import first_uncalculated
 from riskbound.support.names import listed
 
@@ -91,7 +92,7 @@ class Workbook:
         worksheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         filled = [each for each in worksheets if each.start is not None]
         if not filled:
-            raise InputError(f"{self.path} has no data: all its sheets are empty")
+            raise NoRows(f"{self.path} has no data: all its sheets are empty")
         if len(filled) > 1:
             raise InputError(
                 f"{self.path} has data on the sheets {listed([each.name for each in filled])}. "
