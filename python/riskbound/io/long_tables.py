@@ -1,22 +1,15 @@
-"""Long tables, with a row for each id and class, turned into tables with a column for each class.
-
-`LongTable.of_log(log, options, class_column=name)` is a source like any other, to be read with its
-own `options`. They name the score columns, the classes and the id column. It is loaded whole, or
-read in `batches`. An example can span parts, so the parts of a long table cannot be read apart.
-"""
+"""Long tables, with a row for each id and class, read as tables with a column for each class."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskbound.errors import InputError
 from riskbound.io.id_names import ID_OF_A_CLASS, is_id, is_id_or_index
-from riskbound.io.logs import Log
 from riskbound.io.long_labels import LabelForm, flagged_classes, label_form
 from riskbound.io.long_rows import Batches, Examples, Gatherer
 from riskbound.io.names import Names, fold, quoted, repeated
@@ -27,16 +20,12 @@ from riskbound.support.arrays import Indices
 from riskbound.support.names import listed
 
 
-class _File(Protocol):
-    @property
-    def path(self) -> Path: ...
-    @property
-    def headers(self) -> Sequence[str]: ...
-    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet: ...
-
-
 class LongTable:
-    """A long table as the wide one that holds the same examples."""
+    """A long table as the wide one that holds the same examples.
+
+    It is a source like any other, to be read with its own `options`, which name the score columns,
+    the classes and the id column. An example can span parts, so `batches` must cover them all.
+    """
 
     index_columns: Collection[int] = ()
 
@@ -95,22 +84,6 @@ class LongTable:
             classes=options.classes if options.label_kind in NUMERIC_KINDS else classes,
             binary_classes=None,
         )
-
-    @classmethod
-    def of_file(cls, file: _File, options: ReadOptions, *, class_column: str) -> "LongTable":
-        numbers = _may_be_numbers(file.headers, options, class_column)
-        batches = cache(lambda: [file.load((), other_numbers=numbers)])
-        return cls(file.path, file.headers, batches, options, class_column=class_column)
-
-    @classmethod
-    def of_log(cls, log: Log, options: ReadOptions, *, class_column: str) -> "LongTable":
-        numbers = _may_be_numbers(log.headers, options, class_column)
-
-        def batches() -> Iterator[Sheet]:
-            for part in log.parts:
-                yield from log.columns.read(part, (), numbers, whole=False)
-
-        return cls(log.path, log.headers, batches, options, class_column=class_column)
 
     def batches(self) -> Iterator[Sheet]:
         """The wide table's rows. Where ids come in runs, memory grows by 8 bytes for each."""
@@ -239,15 +212,6 @@ class LongTable:
             f"{sheet.locate(earlier)}. {advice}"
         )
         raise sheet.error(row, column, problem)
-
-
-def _may_be_numbers(headers: Sequence[str], options: ReadOptions, class_column: str) -> set[int]:
-    """The columns that tell the decimal mark. In the others, a comma is part of a name."""
-    names = Names(headers)
-    words = [class_column, options.id_column, options.unit_header, options.group_column]
-    if options.label_kind not in NUMERIC_KINDS:
-        words += options.label_headers
-    return set(range(len(headers))) - {names.find(word) for word in words if word}
 
 
 def _lists_of_numbers(examples: Examples, column: int) -> Any:

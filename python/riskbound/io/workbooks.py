@@ -1,9 +1,4 @@
-"""Excel workbooks, which calamine reads.
-
-`Workbook(path)` has the interface of `ParquetFile`. Its cells become the text that a clean CSV
-would hold, so it needs the same check for a missing header row. `likely_headers` are those of
-`ReadOptions`, and `sheet_name` is the value of --sheet.
-"""
+"""Excel workbooks, which calamine reads. Their cells become the text of a clean CSV."""
 
 import zipfile
 import zlib
