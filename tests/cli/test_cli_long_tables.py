@@ -1,5 +1,7 @@
 """A long table gives what the wide table of the same examples gives."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,6 +112,34 @@ def test_unlabelled_ids_are_left_out_whole(shell, wide):
     assert "left out whole" in shell.error(f"calibrate long.csv {LONG} --skip-unlabelled {TARGET}")
 
 
+@pytest.mark.parametrize("as_flags", [False, True])
+def test_a_streamed_log_may_cut_an_id_in_two(shell, wide, monkeypatch, as_flags):
+    wide = pd.concat([wide] * 5, ignore_index=True).assign(id=range(3000))
+    wide.to_parquet("wide.parquet")
+    expected = certified(shell, f"wide.parquet {TARGET}")
+    rows = melted(wide).sort_values("id")
+    rows = flagged(rows) if as_flags else rows
+    Path("log").mkdir()
+    for start in range(0, len(rows), 1300):
+        rows[start : start + 1300].to_parquet(f"log/{start:05}.parquet", index=False)
+    monkeypatch.setattr("riskbound.io.opening.STREAMED_FROM_BYTES", 0)
+    assert certified(shell, f"log {LONG} {TARGET}") == expected
+    rows[30:33].to_parquet("log/late.parquet", index=False)
+    error = shell.error(f"calibrate log {LONG} --unit-column none {TARGET}")
+    assert "late.parquet" in error
+    assert "the id '10' has a second row" in error
+
+
+def test_a_certificate_with_no_names_takes_only_numbered_classes(shell, wide):
+    np.savez("bare.npz", scores=wide[CLASSES], labels=wide["label"].map(CLASSES.index))
+    shell.run(f"calibrate bare.npz {TARGET}")
+    save(melted(wide), "long.csv")
+    assert "only by position" in shell.error(f"evaluate cert.json long.csv {LONG}")
+    save(melted(wide).replace(CLASSES, ["0", "1", "2"]), "long.csv")
+    expected = shell.json("evaluate cert.json bare.npz")
+    assert shell.json(f"evaluate cert.json long.csv {LONG}") == expected
+
+
 def with_cell(header, value):
     return lambda rows: rows.assign(**{header: rows[header].where(rows.index != 4, value)})
 
@@ -126,6 +156,8 @@ def with_cell(header, value):
         ),
         (with_cell("w", 2), "--weight-column w --max-weight 2", "line 6, column 'w'"),
         (with_cell("label", "fish"), "", "true class in every row"),
+        (lambda rows: with_cell("label", 2)(flagged(rows)), "", "line 6, column 'label': '2'"),
+        (lambda rows: rows.drop(columns="label"), "", "The columns are 'id', 'class', 'score'"),
         (with_cell("id", ""), "", "line 6, column 'id': the cell is empty"),
         (with_cell("class", ""), "", "line 6, column 'class': the cell is empty"),
         (with_cell("score", None), "", "line 6, column 'score': the cell is empty"),

@@ -80,6 +80,13 @@ def test_classes_are_matched_by_name(shell, pets, name):
     assert found == shell.json("evaluate cert.json pets.npz")
 
 
+def test_an_hdf5_array_may_go_by_a_link(shell, images):
+    save("data.h5", best=images["scores"], labels=images["labels"])
+    with h5py.File("data.h5", "a") as file:
+        file["scores"], file["broken"] = h5py.SoftLink("/best"), h5py.SoftLink("/gone")
+    assert certified(shell, f"data.h5 {TARGET}") == certified(shell, f"data.npz {TARGET}")
+
+
 def test_scores_and_grey_masks_may_lie_apart(shell, images):
     zarr.save_array("maps.zarr", images["scores"])
     save("masks.h5", masks=images["labels"] * np.uint8(200))
@@ -90,7 +97,8 @@ def test_scores_and_grey_masks_may_lie_apart(shell, images):
 @pytest.mark.parametrize("name", STORES[:2])
 def test_arrays_stay_on_disk_and_can_be_sent_to_a_worker(shell, images, name):
     save(name, **images)
-    data = rb.io.read(Path(name), mask_threshold=0.5)
+    assert not isinstance(rb.io.read(Path(name), mask_threshold=0.5).labels, np.ndarray)
+    data = rb.io.read(Path(name))
     for key, array in (("scores", data.scores), ("labels", data.labels)):
         assert not isinstance(array, np.ndarray)
         np.testing.assert_array_equal(pickle.loads(pickle.dumps(array))[5:9], images[key][5:9])

@@ -19,13 +19,13 @@ class Hdf5File(Store):
 
     def __init__(self, path: Path) -> None:
         shapes: dict[str, Shape] = {}
-
-        def note(name: str, item: Any) -> None:
-            if getattr(item, "shape", None) is not None:
-                shapes[name] = item.shape
-
+        names: list[str] = []
         with _opened(path, path) as file:
-            file.visititems(note)
+            # An array can have several names, and `visit` would give only one of them.
+            file.visit_links(names.append)
+            for name in names:
+                if (shape := getattr(file.get(name), "shape", None)) is not None:
+                    shapes[name] = shape
         super().__init__(path, shapes)
 
     def open(self, name: str, *, holds_scores: bool) -> StoredArray:

@@ -41,26 +41,28 @@ def label_form(
         return LabelForm.NUMBERS
     cells = pc.unique(sheet.text(column).filter(~sheet.missing_rows(column))).to_pylist()
     words = [cell for cell in cells if cell.strip() and not is_label(cell, options.ignore)]
-    could_be_flags = all(fold(word) in _FLAGS or as_number(word) in _FLAGS for word in words)
-    if examples.first_difference(column) is not None:
-        return LabelForm.FLAGS if could_be_flags else LabelForm.REPEATED
+    are_flags = [fold(word) in _FLAGS or as_number(word) in _FLAGS for word in words]
     are_names = None not in class_positions(words, classes, are_indices=False)
-    if are_names and could_be_flags and len(words) == 1 and options.label_kind != "one-class":
+    if examples.first_difference(column) is not None:
+        # A stray cell among flags is reported best where the column is read as flags.
+        is_flagged = all(are_flags) or (any(are_flags) and not are_names)
+        return LabelForm.FLAGS if is_flagged else LabelForm.REPEATED
+    # Flags that are the same for every class cannot mark exactly one.
+    could_be_flags = all(are_flags) and options.label_kind != "one-class"
+    if are_names and could_be_flags and len(words) == 1:
         problem = (
             f"every label is {words[0]!r}, which may be the true class or may say whether the "
             "row's class is true. Name the classes with other words"
         )
         raise sheet.error(0, column, problem)
     are_numbers = all(as_number(word) is not None for word in words)
-    if not are_names and (could_be_flags or (are_numbers and not options.classes)):
-        if could_be_flags and options.classes and options.label_kind == "one-class":
-            return LabelForm.REPEATED
-        if could_be_flags or all(as_number(name) is None for name in classes):
-            problem = (
-                "the rows of each id share their label, but it names no class. Write the true "
-                "class as the class column does, or else 1 in its row and 0 in the others"
-            )
-            raise sheet.error(0, column, problem)
+    are_unclear_indices = are_numbers and not options.classes
+    if not are_names and (could_be_flags or are_unclear_indices):
+        problem = (
+            "the rows of each id share their label, but it names no class. Write the true "
+            "class as the class column does, or else 1 in its row and 0 in the others"
+        )
+        raise sheet.error(0, column, problem)
     return LabelForm.REPEATED
 
 

@@ -49,6 +49,13 @@ class LongTable:
         self._names = names = Names(headers)
         (self._class,) = names.find_all([class_column], what="column", where=path)
         self._label = next(iter(self._found(options.label_headers)), None)
+        if options.with_labels and self._label is None:
+            raise InputError(
+                f"{path} has no label column {options.label_headers[0]!r}. Name one with "
+                f"--label-column. The columns are {listed(headers)}"
+            )
+        for header in options.side_headers:
+            names.find_all([header], what="column", where=path)
         self._sides = self._found(options.side_headers)
         if self._class in (self._label, *self._sides):
             raise InputError(
