@@ -1,52 +1,31 @@
-"""Long tables, with a row for each id and class, turned into tables with a column for each class.
-
-How to call it, where --class-column is given:
-
-    wide = LongTable(path, headers, batches, options, class_column=name)
-
-`headers` are those of the long table. `batches()` yields its rows as `Sheet`s, from the start,
-each time that it is called. It spans all the parts of a log, with their columns in the order of
-`headers`, and should leave text as text. For a file that is loaded whole, this does the same:
-
-    wide = LongTable.of_file(file, options, class_column=name)
-
-From there on, read `wide` as any other table, with `wide.options` in place of `options`. They name
-the score columns, the classes and the id column. `wide` has the interface of `ParquetFile`
-(`path`, `headers`, `index_columns`, `load`), and `wide.batches()` yields its rows a batch at a
-time. An example can span parts, so the parts of a long table cannot be read apart.
-"""
+"""Long tables, with a row for each id and class, read as tables with a column for each class."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskbound.errors import InputError
-from riskbound.io.id_names import is_id_or_index
+from riskbound.io.id_names import ID_OF_A_CLASS, is_id, is_id_or_index
 from riskbound.io.long_labels import LabelForm, flagged_classes, label_form
-from riskbound.io.long_rows import Batches, Examples, Gatherer, joined_column
-from riskbound.io.names import Names, quoted, repeated
+from riskbound.io.long_rows import Batches, Examples, Gatherer
+from riskbound.io.names import Names, fold, quoted, repeated
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
+from riskbound.io.stacking import stacked
 from riskbound.support.arrays import Indices
 from riskbound.support.names import listed
 
 
-class _File(Protocol):
-    @property
-    def path(self) -> Path: ...
-    @property
-    def headers(self) -> Sequence[str]: ...
-    def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet: ...
-
-
 class LongTable:
-    """A long table as the wide one that holds the same examples."""
+    """A long table as the wide one that holds the same examples.
+
+    It is a source like any other, to be read with its own `options`, which name the score columns,
+    the classes and the id column. An example can span parts, so `batches` must cover them all.
+    """
 
     index_columns: Collection[int] = ()
 
@@ -70,6 +49,13 @@ class LongTable:
         self._names = names = Names(headers)
         (self._class,) = names.find_all([class_column], what="column", where=path)
         self._label = next(iter(self._found(options.label_headers)), None)
+        if options.with_labels and self._label is None:
+            raise InputError(
+                f"{path} has no label column {options.label_headers[0]!r}. Name one with "
+                f"--label-column. The columns are {listed(headers)}"
+            )
+        for header in options.side_headers:
+            names.find_all([header], what="column", where=path)
         self._sides = self._found(options.side_headers)
         if self._class in (self._label, *self._sides):
             raise InputError(
@@ -87,6 +73,13 @@ class LongTable:
         classes = self._gatherer.classes
         if len(classes) < 2:
             raise InputError(f"{path} has only the class {classes[0]!r}: leave out --class-column")
+        knows_no_names = not (options.classes or options.certified_columns)
+        are_positions = classes == tuple(map(str, range(len(classes))))
+        if options.score_count is not None and knows_no_names and not are_positions:
+            raise InputError(
+                f"the certificate knows its classes only by position, and {path} calls them "
+                f"{listed(classes)}. Number them from 0, or calibrate with --classes"
+            )
         self._settle_columns(next(iter(self._gatherer)), id_at)
         self.headers = [*(headers[at] for at in self._carried), *classes]
         if (twice := repeated(self.headers)) is not None:
@@ -99,16 +92,6 @@ class LongTable:
             binary_classes=None,
         )
 
-    @classmethod
-    def of_file(cls, file: _File, options: ReadOptions, *, class_column: str) -> "LongTable":
-        names = Names(file.headers)
-        words = [class_column, options.id_column, options.unit_header, options.group_column]
-        if options.label_kind not in NUMERIC_KINDS:
-            words += options.label_headers
-        numbers = set(range(len(file.headers))) - {names.find(word) for word in words if word}
-        batches = cache(lambda: [file.load((), other_numbers=numbers)])
-        return cls(file.path, file.headers, batches, options, class_column=class_column)
-
     def batches(self) -> Iterator[Sheet]:
         """The wide table's rows. Where ids come in runs, memory grows by 8 bytes for each."""
         for examples in self._gatherer:
@@ -119,14 +102,7 @@ class LongTable:
     def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
         """All the rows at once. The scores are numbers already."""
         sheets = [self._widened(examples) for examples in self._gatherer]
-        starts = np.cumsum([0, *(sheet.table.num_rows for sheet in sheets)])
-
-        def locate(row: int) -> str:
-            at = int(starts.searchsorted(row, side="right")) - 1
-            return sheets[at].locate(row - int(starts[at]))
-
-        columns = {str(at): joined_column(sheets, at) for at in range(len(self.headers))}
-        return replace(sheets[0], table=pa.table(columns), locate=locate)
+        return replace(stacked(sheets, self.path), seams=())
 
     def _found(self, headers: Sequence[str | None]) -> list[int]:
         """The positions of those of these columns that the table has."""
@@ -141,7 +117,11 @@ class LongTable:
         options, headers = self._long_options, self._long_headers
         if options.id_column is not None:
             return self._names.find_all([options.id_column], what="column", where=self.path)[0]
-        ids = [at for at in self._spare_columns() if is_id_or_index(headers[at])]
+        ids = [
+            at
+            for at in self._spare_columns()
+            if is_id(headers[at]) and not ID_OF_A_CLASS.fullmatch(fold(headers[at]))
+        ]
         ids = ids or self._found([options.unit_header])
         if len(ids) != 1:
             raise InputError(
@@ -235,7 +215,7 @@ class LongTable:
         if column == self._label:
             advice = "Give the true class in every row of an id, or else 0 or 1 for the row's class"
         problem = (
-            f"{self._gatherer.describe(sheet, row)} has {here} here, but {there} on "
+            f"{self._gatherer.describe(sheet, row)} has {here} here, but {there} at "
             f"{sheet.locate(earlier)}. {advice}"
         )
         raise sheet.error(row, column, problem)

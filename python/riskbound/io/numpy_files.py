@@ -1,16 +1,6 @@
 """.npy and .npz files, memory-mapped where they can be and never unpickled.
 
-`read_npz` and `LabelArray` take Zarr stores and HDF5 files too. How to route the array formats:
-
-- Where `holds_named_arrays(path)`, the path is read exactly as an .npz is. Ask this before
-  `is_dir()`, also for --labels and for predict's --out: a Zarr store is no folder of maps or parts.
-  `open_arrays(path)` takes the place of `Archive(path)`.
-- Large scores and labels then come as a `StoredArray`, which `np.asarray` would read whole. Leave
-  them as they are unless rows must be reordered, and change their values (--mask-threshold, the
-  order of classes) with `stored_arrays.changed(array, function)`, which takes any array.
-- Where `volumes.is_volume(path)` for the scores or the labels, and neither is a folder, return
-  `volumes.read_volumes(path, label_path, options, example_axis=...)`, with the text of
-  --example-axis or None. Folders of volumes need no routing: `read_folders` takes them.
+Zarr stores and HDF5 files name their arrays as an .npz does, so they are read through here too.
 """
 
 import math

@@ -1,9 +1,4 @@
-"""Excel workbooks, which calamine reads.
-
-`Workbook(path)` has the interface of `ParquetFile`. Its cells become the text that a clean CSV
-would hold, so it needs the same check for a missing header row. `likely_headers` are those of
-`ReadOptions`, and `sheet_name` is the value of --sheet.
-"""
+"""Excel workbooks, which calamine reads. Their cells become the text of a clean CSV."""
 
 import zipfile
 import zlib
@@ -19,6 +14,7 @@ from riskbound.errors import InputError, require
 from riskbound.io.names import Names, fold
 from riskbound.io.sheet import Sheet
 from riskbound.io.sniffing import TextRow, _header_position
+from riskbound.io.text_files import NoRows
 from riskbound.io.workbook_formulas import first_uncalculated
 from riskbound.support.names import listed
 
@@ -91,7 +87,7 @@ class Workbook:
         worksheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         filled = [each for each in worksheets if each.start is not None]
         if not filled:
-            raise InputError(f"{self.path} has no data: all its sheets are empty")
+            raise NoRows(f"{self.path} has no data: all its sheets are empty")
         if len(filled) > 1:
             raise InputError(
                 f"{self.path} has data on the sheets {listed([each.name for each in filled])}. "
