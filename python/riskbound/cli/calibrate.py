@@ -1,6 +1,5 @@
 """`riskbound calibrate` and `riskbound show`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,9 +10,10 @@ from riskbound.cli import console, options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.curves import curve_of
 from riskbound.cli.outputs import check_files
+from riskbound.cli.recording import Meta, recording
+from riskbound.cli.recording import with_headers as with_headers
 from riskbound.cli.shared_options import with_calibration_options
 from riskbound.errors import InputError
-from riskbound.io import FileData
 
 
 @with_calibration_options()
@@ -21,6 +21,7 @@ def calibrate(
     calibration: CalibrationOptions,
     *,
     family: options.Family = "threshold",
+    meta: Meta = None,
     out: Annotated[Path | None, typer.Option(help="Save the certificate here.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the risk against λ here.")] = None,
     as_json: options.Json = False,
@@ -33,29 +34,22 @@ def calibrate(
     if plot and (calibration.has_groups or len(calibration.losses) > 1):
         raise InputError("--plot draws one risk and one λ, so it takes one --loss and no groups")
     check_files(calibration.paths, out=out, plot=plot)
-    examples, families, arguments = calibration.read([family])
-    data = examples.data
-    with examples.naming_examples(), console.progress("Calibrating"):
-        certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
-        if plot:
-            from riskbound import plots
+    with recording(calibration, meta) as with_origin:
+        examples, families, arguments = calibration.read([family])
+        data = examples.data
+        with examples.naming_examples(), console.progress("Calibrating"):
+            certificate = rb.calibrate(data.scores, data.labels, family=families[0], **arguments)
+            curve = curve_of(certificate, examples, arguments) if plot else None
+            certificate = with_origin(certificate, data)
+    if plot and curve:
+        from riskbound import plots
 
-            plots.save(curve_of(certificate, examples, arguments).plot(certificate), plot)
-    certificate = with_headers(certificate, data)
+        plots.save(curve.plot(certificate), plot)
     if out:
         certificate.save(out)
     _say(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
-
-
-def with_headers(certificate: rb.Certificate, data: FileData) -> rb.Certificate:
-    """The certificate with the names of its columns, by which later files are read."""
-    columns = None if data.score_columns == data.classes else data.score_columns
-    if columns is None and data.label_columns is None:
-        return certificate
-    schema = replace(certificate.rule.schema, columns=columns, label_columns=data.label_columns)
-    return rb.Certificate(replace(certificate.contents, schema=schema))
 
 
 def show(certificate: options.Saved, as_json: options.Json = False) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.plots import style
-from riskbound.support.arrays import Floats
+from riskbound.support.arrays import Floats, Mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,13 +67,11 @@ def curve(
     is_signed = (curve.risk < 0).any() or (certificate is not None and certificate.max_risk <= 0)
     if certificate is not None and not is_signed:
         top = _top(curve, certificate.max_risk)
-        # With a neighbour on each side, the lines run off the top instead of stopping short.
-        near = np.pad(curve.risk <= top, 1)
-        shown = finite & (near[:-2] | near[1:-1] | near[2:])
+        shown = finite & with_neighbours(curve.risk <= top)
         ax.set_ylim(top=top)
     if certificate is not None and abs(certificate.lam) <= style.LARGEST:
         chosen = [certificate.lam]
-    _spread_out(ax, np.append(lambdas[shown], chosen))
+    spread_out(ax, np.append(lambdas[shown], chosen))
     for values, colour, label in (
         (curve.upper_bound, style.RED, f"upper bound ({curve.bound_name})"),
         (curve.risk, style.BLUE, "empirical risk"),
@@ -91,6 +89,12 @@ def curve(
     style.label_axes(ax, x="λ" if finite.all() else "λ (arrows: at infinity)", y=curve.loss_name)
     style.add_legend(ax)
     return figure
+
+
+def with_neighbours(is_visible: Mask) -> Mask:
+    """With one more point on each side, a line runs off the axes instead of stopping short."""
+    near = np.pad(is_visible, 1)
+    return near[:-2] | near[1:-1] | near[2:]
 
 
 def _top(curve: _Curve, gamma: float) -> float:
@@ -116,7 +120,7 @@ def _mark_choice(ax: "Axes", certificate: _Certificate) -> None:
         ax.plot([edge, edge], [0, 1], transform=ax.transAxes, clip_on=False, **line)
 
 
-def _spread_out(ax: "Axes", lambdas: Floats) -> None:
+def spread_out(ax: "Axes", lambdas: Floats) -> None:
     """Use a logarithmic axis, of either sign, where a linear one would pile most points up."""
     sizes = np.abs(lambdas[lambdas != 0])
     if len(sizes) <= 2 or np.median(sizes) >= _PILED_UP * sizes.max():

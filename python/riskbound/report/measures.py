@@ -1,0 +1,74 @@
+"""How each risk is named, and how its numbers are written."""
+
+import math
+from typing import NamedTuple
+
+from riskbound.certificate.contents import Contents
+
+_SHARES = {
+    "fnr": "miss rate",
+    "miscoverage": "miss rate",
+    "fpr": "false alarm rate",
+    "fdr": "false share of what is kept",
+    "selective-error": "error rate of the answers",
+    "component-fnr": "miss rate of the regions",
+    "no-hit": "share with no hit",
+    "any-false": "share with a false item",
+    "missed-gain": "share of the gain missed",
+    "object-fnr": "miss rate of the objects",
+    "box-fdr": "false share of the boxes",
+    "uncovered": "share of objects uncovered",
+    "exceeds": "share of bad cases",
+}
+"""The risks that are shares, in plain words. Any other may be a cost or a distance."""
+
+_FEWEST_DIGITS = 3
+_MOST_DIGITS = 12
+
+
+class Risk(NamedTuple):
+    """A column of figures in the page."""
+
+    name: str
+    limit: float | None
+    """None where nothing was promised."""
+    is_share: bool
+
+    def written(self, value: float) -> str:
+        """The value, with enough digits that it never looks like the limit unless it is that."""
+        if math.isnan(value):
+            return "unknown"
+        scale, sign = (100, "%") if self.is_share else (1, "")
+        digits, limit = _FEWEST_DIGITS, self.limit
+        if limit is not None and value == limit:
+            digits = _MOST_DIGITS
+        while limit is not None and digits < _MOST_DIGITS:
+            rounded = float(f"{value:.{digits}g}")
+            if rounded != limit and (rounded > limit) == (value > limit):
+                break
+            digits += 1
+        return number(scale * value, digits) + sign
+
+
+def risk_of(loss_name: str, limit: float | None = None) -> Risk:
+    return Risk(_SHARES.get(loss_name, loss_name), limit, loss_name in _SHARES)
+
+
+def risks_of(contents: Contents) -> list[Risk]:
+    """The risks that the certificate limits. Those that would have one name are numbered."""
+    # A table of losses has no plugins, and says only what its columns were called.
+    names = [name.removeprefix("expected ") for name in contents.risks]
+    risks = [Risk(*pair, is_share=False) for pair in zip(names, contents.max_risks, strict=True)]
+    if contents.losses:
+        risks = list(map(risk_of, (loss.name for loss in contents.losses), contents.max_risks))
+    if len({risk.name for risk in risks}) == len(risks):
+        return risks
+    return [risk._replace(name=f"{risk.name} (promise {at})") for at, risk in enumerate(risks, 1)]
+
+
+def number(value: float, digits: int = _FEWEST_DIGITS) -> str:
+    """A number for people to read, with no exponent where it is large."""
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    is_large = 10**digits <= abs(value) + 0.5 < 1e15
+    return (f"{value:,.0f}" if is_large else f"{value:.{digits}g}").replace("-", "−")
