@@ -87,7 +87,7 @@ def memory(folder, gigabytes):
     certificate, sets = folder / "_certificate.json", folder / "_sets.parquet"
     commands = {
         "calibrate": [*CALIBRATE, folder / "day=*", "--out", certificate],
-        "evaluate": ["-m", "riskbound", "evaluate", certificate, folder / "day=*"],
+        "evaluate": ["-m", "riskbound", "evaluate", certificate, folder / "day=*", "--json"],
         "predict": ["-m", "riskbound", "predict", certificate, folder / "day=*", "--out", sets],
     }
     for name, command in commands.items():

@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
 from riskbound.io.logs import Log, Part
-from riskbound.io.long_tables import LongTable
 from riskbound.io.names import Names
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
@@ -18,17 +18,24 @@ from riskbound.io.streaming import Stream, ThisMachine, read_stream
 from riskbound.io.table_columns import Table
 from riskbound.io.workers import Workers
 
+if TYPE_CHECKING:
+    from riskbound.io.long_tables import LongTable
+
 STREAMED_FROM_BYTES = 1 << 21
 """Smaller logs are loaded whole. Compression can make them a hundred times larger in memory."""
 
 
 def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
     """The log, and the table with a row for each example. Its options replace those given."""
+    if options.streams and not options.on_cluster:
+        _keep_pandas_out()
     log = Log([path, *options.more_paths], options)
     if options.class_column is None:
         return log, Table(log, options)
     if options.on_cluster:
         raise InputError("an id's rows may span parts, so --class-column cannot use --scheduler")
+    from riskbound.io.long_tables import LongTable
+
     words = [options.class_column, options.id_column, options.unit_header, options.group_column]
     if options.label_kind not in NUMERIC_KINDS:
         words += options.label_headers
@@ -46,15 +53,14 @@ def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
 
 def streamed(log: Log, table: Table) -> FileData | None:
     """The examples as arrays on disk or on a cluster, or None if they had better be loaded."""
-    options, wide = table.options, table.file
+    options = table.options
     if not options.on_cluster and not (options.streams and log.size >= STREAMED_FROM_BYTES):
         return None
-    _keep_pandas_out()
-    if isinstance(wide, LongTable):
+    if options.class_column is not None:
+        wide = cast("LongTable", table.file)
         whole = Part(log.path, log.size, tuple(wide.headers), frozenset())
-        return read_stream(
-            Stream(log.path, [whole], lambda _: wide.batches()), table, ThisMachine()
-        )
+        stream = Stream(log.path, [whole], lambda _: wide.batches())
+        return read_stream(stream, table, ThisMachine())
     columns, numeric = log.columns, table.numeric_columns()
     stream = Stream(log.path, log.parts, lambda part: columns.read(part, *numeric, whole=False))
     return read_stream(stream, table, Workers() if options.on_cluster else ThisMachine())
@@ -62,9 +68,10 @@ def streamed(log: Log, table: Table) -> FileData | None:
 
 def _keep_pandas_out() -> None:
     """Arrow looks for pandas on its first array, and importing that takes as long as reading."""
-    if "pandas" in sys.modules or "distributed" in sys.modules:
+    if "pandas" in sys.modules:
         return
-    modules: dict[str, object] = vars(sys)["modules"]
+    # Arrow remembers that it found none, and looks again only when it cannot do without.
+    modules = cast("dict[str, object]", sys.modules)
     modules["pandas"] = None
     try:
         pa.array([0])
