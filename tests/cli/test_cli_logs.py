@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -219,6 +221,16 @@ def test_workbooks_as_parts(shell, log):
     log[:300].to_excel("a.xlsx", index=False)
     log[300:].to_excel("b.xlsx", index=False)
     assert shell.json(f"{CALIBRATE} a.xlsx b.xlsx")["lam"] == expected(log).lam
+
+
+def test_a_large_log_is_read_without_importing_pandas(shell, frame):
+    large = pd.concat([frame] * 70).assign(id=np.arange(42_000))
+    save(large, "log.csv")
+    assert Path("log.csv").stat().st_size > opening.STREAMED_FROM_BYTES
+    command = ["-X", "importtime", "-m", "riskbound", *CALIBRATE.split(), "log.csv", "--json"]
+    result = subprocess.run([sys.executable, *command], capture_output=True, check=True)
+    assert json.loads(result.stdout)["lam"] == expected(large).lam
+    assert b"pandas.core" not in result.stderr
 
 
 def test_a_cluster_reads_the_parts(shell, frame):

@@ -1,11 +1,8 @@
 """Opening the table of scores, and choosing between loading it whole and streaming it."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
-
-import pyarrow as pa
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
@@ -16,6 +13,7 @@ from riskbound.io.sheet import Sheet
 from riskbound.io.stacking import stacked
 from riskbound.io.streaming import Stream, ThisMachine, read_stream
 from riskbound.io.table_columns import Table
+from riskbound.io.without_pandas import keep_pandas_out
 from riskbound.io.workers import Workers
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ STREAMED_FROM_BYTES = 1 << 21
 def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
     """The log, and the table with a row for each example. Its options replace those given."""
     if options.streams and not options.on_cluster:
-        _keep_pandas_out()
+        keep_pandas_out()
     log = Log([path, *options.more_paths], options)
     if options.class_column is None:
         return log, Table(log, options)
@@ -64,16 +62,3 @@ def streamed(log: Log, table: Table) -> FileData | None:
     columns, numeric = log.columns, table.numeric_columns()
     stream = Stream(log.path, log.parts, lambda part: columns.read(part, *numeric, whole=False))
     return read_stream(stream, table, Workers() if options.on_cluster else ThisMachine())
-
-
-def _keep_pandas_out() -> None:
-    """Arrow looks for pandas on its first array, and importing that takes as long as reading."""
-    if "pandas" in sys.modules:
-        return
-    # Arrow remembers that it found none, and looks again only when it cannot do without.
-    modules = cast("dict[str, object]", sys.modules)
-    modules["pandas"] = None
-    try:
-        pa.array([0])
-    finally:
-        del modules["pandas"]
