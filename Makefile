@@ -27,7 +27,7 @@ install-check: build
 
 bench: dev
 	$(PIP) --group bench
-	set -e; for name in peers plugins applications decisions detection units scale survey $${RISKBOUND_DATA:+bounds}; do \
+	set -e; for name in peers plugins applications decisions detection smaller_sets logs units scale survey $${RISKBOUND_DATA:+bounds}; do \
 		$(VENV)/bin/python benchmarks/$$name.py; \
 	done
 

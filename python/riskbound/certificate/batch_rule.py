@@ -37,6 +37,7 @@ class BatchRule:
                 "sets with; use its .lam in your own code"
             )
         self._family, self._schema = family or contents.family.plugin(), contents.schema
+        self.contents = contents
         self._grouping, self._results = contents.grouping, contents.results
         self._direction = contents.direction
         self._is_per_unit = contents.rows is not None

@@ -22,7 +22,7 @@ from riskbound.contracts import Family, Loss
 from riskbound.data import token_batches
 from riskbound.data.row_data import RowData
 from riskbound.data.token_batches import Labelled
-from riskbound.data.weights import UNLIMITED
+from riskbound.data.weights import weighting_to_measure
 from riskbound.plugins import FamilyLike, LossLike
 from riskbound.plugins.snapshot import Snapshot
 from riskbound.support.names import Name
@@ -247,9 +247,7 @@ class Certificate:
         """The risk and the mean set size on labelled examples, which come as at calibration."""
         for loss in self.contents.losses:
             loss.check_unchanged()
-        weighting = self._found.weighting
-        if sample_weight is not None and not (weighting and weighting.is_pooled):
-            weighting = UNLIMITED
+        weighting = weighting_to_measure(self._found.weighting, sample_weight)
         given = Labelled(outputs, labels, RowData(groups, units, sample_weight, extras))
         given = token_batches.unbatched_like(self._rule.schema, given)
         dataset = self.rule.open_labelled(*given, self._losses, weighting)

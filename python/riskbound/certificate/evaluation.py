@@ -314,10 +314,7 @@ def evaluate(
     rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None = None
 ) -> Evaluation:
     """The certified risks with their intervals, overall and in each group that is present."""
-    contents = getattr(rule, "contents", None)
-    if contents is None:
-        return measure(rule, losses, dataset, weighting)
-    estimator = Estimator(contents, losses)
+    estimator = Estimator(rule.contents, losses)
     summary = _Summariser(rule, losses, weighting, estimator).of_dataset(dataset)
     totals, histogram = summary.totals, summary.histogram
     assert histogram is not None

@@ -41,7 +41,7 @@ def rule(contents: Contents) -> str:
     if contents.grouping:
         name = contents.family and contents.family.name
         return f"use the family {name!r} with each {contents.grouping}'s own λ"
-    return _rule_at(contents, contents.results[0].lam)
+    return rule_at(contents, contents.results[0].lam)
 
 
 def _choice(candidates: Candidates) -> str:
@@ -52,7 +52,7 @@ def _choice(candidates: Candidates) -> str:
     return f"{best}; or any other of the {safe:,} that are safe, out of {count:,}"
 
 
-def _rule_at(contents: Contents, lam: float) -> str:
+def rule_at(contents: Contents, lam: float) -> str:
     if contents.family is None or contents.schema is None:
         return f"use λ = {lam!r}"
     words = contents.family.plugin().rule(lam)
@@ -113,19 +113,19 @@ def summary(contents: Contents) -> str:
     in_each = f"for each {contents.grouping}, " if contents.grouping else ""
     is_pooled = contents.weighting is not None and contents.weighting.is_pooled
     whole = "unit" if is_pooled and contents.rows is not None else "sequence"
-    promises = [_reworded(promise, schema, whole) for promise in contents.promises if promise]
+    promises = [reworded(promise, schema, whole) for promise in contents.promises if promise]
     parts += [("That is", in_each + promise) for promise in promises]
     if schema is not None:
-        parts.append(("Data", _data(schema)))
-    parts.append(("Examples", _reworded(_examples(contents), schema)))
+        parts.append(("Data", about_data(schema)))
+    parts.append(("Examples", reworded(about_examples(contents), schema)))
     if schema is not None and survey is not None:
-        parts.append(("Sets", _reworded(_sets(survey, schema.task), schema)))
-    parts.append(("Method", _method(contents)))
+        parts.append(("Sets", reworded(about_sets(survey, schema.task), schema)))
+    parts.append(("Method", about_method(contents)))
     if contents.candidates is not None:
         parts.append(("Evidence", _evidence_of_best(contents.candidates, contents.results[0])))
     elif not contents.grouping:
         parts.append(("Evidence", _evidence(contents.results[0])))
-    parts += [("Beware", caution) for caution in _cautions(contents)]
+    parts += [("Beware", caution) for caution in cautions_of(contents)]
     text = "\n".join([*_headed(parts), *_groups(contents)])
     # A selection has no λ of its own, so any in its text is the user's.
     text = text.replace("λ", "lambda") if contents.candidates is None else text
@@ -169,7 +169,7 @@ def _is_of_padded_tokens(schema: Schema | None) -> bool:
     return schema is not None and is_of_sequences(schema) and schema.ignore == PADDING
 
 
-def _reworded(words: str, schema: Schema | None, noun: str = "sequence") -> str:
+def reworded(words: str, schema: Schema | None, noun: str = "sequence") -> str:
     """A task calls its examples maps or images, not knowing that these have only one axis."""
     if schema is not None and has_row_of_values(schema):
         return re.sub(r"\b(an|each) image\b", r"\1 example", words).replace("pixels", "values")
@@ -184,7 +184,7 @@ def _printable(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _data(schema: Schema) -> str:
+def about_data(schema: Schema) -> str:
     facts = [schema.task.describe(schema)]
     if schema.columns is not None:
         facts.append(f"read from {listed(schema.columns)}")
@@ -199,7 +199,7 @@ def _data(schema: Schema) -> str:
     return "; ".join(facts)
 
 
-def _examples(contents: Contents) -> str:
+def about_examples(contents: Contents) -> str:
     noun = "row of losses" if contents.schema is None else contents.schema.task.example_noun
     is_row = contents.schema is not None and has_row_of_values(contents.schema)
     what = "row" if noun == "example" or is_row else noun
@@ -231,7 +231,7 @@ def _examples(contents: Contents) -> str:
     return "; ".join(facts)
 
 
-def _sets(survey: Survey, task: Task) -> str:
+def about_sets(survey: Survey, task: Task) -> str:
     about = "" if survey.is_exact else "about "
     size = f"{survey.mean_size:,.0f}" if survey.mean_size >= 1000 else f"{survey.mean_size:.4g}"
     if survey.kept_share is None:
@@ -248,12 +248,12 @@ def _sets(survey: Survey, task: Task) -> str:
     return words
 
 
-def _method(contents: Contents) -> str:
+def about_method(contents: Contents) -> str:
     seed = "" if contents.seed is None else f", seed {contents.seed}"
     return f"{contents.method}, {contents.bound.name} bound{seed}"
 
 
-def _cautions(contents: Contents) -> list[str]:
+def cautions_of(contents: Contents) -> list[str]:
     cautions = []
     if contents.survey is not None:
         cautions += _useless_sets(contents.survey, wants_small=contents.direction == "falls")
@@ -336,7 +336,7 @@ def _groups(contents: Contents) -> list[str]:
     lines = [f"{plural(contents.grouping).capitalize()}:"]
     for result in contents.results[:_GROUPS_SHOWN]:
         safe_end = "the full set" if result.lam > 0 else "the empty set"
-        sets = _rule_at(contents, result.lam) if result.certified else safe_end
+        sets = rule_at(contents, result.lam) if result.certified else safe_end
         lines.append(f"  {result.group!r}: {sets}; {_evidence(result)}.")
     if len(contents.results) > _GROUPS_SHOWN:
         lines.append(f"  … and {len(contents.results) - _GROUPS_SHOWN:,} more.")

@@ -11,7 +11,6 @@ from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.curves import curve_of
 from riskbound.cli.outputs import check_files
 from riskbound.cli.recording import Meta, recording
-from riskbound.cli.recording import with_headers as with_headers
 from riskbound.cli.shared_options import with_calibration_options
 from riskbound.errors import InputError
 

@@ -7,9 +7,10 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
-from riskbound.cli.calibrate import summary, with_headers
+from riskbound.cli.calibrate import summary
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.outputs import check_files
+from riskbound.cli.recording import Meta, recording
 from riskbound.cli.shared_options import with_calibration_options
 from riskbound.cli.spelling import with_options
 from riskbound.errors import InputError
@@ -37,6 +38,7 @@ def compare(
     certify_share: Annotated[
         float | None, typer.Option(help="The share that --out sets aside. By default, half.")
     ] = None,
+    meta: Meta = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the sizes and risks here.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -48,24 +50,25 @@ def compare(
     if certify_share is not None and out is None:
         raise InputError("--certify-share says how many examples --out sets aside; give --out too")
     check_files(calibration.paths, out=out, plot=plot)
-    examples, families, arguments = calibration.in_memory().read(names)
-    if certify_share is not None:
-        arguments["certify_share"] = certify_share
-    with examples.naming_examples(), console.progress("Comparing"):
-        result = rb.compare(
-            examples.data.scores,
-            examples.data.labels,
-            families=families or None,
-            certify=out is not None,
-            repeats=repeats,
-            test_share=test_share,
-            **arguments,
-        )
+    with recording(calibration, meta) as with_origin:
+        examples, families, arguments = calibration.in_memory().read(names)
+        if certify_share is not None:
+            arguments["certify_share"] = certify_share
+        with examples.naming_examples(), console.progress("Comparing"):
+            result = rb.compare(
+                examples.data.scores,
+                examples.data.labels,
+                families=families or None,
+                certify=out is not None,
+                repeats=repeats,
+                test_share=test_share,
+                **arguments,
+            )
+        certificate = result.certificate and with_origin(result.certificate, examples.data)
     if plot:
         from riskbound import plots
 
         plots.save(result.plot(), plot)
-    certificate = result.certificate and with_headers(result.certificate, examples.data)
     if out and certificate:
         certificate.save(out)
     if as_json:

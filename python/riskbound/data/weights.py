@@ -83,3 +83,9 @@ def checked_weights(given: Any, rows: int, weighting: Weighting | None) -> Float
         why = f"that is above max_weight={limit:g}. Cap the weights, or set a higher limit"
         arrays.reject(weights > limit * (1 + rounding), weights, "sample_weight", why)
     return np.minimum(weights, limit, out=weights)
+
+
+def weighting_to_measure(certified: Weighting | None, sample_weight: Any) -> Weighting | None:
+    """Measuring a risk, unlike certifying one, takes weights of any size."""
+    is_pooled = certified is not None and certified.is_pooled
+    return certified if sample_weight is None or is_pooled else UNLIMITED

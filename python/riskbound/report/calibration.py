@@ -25,15 +25,15 @@ class Listing(NamedTuple):
 def facts_of(contents: Contents) -> list[tuple[str, str]]:
     """Headings, each with its text."""
     schema, survey = contents.schema, contents.survey
-    facts = [] if schema is None else [("Data", wording._data(schema))]
-    facts.append(("Examples", wording._reworded(wording._examples(contents), schema)))
+    facts = [] if schema is None else [("Data", wording.about_data(schema))]
+    facts.append(("Examples", wording.reworded(wording.about_examples(contents), schema)))
     if schema is not None and survey is not None:
-        facts.append(("Sets", wording._reworded(wording._sets(survey, schema.task), schema)))
+        facts.append(("Sets", wording.reworded(wording.about_sets(survey, schema.task), schema)))
     if not contents.grouping:
         measured = zip(risks_of(contents), contents.results[0].evidence, strict=True)
         risks = (f"{risk.name}: {risk.written(each.risk)}" for risk, each in measured)
         facts.append(("Measured then", "; ".join(risks)))
-    facts.append(("Method", wording._method(contents)))
+    facts.append(("Method", wording.about_method(contents)))
     return facts
 
 
@@ -66,7 +66,7 @@ def _measured(result: Result, risks: list[Risk]) -> list[str]:
 
 def _rule(contents: Contents, result: Result) -> str:
     if result.certified:
-        return wording._rule_at(contents, result.lam)
+        return wording.rule_at(contents, result.lam)
     return f"too few examples, so keep {'everything' if result.lam > 0 else 'nothing'}"
 
 

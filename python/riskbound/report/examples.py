@@ -12,7 +12,7 @@ from riskbound.contracts import Family, Loss, Schema
 from riskbound.data import token_batches
 from riskbound.data.dataset import Dataset
 from riskbound.data.token_batches import Labelled
-from riskbound.data.weights import UNLIMITED, Weighting
+from riskbound.data.weights import Weighting, weighting_to_measure
 
 _MOST_ROWS = 20_000
 """A risk from so many rows is off by less than the width of a chart's line."""
@@ -38,9 +38,7 @@ class Examples:
     @classmethod
     def of(cls, certificate: Certificate, given: Labelled) -> "Examples":
         rule, losses, contents = certificate.rule, certificate.losses, certificate.contents
-        weighting = contents.weighting
-        if given.rows.sample_weight is not None and not (weighting and weighting.is_pooled):
-            weighting = UNLIMITED
+        weighting = weighting_to_measure(contents.weighting, given.rows.sample_weight)
         given = token_batches.unbatched_like(rule.schema, given)
         dataset = rule.open_labelled(*given, losses, weighting)
         return cls(contents, rule, rule.family, losses, weighting, given, dataset)

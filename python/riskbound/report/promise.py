@@ -48,7 +48,7 @@ def _rule(contents: Contents) -> str:
 
 
 def _cautions(contents: Contents) -> list[str]:
-    cautions = wording._cautions(contents)
+    cautions = wording.cautions_of(contents)
     small = sum(not result.certified for result in contents.results)
     if small and contents.grouping:
         cautions.append(
@@ -68,7 +68,7 @@ def _claims(contents: Contents) -> list[str]:
     risks = risks_of(contents)
     promises = contents.promises or [None for _ in risks]
     return [
-        scope + (wording._reworded(promise, contents.schema, whole) if promise else _limit(risk))
+        scope + (wording.reworded(promise, contents.schema, whole) if promise else _limit(risk))
         for risk, promise in zip(risks, promises, strict=True)
     ]
 
