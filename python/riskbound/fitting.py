@@ -14,7 +14,7 @@ from riskbound.data.row_data import RowData, with_extras
 from riskbound.data.settling import SchemaOptions
 from riskbound.engine import fit_marks, fit_rows
 from riskbound.engine.costs import element_costs
-from riskbound.engine.randomness import chosen_to_fit
+from riskbound.engine.randomness import generator_for_fit, seed_for
 from riskbound.plugins import LossLike, as_task
 from riskbound.support import threads
 from riskbound.support.arrays import Array, Floats, Indices
@@ -30,7 +30,7 @@ class Part(NamedTuple):
     outputs: Array
     offsets: Indices | None
     extras: dict[str, Array]
-    """Those that the family needs."""
+    """Those that the family needs. For lists, each has a value for each item."""
     units: Indices
     """For each example, a number that it shares with those that are not independent of it."""
     values: Floats | None
@@ -48,6 +48,8 @@ class Examples(NamedTuple):
     parts: list[Part]
     marks: tuple[int, ...]
     """Keep these as the fitted family's `fit_marks`, so that it refuses to calibrate on them."""
+    rng: np.random.Generator
+    """For whatever the fit draws."""
 
 
 def examples(
@@ -80,17 +82,20 @@ def examples(
         options = SchemaOptions(ignore=IGNORED_CLASS if isinstance(known, ClassTask) else None)
         dataset = open_new(*open_pair(None, outputs, labels), [known], options, units)
         dataset = with_extras(dataset, [family, *setup.losses], extras)
-    count = min(dataset.examples, fit_rows.most_examples(dataset))
-    if count < dataset.examples:
-        dataset = dataset.subset_of_examples(chosen_to_fit(dataset.examples, count, seed))
+    chosen_seed = seed_for(seed, needed=True)
+    positions = fit_rows.positions_to_fit(dataset, dataset.examples, chosen_seed)
+    if len(positions) < dataset.examples:
+        dataset = dataset.subset_of_examples(positions)
     parts = dataset.collect(partial(_part, family, setup.measured[0]))
-    return Examples(dataset.schema.task, parts, fit_marks.marks_of(dataset))
+    return Examples(
+        dataset.schema.task, parts, fit_marks.marks_of(dataset), generator_for_fit(chosen_seed)
+    )
 
 
 def _part(family: Family, loss: Loss, batch: Batch) -> Part:
     batch.check_no_nan()
     units = batch.all_row_numbers() if batch.units is None else batch.units
-    outputs, extras = batch.outputs, batch.needed_by(family)
+    outputs, extras = batch.outputs, batch.needed_for_items(family)
     if batch.schema.task.makes_intervals:
         outputs = batch.schema.task.for_families(outputs)
         return Part(outputs, None, extras, units, batch.labels.values, units[:0], np.zeros(0))

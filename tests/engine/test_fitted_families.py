@@ -8,6 +8,7 @@ from scipy import stats
 
 import riskbound as rb
 from helpers import oracle, samples
+from riskbound.engine.randomness import chosen_to_fit
 from riskbound.families import Learned
 
 FNR = {"loss": "fnr", "max_risk": 0.1}
@@ -115,7 +116,7 @@ def test_one_that_was_fitted_on_other_data_uses_every_row():
     assert not cert.contents.fitted_on
 
 
-@pytest.mark.parametrize("again", [np.s_[:], np.s_[::-1], np.s_[100:]])
+@pytest.mark.parametrize("again", [np.s_[:], np.s_[::-1], np.s_[100:], np.s_[:60]])
 def test_the_rows_that_it_was_fitted_on_cannot_calibrate_it(again):
     scores, mask = samples.uneven((900, 20))
     family = Learned().fit(scores[:300], mask[:300], loss="fnr")
@@ -187,3 +188,51 @@ def test_an_audit_fits_again_in_each_trial():
 
     rb.audit(*numbered(400), family=Counting(), n_calibration=200, trials=5, **FNR)
     assert len(set(fits)) == 5
+
+
+def test_a_calibration_example_s_size_has_no_say_in_the_fit():
+    scores, masks = (list(each) for each in samples.uneven((300, 8, 8)))
+    first = rb.calibrate(scores, masks, family="learned", seed=0, **FNR)
+    assert 0 not in chosen_to_fit(300, 60, 0)
+    scores[0], masks[0] = (each[0] for each in samples.uneven((1, 1500, 1500)))
+    assert rb.calibrate(scores, masks, family="learned", seed=0, **FNR).family == first.family
+
+
+@pytest.mark.parametrize("unfitted", [Learned(), Remembering()])
+def test_its_own_rows_are_noticed_in_small_batches_and_in_an_audit(unfitted):
+    scores, mask = samples.uneven((400, 20))
+    family = unfitted.fit(scores, mask, loss="fnr")
+    calibrator = rb.Calibrator(loss="fnr", family=family)
+    for start in range(0, 400, 2):
+        calibrator.update(scores[start : start + 2], mask[start : start + 2])
+    with pytest.raises(rb.InputError, match="these very examples"):
+        calibrator.calibrate(max_risk=0.1)
+    with pytest.raises(rb.InputError, match="these very examples"):
+        rb.audit(scores, mask, family=family, n_calibration=100, **FNR)
+
+
+def test_outputs_that_repeat_are_not_taken_for_the_same_examples():
+    rng = np.random.default_rng(0)
+    scores, mask = rng.integers(1, 40, (6000, 2)) / 40, rng.random((6000, 2)) < 0.5
+    family = Remembering().fit(scores[:500], mask[:500], loss="fnr")
+    calibrator = rb.Calibrator(loss="fnr", family=family)
+    for start in range(500, 6000, 25):
+        calibrator.update(scores[start : start + 25], mask[start : start + 25])
+    at_once = rb.calibrate(scores[500:], mask[500:], family=family, **FNR)
+    assert calibrator.calibrate(max_risk=0.1).lam == at_once.lam
+
+
+def test_a_fit_may_require_its_seed_and_come_from_a_mixin():
+    class Fits:
+        def fit(self, outputs, labels, *, loss, seed):
+            return replace(self, seed=seed)
+
+    @dataclass(frozen=True)
+    class Mixed(Fits, rb.Family):
+        task = "multilabel"
+        seed: int = -1
+
+        def scores(self, outputs):
+            return outputs
+
+    assert rb.calibrate(*numbered(100), family=Mixed(), seed=5, **FNR).family.seed == 5

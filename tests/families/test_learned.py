@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special
 
@@ -199,3 +200,85 @@ def test_retrieval_keeps_far_fewer_passages(real):
         for each in families
     )
     assert plain > 1.5 * learned > 1.8 * fused
+
+
+def test_padding_must_not_be_among_the_rivals():
+    scores, mask = samples.uneven((400, 40))
+    lengths = np.random.default_rng(0).integers(10, 30, 400)
+    is_padding = np.arange(40) >= lengths[:, None]
+    labels = list(np.where(is_padding, -100, mask))
+    with pytest.raises(rb.InputError, match="labelled -100 would change the sets"):
+        rb.calibrate(list(scores), labels, ignore=-100, family="learned", **FNR)
+    scores[is_padding] = -np.inf
+    cert = rb.calibrate(list(scores), labels, ignore=-100, family="learned", **FNR)
+    unpadded = cert.predict([row[:length] for row, length in zip(scores, lengths, strict=True)])
+    assert np.array_equal(
+        np.concatenate(unpadded), np.array(cert.predict(list(scores)))[~is_padding]
+    )
+
+
+@pytest.fixture(scope="module")
+def fused():
+    """A certificate, and its scores, labels and second scores as data frames."""
+    scores, mask = samples.masks((800, 6))
+    second = np.random.default_rng(1).gamma(2 + 20 * mask)
+    frames = [pd.DataFrame(each, columns=list("abcdef")) for each in (scores, mask, second)]
+    family = Learned(extras="bm25")
+    return rb.calibrate(*frames[:2], family=family, extras={"bm25": frames[2]}, **FNR), *frames
+
+
+def test_an_extra_s_columns_are_matched_by_name(fused):
+    cert, scores, labels, second = fused
+    names, extras = list("fedcba"), {"bm25": second}
+    expected, backward = cert.predict(scores, extras=extras), {"bm25": second[names]}
+    assert np.array_equal(cert.predict(scores, extras=backward), expected)
+    assert np.array_equal(cert.predict(scores[names], extras=backward), expected[:, ::-1])
+    risk = cert.evaluate(scores, labels, extras=extras).risk
+    assert cert.evaluate(scores[names], labels[names], extras=backward).risk == risk
+    with pytest.raises(rb.InputError, match="no names to say which order"):
+        cert.predict(scores[names], extras={"bm25": second.to_numpy()})
+
+
+def test_an_extra_is_held_to_its_scale_and_shape(fused):
+    cert, scores, _, second = fused
+    with pytest.raises(rb.InputError, match="same scale"):
+        cert.predict(scores, extras={"bm25": 1000 * second})
+    with pytest.raises(rb.InputError, match="a value for each score"):
+        cert.predict(scores, extras={"bm25": second["a"]})
+
+
+def test_an_extra_for_each_list():
+    scores, masks = in_lists(0)
+    extras = {"length": list(map(len, scores))}
+    cert = rb.calibrate(scores, masks, family=Learned(extras="length"), extras=extras, **FNR)
+    assert not cert.family.is_plain
+    assert cert.evaluate(scores, masks, extras=extras).risk < 0.1
+
+
+def test_an_extra_comes_in_the_outputs_own_layout():
+    scores, labels = classes_at_uneven_temperatures((200, 4, 4, 4), 0)
+    second = np.random.default_rng(1).normal(3 * np.eye(4)[labels])
+    arguments = {"family": Learned(extras="second"), "background": None, **FNR}
+    last = rb.calibrate(scores, labels, extras={"second": second}, class_axis=-1, **arguments)
+    scores, second = np.moveaxis(scores, -1, 1), np.moveaxis(second, -1, 1)
+    first = rb.calibrate(scores, labels, extras={"second": second}, class_axis=1, **arguments)
+    assert first.lam == last.lam
+
+
+def test_a_long_table_is_not_one_list():
+    scores, masks = in_lists(0)
+    cert = rb.calibrate(scores, masks, family="learned", **FNR)
+    with pytest.raises(rb.InputError, match="pass units="):
+        cert.predict(np.concatenate(scores))
+
+
+def test_leaving_out_the_background_makes_no_set_smaller():
+    scores, labels = classes_at_uneven_temperatures((100, 16, 9), 0)
+    cert = rb.calibrate(scores, labels, background=0, **FNR)
+    expected = cert.predict(scores)[..., 1:].sum() / 100
+    assert cert.evaluate(scores, labels).mean_size == pytest.approx(expected)
+
+
+def test_fit_names_an_argument_that_is_not_its_own():
+    with pytest.raises(rb.InputError, match="groups="):
+        Learned().fit(*samples.uneven((50, 5)), loss="fnr", groups=np.zeros(50))

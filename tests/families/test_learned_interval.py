@@ -38,6 +38,8 @@ def test_the_width_follows_an_extra():
     assert widths[is_noisy].min() > 2 * widths[~is_noisy].max()
     with pytest.raises(rb.InputError, match="is_noisy"):
         cert.predict(points)
+    with pytest.raises(rb.InputError, match="same scale"):
+        cert.predict(points, extras={"is_noisy": 100 * is_noisy})
 
 
 def test_several_outputs_each_get_their_own_scale():
@@ -74,8 +76,11 @@ def test_exact_and_constant_predictions():
     assert cert.predict([3.0]).tolist() == [pytest.approx([3, 3])]
 
 
-def test_an_infinite_prediction_is_named():
-    points, values = spreading(400)
-    points[17] = np.inf
-    with pytest.raises(rb.InputError, match=r"17.*finite|finite.*17"):
-        rb.calibrate(points, values, family="learned-interval", **COVERAGE)
+@pytest.mark.parametrize("fault", [np.inf, np.nan])
+def test_a_faulty_prediction_is_named_whether_it_fits_or_calibrates(fault):
+    for row in range(380, 400):
+        points, values = spreading(400)
+        points[row] = fault
+        with pytest.raises(rb.InputError) as raised:
+            rb.calibrate(points, values, family="learned-interval", **COVERAGE)
+        assert raised.value.example == row

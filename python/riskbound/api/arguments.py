@@ -13,6 +13,7 @@ from riskbound.contracts import (
     Schema,
     Task,
     declares,
+    is_elementwise,
     is_monotone,
     offers,
 )
@@ -29,7 +30,12 @@ from riskbound.data.opening import open_like, open_new, open_pair
 from riskbound.data.row_data import RowData, with_extras, with_weights
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.target_mistakes import check_are_ends, check_several_outputs
-from riskbound.data.token_batches import Labelled, unbatched_first, unbatched_like
+from riskbound.data.token_batches import (
+    Labelled,
+    check_padding_is_absent,
+    unbatched_first,
+    unbatched_like,
+)
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.engine.plan import Method, Plan, has_own_applies, plan
@@ -39,7 +45,6 @@ from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.plugins.state import private_copy
 from riskbound.scoring.averaging import measured_losses
-from riskbound.scoring.sets import is_elementwise
 from riskbound.tasks.intervals import MultiOutput
 from riskbound.tasks.lists import Lists
 
@@ -53,10 +58,13 @@ class Examples(NamedTuple):
     grouping: Grouping | None
 
     @property
+    def is_by_class(self) -> bool:
+        return self.grouping is not None and self.grouping.kind == "class"
+
+    @property
     def to_calibrate(self) -> Dataset:
         """The same, but split by class if the classes are the groups."""
-        is_by_class = self.grouping is not None and self.grouping.kind == "class"
-        return self.given.split_by_class() if is_by_class else self.given
+        return self.given.split_by_class() if self.is_by_class else self.given
 
 
 class Setup(NamedTuple):
@@ -108,7 +116,7 @@ class Setup(NamedTuple):
         except InputError:
             list(dataset.map(Batch.check_labels))  # Labels that are no mask are the real fault.
             raise
-        return self._with_rows(dataset, rows)
+        return self._with_rows(dataset, rows, columns[0])
 
     def open_batch(self, outputs: Any, labels: Any, rows: RowData, like: Schema | None) -> Examples:
         """One batch of a stream, read `like` the earlier ones if there are any."""
@@ -122,7 +130,7 @@ class Setup(NamedTuple):
             dataset = open_like(like, *columns, rows.units)
         if rows.groups is not None and not means_classes(rows.groups) and np.ndim(rows.groups) == 0:
             rows = rows._replace(groups=np.full(dataset.given_rows, rows.groups))
-        return self._with_rows(dataset, rows)
+        return self._with_rows(dataset, rows, columns[0])
 
     def _unbatched(self, given: Labelled, like: Schema | None) -> Labelled:
         if like is not None:
@@ -169,10 +177,11 @@ class Setup(NamedTuple):
             return tasks
         return [task for task in tasks if task != Lists()]
 
-    def _with_rows(self, dataset: Dataset, rows: RowData) -> Examples:
+    def _with_rows(self, dataset: Dataset, rows: RowData, outputs: Column) -> Examples:
+        check_padding_is_absent(self.family, dataset)
         dataset = with_weights(dataset, rows.sample_weight, self.weighting)
         plugins = [self.family, *self.losses, *filter(None, [self.objective])]
-        dataset = with_extras(dataset, plugins, rows.extras)
+        dataset = with_extras(dataset, plugins, rows.extras, outputs.headers)
         if rows.groups is None:
             return Examples(dataset, None)
         if means_classes(rows.groups):

@@ -15,6 +15,7 @@ from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
+from riskbound.engine.fit_marks import Overlap
 from riskbound.engine.objective import as_objective
 from riskbound.engine.problem import Problem
 from riskbound.engine.randomness import SEED_BITS, seed_for
@@ -124,6 +125,7 @@ def audit(
     trials = parameters.whole(trials, "trials", at_least=1)
     size = parameters.whole(n_calibration, "n_calibration", at_least=1)
     dataset = setup.open_all(outputs, labels, RowData(None, units, sample_weight, extras)).given
+    Overlap.of(setup.family, dataset).check(setup.family)
     if size >= dataset.examples:
         raise InputError(
             f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"

@@ -30,7 +30,7 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import check_other_examples
+from riskbound.engine.fit_marks import Overlap
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem, check_bound, methods_for
@@ -142,7 +142,7 @@ class Calibrator:
         if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
             like = earlier.schema
         dataset, grouping = setup.open_batch(outputs, labels, rows, like)
-        check_other_examples(setup.family, dataset)
+        overlap = Overlap.of(setup.family, dataset)
         dataset = dataset.with_units_in_order()
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:
@@ -164,6 +164,7 @@ class Calibrator:
             form=digest.form,
             lag=digest.lag,
             units=unit_kind,
+            overlap=overlap,
         )
         marks, unit_list = self._marks_of(digest, dataset.count), UnitList.of(dataset, grouping)
         with self._lock:
@@ -306,6 +307,7 @@ class Calibrator:
         """
         provenance = Provenance.now(self._meta | Provenance.now(meta).meta)
         seen = self._all_seen()
+        seen.overlap.check(self._setup.family)
         problem = Problem.of(
             self._setup.losses,
             self._setup.family,

@@ -10,7 +10,7 @@ from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.data.groups import Grouping
 from riskbound.data.sample import draw
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import check_other_examples
+from riskbound.engine.fit_marks import Overlap
 from riskbound.engine.fit_rows import fit_on_part
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Plan
@@ -37,8 +37,9 @@ def solved(problem: Problem, examples: Examples) -> Solved:
     """Fit the family if it needs that, and find λ̂ on the examples that are left."""
     fitted_on = 0
     if not problem.family.is_fitted:
-        is_by_class = examples.grouping is not None and examples.grouping.kind == "class"
-        family, rest, fitted_on = fit_on_part(problem, examples.given, is_by_class=is_by_class)
+        family, rest, fitted_on = fit_on_part(
+            problem, examples.given, is_by_class=examples.is_by_class
+        )
         problem, examples = problem._replace(family=family), examples._replace(given=rest)
     grouping = with_listed_groups(examples.grouping, problem.targets[0].bound)
     plan = problem.plan(examples.given.schema.task)
@@ -51,7 +52,7 @@ def certified(setup: Setup, problem: Problem, examples: Examples) -> Certificate
     if problem.targets[0].bound.ordered and examples.given.selection is None:
         examples = examples._replace(given=examples.given.with_units_in_order())
     given, schema = examples.given, examples.given.schema
-    check_other_examples(problem.family, given)
+    Overlap.of(problem.family, given).check(problem.family)
     found = solved(problem, examples)
     results = verified(found.plan, found.tested.to_calibrate, found.results)
 

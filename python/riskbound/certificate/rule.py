@@ -8,10 +8,10 @@ import numpy as np
 
 from riskbound.certificate.batch_rule import BatchRule
 from riskbound.certificate.item_classes import check_item_classes
-from riskbound.contracts import Loss, RecordTask
+from riskbound.contracts import Loss, RecordTask, is_elementwise
 from riskbound.data import frames
 from riskbound.data.batch import Batch
-from riskbound.data.columns import ListedColumn, RaggedColumn, is_dask, open_column
+from riskbound.data.columns import Column, ListedColumn, RaggedColumn, is_dask, open_column
 from riskbound.data.dataset import CHUNK, Dataset
 from riskbound.data.groups import codes_among, means_classes
 from riskbound.data.mistakes import check_not_frames
@@ -22,16 +22,16 @@ from riskbound.data.row_data import RowData, needed, with_extras, with_weights
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.errors import InputError
-from riskbound.scoring.sets import (
-    is_elementwise,
-    passes_outputs_on,
-)
+from riskbound.scoring.sets import passes_outputs_on
 from riskbound.support import arrays, threads
 from riskbound.support.arrays import Array
 from riskbound.support.names import Name
 
 _LONGEST_COMPARISON = 1 << 31
 """The elements that the core may compare in one call and still answer Ctrl-C in time."""
+
+_LONGEST_LIKELY_LIST = 20
+"""A flat array that is this many times as long as the calibrated lists is hardly one list."""
 
 
 class Rule(BatchRule):
@@ -55,7 +55,7 @@ class Rule(BatchRule):
             raise InputError("this certificate's risk is per unit; pass units= as well")
         dataset = self._with_groups(open_like(schema, *columns, rows.units), rows.groups)
         dataset = with_weights(dataset, rows.sample_weight, weighting)
-        dataset = with_extras(dataset, [self._family, *losses], rows.extras)
+        dataset = with_extras(dataset, [self._family, *losses], rows.extras, columns[0].headers)
         return dataset.split_by_class() if self._grouping == "class" else dataset
 
     def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
@@ -87,8 +87,7 @@ class Rule(BatchRule):
     def _order_of(self, outputs: Any) -> list[int] | None:
         if type(outputs) is np.ndarray:
             return None
-        headers = frames.headers_of(frames.frame_of_rows(outputs), "outputs")
-        headers = headers or frames.row_headers_of(outputs)
+        headers = _headers_of(outputs)
         if headers is None:
             return None
         order = calibrated_order(self._schema, headers)
@@ -109,7 +108,8 @@ class Rule(BatchRule):
         order = self._order_of(outputs)
         if order is None:
             return self._predict_by_position(outputs, rows)
-        sets = self._predict_by_position(arrays.to_array(outputs, "outputs")[..., order], rows)
+        in_order = arrays.to_array(outputs, "outputs")[..., order]
+        sets = self._predict_by_position(in_order, rows, _headers_of(outputs))
         if self._schema.task.has_joint_label:
             return sets[..., np.argsort(order), :]
         return sets if self._schema.task.makes_intervals else sets[..., np.argsort(order)]
@@ -126,19 +126,22 @@ class Rule(BatchRule):
         dataset = self._with_groups(dataset_of(self._schema, items, is_labelled=False), groups)
         return task.present_sets(np.concatenate(list(dataset.map(self.sets))), items, examples)
 
-    def _predict_one(self, example: Any, rows: RowData) -> Any:
+    def _predict_one(self, example: Any, rows: RowData, headers: Sequence[str] | None) -> Any:
         family = self._family
         extras = {name: [needed(family, name, rows.extras)] for name in family.needs}
         batch = (example if is_dask(example) else arrays.to_array(example, "outputs"))[None]
         if self._schema.is_ragged:
             batch = list(batch)  # A list of one item would look like one row of a long table.
-        return self._predict_by_position(batch, RowData(rows.groups, extras=extras))[0]
+        return self._predict_by_position(batch, RowData(rows.groups, extras=extras), headers)[0]
 
-    def _predict_by_position(self, outputs: Any, rows: RowData) -> Any:
+    def _predict_by_position(
+        self, outputs: Any, rows: RowData, headers: Sequence[str] | None = None
+    ) -> Any:
+        """`headers` are those that the outputs came with, if they have been put in order."""
         if np.isscalar(outputs) or getattr(outputs, "shape", None) == ():
             if self._schema.ndim > 1:
                 raise InputError(f"outputs must be an array of examples, got {outputs!r}")
-            return self._predict_one(outputs, rows)
+            return self._predict_one(outputs, rows, headers)
         column = open_column(outputs, "outputs")
         if column.shape == (0,):
             if self._schema.is_ragged and hasattr(outputs, "shape"):
@@ -146,8 +149,7 @@ class Rule(BatchRule):
             # An empty Python list has no other axes to show.
             column = open_column(self._schema.no_examples(), "outputs")
         check_not_frames(column)
-        is_long_table = self._is_per_unit and self._schema.is_ragged and is_flat(column)
-        if is_long_table and rows.units is None and not is_elementwise(self._family):
+        if rows.units is None and self._is_long_table(column) and not is_elementwise(self._family):
             raise InputError(
                 f"{self._family} works within each list, so pass units= to say which list each "
                 "score is in. For a single list, pass [scores]"
@@ -155,10 +157,11 @@ class Rule(BatchRule):
         dataset = open_unlabelled(self._schema, column, rows.units)
         is_one_example = len(dataset.outputs.shape) == self._schema.ndim - 1
         if is_one_example and not dataset.one_at_a_time:
-            return self._predict_one(dataset.outputs.data, rows)
+            return self._predict_one(dataset.outputs.data, rows, headers)
         if dataset.is_on_dask and not self._family.needs:
             return self._predict_lazily(outputs, rows.groups)
-        dataset = with_extras(self._with_groups(dataset, rows.groups), [self._family], rows.extras)
+        dataset = self._with_groups(dataset, rows.groups)
+        dataset = with_extras(dataset, [self._family], rows.extras, headers)
         chunks = self._chunks(dataset)
         if dataset.one_at_a_time:
             return [chunk[0] for chunk in chunks]
@@ -168,6 +171,16 @@ class Rule(BatchRule):
             assert isinstance(column, ListedColumn)
             return _as_lists(np.concatenate(list(chunks)), dataset.outputs, column)
         return _joined(chunks, dataset.count)
+
+    def _is_long_table(self, column: Column) -> bool:
+        """Whether these flat scores are more likely the items of many lists than of one."""
+        if not (self._schema.is_ragged and is_flat(column)):
+            return False
+        survey = self.contents.survey
+        if self._is_per_unit or survey is None or not survey.kept_share:
+            return self._is_per_unit
+        mean_length = survey.mean_size / survey.kept_share
+        return column.shape[0] > _LONGEST_LIKELY_LIST * mean_length
 
     def predict_in_chunks(
         self, outputs: Any, groups: Any = None, extras: Any = None
@@ -206,6 +219,11 @@ class Rule(BatchRule):
         no_examples = np.empty((0, *outputs.shape[1:]), outputs.dtype)
         like = self._restored_sets(Batch(self._schema, no_examples, None, range(0), {}))
         return cluster.predict_lazily(self.predict, outputs, groups, like)
+
+
+def _headers_of(outputs: Any) -> Sequence[str] | None:
+    headers = frames.headers_of(frames.frame_of_rows(outputs), "outputs")
+    return headers or frames.row_headers_of(outputs)
 
 
 def _joined(chunks: Iterator[Array], count: int) -> Array:

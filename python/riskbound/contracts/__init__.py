@@ -1,6 +1,6 @@
 """What a loss, a family and a task are. The built-in ones use no door that others lack."""
 
-from riskbound.contracts.family import Family
+from riskbound.contracts.family import Family, is_elementwise
 from riskbound.contracts.loss import Direction, FunctionLoss, Loss, Steps, Tail, is_monotone
 from riskbound.contracts.plugin import ANY_TASK, Named, Plugin, declares, offers, with_needs
 from riskbound.contracts.records import Items, RecordTask
@@ -26,6 +26,7 @@ __all__ = [
     "Tail",
     "Task",
     "declares",
+    "is_elementwise",
     "is_monotone",
     "offers",
     "with_needs",

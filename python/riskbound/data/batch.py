@@ -198,7 +198,22 @@ class Batch:
     def needed_by(self, plugin: Plugin) -> dict[str, Array]:
         """The user's extras that this plugin needs, for a batch with no offsets."""
         extras = {**self.extras, **self.item_extras} if plugin.needs else {}
-        return {name: arrays.read_only(extras[name]) for name in plugin.needs}
+        return {name: arrays.read_only(self._like_outputs(extras[name])) for name in plugin.needs}
+
+    def needed_for_items(self, plugin: Plugin) -> dict[str, Array]:
+        """The same; but in a ragged batch, a list's own extra is repeated for each of its items."""
+        extras = self.needed_by(plugin)
+        if self.offsets is None:
+            return extras
+        return {
+            name: column if name in self.item_extras else column[self.item_owners()]
+            for name, column in extras.items()
+        }
+
+    def _like_outputs(self, extra: Array) -> Array:
+        """An extra that has the shape of a batch of images gets its axes moved as they do."""
+        is_like_images = extra.ndim > 2 and extra.shape == self.given_outputs.shape
+        return self.schema.arranged_view(extra) if is_like_images else extra
 
     @property
     def has_ordinary_outputs(self) -> bool:

@@ -144,21 +144,28 @@ def in_order_for_task(schema: Schema, labels: Column) -> Column:
 
 def align_labels(schema: Schema, given: Column, labels: Column) -> Column:
     """Labels with their columns in the calibrated order. `given` are the outputs as they came."""
-    if labels.shape != given.shape or len(given.shape) != 2 or schema.width is None:
+    if labels.shape != given.shape:
         return labels
-    outputs_order = calibrated_order(schema, given.headers)
-    if labels.headers is not None:
+    return aligned(schema, given.headers, labels, "the labels")
+
+
+def aligned(schema: Schema, headers: Sequence[str] | None, column: Column, what: str) -> Column:
+    """A value for each output, in the calibrated order. The outputs came with these `headers`."""
+    if schema.width is None or column.shape[1:] != (schema.width,):
+        return column
+    outputs_order = calibrated_order(schema, headers)
+    if column.headers is not None:
         known = [schema.label_columns, schema.classes, schema.columns]
-        order = _first_order(known, schema, labels.headers, "the labels")
+        order = _first_order(known, schema, column.headers, what)
         if order is not None:
-            return reordered(labels, order)
-        order = _order_by_name(given.headers or (), labels.headers, "the labels")
+            return reordered(column, order)
+        order = _order_by_name(headers or (), column.headers, what)
         if order is not None:
-            return reordered(reordered(labels, order), outputs_order)
+            return reordered(reordered(column, order), outputs_order)
     if outputs_order is not None:
         raise InputError(
-            "the outputs' columns are in another order than at calibration, and the labels' "
-            "columns have no names to say which order they are in. Pass the labels as a data "
+            f"the outputs' columns are in another order than at calibration, and {what}' "
+            f"columns have no names to say which order they are in. Pass {what} as a data "
             "frame with the classes as headers, or put the outputs in the calibrated order"
         )
-    return labels
+    return column

@@ -1,6 +1,6 @@
 """What users pass beside outputs and labels, with a value for each row."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from riskbound.contracts import Plugin
 from riskbound.data.batch import WEIGHT
 from riskbound.data.columns import ArrayColumn, Column, ListedColumn, RaggedColumn, open_column
 from riskbound.data.dataset import Dataset
+from riskbound.data.naming import aligned
 from riskbound.data.weights import Weighting, checked_weights
 from riskbound.errors import InputError
 from riskbound.support import arrays
@@ -43,12 +44,18 @@ def with_weights(dataset: Dataset, sample_weight: Any, weighting: Weighting | No
     return dataset if weights is None else dataset.with_extra(WEIGHT, weights)
 
 
-def with_extras(dataset: Dataset, plugins: Iterable[Plugin], extras: Any) -> Dataset:
-    """The same examples, with those of the user's extras that the plugins need."""
+def with_extras(
+    dataset: Dataset, plugins: Iterable[Plugin], extras: Any, headers: Sequence[str] | None = None
+) -> Dataset:
+    """The same examples, with those of the user's extras that the plugins need.
+
+    `headers` are those of the outputs, in the order in which they came.
+    """
     columns = {}
     for plugin in plugins:
         for name in plugin.needs:
-            columns[name] = _opened(dataset, needed(plugin, name, extras), f"extras[{name!r}]")
+            column = _opened(dataset, needed(plugin, name, extras), f"extras[{name!r}]")
+            columns[name] = aligned(dataset.schema, headers, column, f"the {name!r} extras")
     return dataset.with_needed(columns) if columns else dataset
 
 
@@ -62,7 +69,7 @@ def needed(plugin: Plugin, name: str, extras: Any) -> Any:
 
 def _without_gaps(values: Array, name: str) -> Array:
     """A plugin would take a missing value for some other, as NaN compares as false."""
-    why = "a missing value is not a value, so fill it in"
+    why = "a missing value is not a value, so fill it in; beside a score of -inf, any will do"
     if values.dtype == object:
         is_text = np.array([isinstance(value, str) for value in values.flat]).reshape(values.shape)
         if is_text.any() and not is_text.all():
@@ -82,7 +89,7 @@ def _opened(dataset: Dataset, data: Any, name: str) -> Column:
             f"{name} has {column.shape[0]} values, but there are {dataset.given_rows} rows"
         )
     if isinstance(column, ArrayColumn):
-        column = ArrayColumn(_without_gaps(column.data, name), name)
+        column = ArrayColumn(_without_gaps(column.data, name), name, column.headers)
     if dataset.flat_lists is not None:
         if len(column.shape) != 1:
             raise InputError(f"{name} must be one value for each item, got {column.shape}")

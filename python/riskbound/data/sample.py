@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Family, RecordTask, Schema, Task, offers
+from riskbound.contracts import Family, RecordTask, Schema, Task, is_elementwise, offers
 from riskbound.data.batch import CLASS, GROUP, Batch
 from riskbound.data.dataset import ANY_SIZE, Dataset
 from riskbound.support import arrays
@@ -165,8 +165,8 @@ def has_pixels(schema: Schema) -> bool:
 
 def treats_elements_apart(family: Family, schema: Schema) -> bool:
     """Whether each element enters the set by itself, and a set's size just counts them."""
-    is_elementwise = offers(family, "elementwise") and family.elementwise and not family.needs
-    return is_elementwise and not offers(family, "size") and type(schema.task).size is Task.size
+    counts_elements = not offers(family, "size") and type(schema.task).size is Task.size
+    return is_elementwise(family) and counts_elements
 
 
 def draw(

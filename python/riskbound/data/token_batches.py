@@ -7,12 +7,15 @@ evidence. So a list is read as batches only where the schema or the padding leav
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Schema, Task
+from riskbound.contracts import Family, Schema, Task, is_elementwise
+from riskbound.data.batch import Batch
+from riskbound.data.dataset import Dataset
 from riskbound.data.mistakes import INTO_SEQUENCES, Sequences
 from riskbound.data.row_data import RowData
 from riskbound.errors import InputError
@@ -183,3 +186,19 @@ def _could_be_batches(padding: Name, for_images: str) -> InputError:
         f"batches, and each batch would count as one example. {INTO_SEQUENCES}. If each array "
         f"really is one image, {for_images}"
     )
+
+
+def check_padding_is_absent(family: Family, dataset: Dataset) -> None:
+    """Refuse lists in which a family would weigh the padding, as `predict` cannot leave it out."""
+    schema = dataset.schema
+    if schema.is_ragged and schema.ignore == PADDING and not is_elementwise(family):
+        dataset.collect(partial(_check_no_scored_padding, str(family)))
+
+
+def _check_no_scored_padding(family: str, batch: Batch) -> None:
+    if ((batch.given_labels == PADDING) & (batch.outputs > -np.inf)).any():
+        raise InputError(
+            f"{family} weighs each score against the others of its list, so the positions that are "
+            f"labelled {PADDING} would change the sets. Give those a score of -inf, or leave them "
+            "out, both here and when you predict"
+        )

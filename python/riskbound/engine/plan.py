@@ -5,10 +5,9 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from riskbound.contracts import Family, Loss, Task, declares, is_monotone, offers
+from riskbound.contracts import Family, Loss, Task, declares, is_elementwise, is_monotone, offers
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure
-from riskbound.scoring.sets import is_elementwise
 
 
 class Method(StrEnum):

@@ -14,6 +14,10 @@ from riskbound.support.arrays import Indices
 _SPLITTING_STREAM = 1
 _SHUFFLING_STREAM = 2
 _FITTING_STREAM = 3
+_WITHIN_FIT_STREAM = 4
+
+MOST_TO_FIT = 8192
+"""More examples than these would hardly improve a small model."""
 
 SEED_BITS = 48
 """A fresh seed stays below 2**53, so that every reader of JSON keeps it whole."""
@@ -38,9 +42,14 @@ def shuffled_order(count: int, seed: int | None) -> Indices:
 
 
 def chosen_to_fit(examples: int, count: int, seed: int | None) -> Indices:
-    """The ascending positions of so many of the examples."""
+    """The ascending positions of so many of the examples. A larger count only adds to them."""
     rng = np.random.default_rng([seed or 0, _FITTING_STREAM])
-    return np.sort(rng.choice(examples, count, replace=False))
+    return np.sort(rng.choice(examples, min(examples, MOST_TO_FIT), replace=False)[:count])
+
+
+def generator_for_fit(seed: int | None) -> np.random.Generator:
+    """For whatever a fit draws among its own examples."""
+    return np.random.default_rng([seed or 0, _WITHIN_FIT_STREAM])
 
 
 class Split(NamedTuple):

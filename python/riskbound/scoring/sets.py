@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from riskbound import _core, kernels
-from riskbound.contracts import Family, Schema, Task, offers, with_needs
+from riskbound.contracts import Family, Schema, Task, is_elementwise, offers, with_needs
 from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_scores
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError, PluginError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Mask
+from riskbound.tasks.classes import background_index
 
 
 def outputs_for(family: Family, batch: Batch) -> Array:
@@ -22,10 +23,6 @@ def outputs_for(family: Family, batch: Batch) -> Array:
         outputs = arrays.read_only(outputs.astype(np.float32))
     family.check(outputs)
     return outputs
-
-
-def is_elementwise(family: Family) -> bool:
-    return offers(family, "elementwise") and family.elementwise and not family.needs
 
 
 def returnable(batch: Batch) -> Mask | None:
@@ -69,10 +66,7 @@ def scores_of_lists(family: Family, batch: Batch) -> Array:
     """The checked scores of a ragged batch's items, from one call."""
     assert batch.offsets is not None
     batch.check_no_nan()
-    extras = {
-        name: column if name in batch.item_extras else column[batch.item_owners()]
-        for name, column in batch.needed_by(family).items()
-    }
+    extras = batch.needed_for_items(family)
     result = with_needs(family, "scores_of_lists", extras)(batch.outputs, batch.offsets)
     scores = arrays.to_native(result, "scores")
     if scores.shape != batch.outputs.shape or _core.first_nan(scores) is not None:
@@ -156,6 +150,9 @@ def set_sizes(family: Family, batch: Batch, sets: Array, ignored: Mask | None) -
     measure = family.size if offers(family, "size") else task.size
     if not sets.size:
         return np.zeros(len(batch))
+    if batch.schema.background is not None and task.has_columns and task.makes_masks:
+        # No miss of the background counts, so a family must gain nothing by leaving it out.
+        sets = sets & (np.arange(sets.shape[-1]) != background_index(batch.schema))
     if ignored is None:
         return measure(sets)
     if ignored.ndim == 1:

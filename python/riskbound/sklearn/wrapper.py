@@ -14,7 +14,7 @@ from riskbound.api.calibrate import calibrate
 from riskbound.bounds import Anytime, Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.provenance import Provenance
-from riskbound.contracts import Family, Loss
+from riskbound.contracts import Family, Loss, is_elementwise
 from riskbound.data.frames import check_same_rows
 from riskbound.data.row_data import RowData
 from riskbound.data.weights import Weighting
@@ -149,7 +149,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """`notes` say what the words in an error from `rb.calibrate` mean for this class."""
         try:
             with with_row_numbers(held_out.rows):
-                return calibrate(
+                certificate = calibrate(
                     outputs,
                     held_out.y,
                     loss=job.losses,
@@ -163,6 +163,13 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 notes = [*notes, "To hold out more rows, raise calibration_size."]
             error.add_note(" ".join(notes))
             raise
+        weighs_rivals = certificate.contents.fitted_on or not is_elementwise(certificate.family)
+        if certificate.rule.schema.is_ragged and weighs_rivals:
+            raise InputError(
+                f"with units, {job.family} would weigh each row against the others of its unit, "
+                "which predict does not know. Use family='threshold', or rb.calibrate"
+            )
+        return certificate
 
     def _keep(self, job: Job, held_out: HeldOut, certificate: Certificate) -> None:
         models = tuple(each.model for each in held_out.fitted)

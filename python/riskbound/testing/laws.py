@@ -5,11 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from riskbound.contracts import Loss, Plugin, declares, is_monotone, offers
+from riskbound.contracts import Loss, Plugin, declares, is_elementwise, is_monotone, offers
 from riskbound.engine.plan import Shortcut
 from riskbound.plugins import as_task, registry
 from riskbound.plugins.record import record_of
-from riskbound.scoring.sets import is_elementwise
 from riskbound.tasks.lists import Lists
 from riskbound.testing import family_laws, loss_laws, shared_laws, trials
 from riskbound.testing.subjects import is_function

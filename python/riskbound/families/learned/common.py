@@ -22,6 +22,25 @@ WORTHWHILE_GAIN = 1.02
 """The plain rule's sets must be this many times as large. A smaller gain is too often noise."""
 
 
+USUAL_RISK = 0.1
+"""A fit is compared with the plain rule at this share of misses, if the target is no such share."""
+
+_FIT_ARGUMENTS = (
+    "units",
+    "extras",
+    "task",
+    "seed",
+    "classes",
+    "ignore",
+    "class_axis",
+    "background",
+)
+
+_FEWEST_TO_JUDGE = 8
+_SHARE_FAR_OFF = 0.75
+"""An extra is on another scale if, of at least so many values besides 0, this share is far off."""
+
+
 def checked_extras(extras: Any) -> tuple[str, ...]:
     """The names of some extras. One name may stand alone."""
     if isinstance(extras, Mapping) or hasattr(extras, "shape"):
@@ -42,6 +61,8 @@ def not_fitted(family: Family) -> InputError:
 def read_examples(
     family: Family, outputs: Any, labels: Any, loss: Any, options: Mapping[str, Any]
 ) -> "Examples":
+    if unknown := [name for name in options if name not in _FIT_ARGUMENTS]:
+        raise InputError(f"fit of {family} takes no {unknown[0]}=; that goes to rb.calibrate")
     # Reading data takes the registry, which is made of the built-ins.
     from riskbound import fitting
 
@@ -63,3 +84,17 @@ def numeric_extra(extras: Mapping[str, Array], name: str) -> Array:
     if values.dtype.kind == "f" and values.size and np.isnan(values.min()):
         raise InputError(f"extras[{name!r}] holds NaN; a missing value is not a value")
     return values
+
+
+def check_same_scale(values: Array, low: float, high: float, name: str) -> None:
+    """Refuse an extra that lies mostly further outside the fitted range than that is wide."""
+    lowest, highest = np.float64(2 * low - high), np.float64(2 * high - low)
+    if not (values.size and low < high) or lowest <= values.min() <= values.max() <= highest:
+        return
+    judged = values[(values != 0) & np.isfinite(values)]
+    is_far_off = (judged < lowest) | (judged > highest)
+    if len(judged) >= _FEWEST_TO_JUDGE and is_far_off.mean() >= _SHARE_FAR_OFF:
+        raise InputError(
+            f"extras[{name!r}] was fitted on values from {low:.4g} to {high:.4g}, but these are "
+            f"round {np.median(judged):.4g}. Pass it on the same scale, or calibrate again"
+        )

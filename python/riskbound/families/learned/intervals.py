@@ -11,6 +11,7 @@ from riskbound.contracts import Family
 from riskbound.errors import InputError
 from riskbound.families.learned import widths
 from riskbound.families.learned.common import (
+    check_same_scale,
     checked_extras,
     not_fitted,
     numeric_extra,
@@ -63,7 +64,7 @@ class LearnedInterval(Family):
         `max_risk` is the share of misses at which it must beat `interval`. It also takes `units`,
         `extras`, `seed` and `ignore`.
         """
-        unfitted = type(self)(self.extras)
+        unfitted = replace(self, curves=None)
         examples = read_examples(unfitted, outputs, labels, loss, more)
         parts = examples.parts
         predictions = _as_predictions(np.concatenate([part.outputs for part in parts]))
@@ -79,7 +80,7 @@ class LearnedInterval(Family):
             units=np.concatenate([part.units for part in parts])[known],
         )
         risk = parameters.number(max_risk, "max_risk")
-        fitted = replace(unfitted, curves=widths.fit_curves(sample, risk, more.get("seed") or 0))
+        fitted = replace(unfitted, curves=widths.fit_curves(sample, risk, examples.rng))
         object.__setattr__(fitted, "fit_marks", examples.marks)
         return fitted
 
@@ -118,7 +119,9 @@ class LearnedInterval(Family):
         if self.is_plain:
             ends = _ends(predictions)
         else:
-            below, above = widths.sides(self.curves, self._clues(predictions, extras))
+            clues = self._clues(predictions, extras)
+            self._check_extras(clues)
+            below, above = widths.sides(self.curves, clues)
             centres = _centres(predictions)
             ends = np.stack([centres - below, centres, centres + above], axis=-1)
         return ends if np.ndim(outputs) > 2 else ends[:, 0]
@@ -135,6 +138,12 @@ class LearnedInterval(Family):
                 raise InputError(f"extras[{name!r}] must be one number for each example or output")
             clues.append(np.broadcast_to(values, centres.shape))
         return np.stack(clues, dtype=np.float64)
+
+    def _check_extras(self, clues: Floats) -> None:
+        for output, curves in enumerate(self.curves):
+            for at, name in enumerate(self.extras, len(clues) - len(self.extras)):
+                knots = curves[at][0]
+                check_same_scale(clues[at, :, output], knots[0], knots[-1], name)
 
     def rule(self, lam: float) -> str:
         if self.is_plain:

@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 _RISKS_TRIED = (0.7, 1, 1.4)
 """Sets are compared at these multiples of the target, as one risk alone is noisy."""
 
-_USUAL_RISK = 0.1
-"""They are compared round this share of the cost if the target is not such a share."""
-
 _LINK_SAMPLE = 4096
 """So many scores show their scale."""
 
@@ -39,6 +36,7 @@ class Model(NamedTuple):
     coefficients: tuple[float, ...] = ()
     class_offsets: tuple[float, ...] = ()
     is_for_images: bool = False
+    extra_forms: tuple[tuple[float, float, bool], ...] = ()
 
 
 def scores_for(
@@ -50,7 +48,7 @@ def scores_for(
     are_images: bool,
 ) -> features.Scores:
     """The outputs and each extra, in the form that has features."""
-    columns = [outputs, *(_for_each_element(outputs, offsets, extras, name) for name in names)]
+    columns = [outputs, *(_for_each_element(outputs, extras, name) for name in names)]
     if offsets is not None:
         return features.Scores.in_lists(columns, links, offsets)
     if are_images:
@@ -58,9 +56,7 @@ def scores_for(
     return features.Scores.in_rows(columns, links)
 
 
-def _for_each_element(
-    outputs: Array, offsets: Indices | None, extras: Mapping[str, Array], name: str
-) -> Array:
+def _for_each_element(outputs: Array, extras: Mapping[str, Array], name: str) -> Array:
     values = common.numeric_extra(extras, name)
     if values.shape == outputs.shape[: values.ndim]:
         later_axes = tuple(range(values.ndim, outputs.ndim))
@@ -71,12 +67,9 @@ def _for_each_element(
     )
 
 
-def fit_model(
-    examples: "Examples", names: Sequence[str], max_risk: float, seed: int
-) -> Model | None:
+def fit_model(examples: "Examples", names: Sequence[str], max_risk: float) -> Model | None:
     """The model, or None if it does no better than the plain score."""
-    rng = np.random.default_rng(seed)
-    sample = sample_elements(examples.parts, rng)
+    sample = sample_elements(examples.parts, examples.rng)
     if sample is None or sample.true_units < common.FEWEST_EXAMPLES:
         return None
     task, first = examples.task, examples.parts[0].outputs
@@ -97,12 +90,26 @@ def fit_model(
         class_count=first.shape[-1] if has_classes else 0,
     )
     fit, out_of_fold = logistic.fit_with_folds(data, sample.folds)
-    risk = max_risk if 0 < max_risk < 1 / _RISKS_TRIED[-1] else _USUAL_RISK
+    risk = max_risk if 0 < max_risk < 1 / _RISKS_TRIED[-1] else common.USUAL_RISK
     plain, learned = (_size(scores, sample, risk) for scores in (sample.scores, out_of_fold))
     if not (np.isfinite(fit.coefficients).all() and plain >= common.WORTHWHILE_GAIN * learned):
         return None
     coefficients, offsets = (tuple(each.tolist()) for each in (fit.coefficients, fit.offsets))
-    return Model(links, coefficients, offsets, are_images)
+    forms = tuple(_form_of_extra(examples, name) for name in names)
+    return Model(tuple((*link,) for link in links), coefficients, offsets, are_images, forms)
+
+
+def _form_of_extra(examples: "Examples", name: str) -> tuple[float, float, bool]:
+    """Its lowest and highest value, and whether it has one for each score."""
+    first = examples.parts[0]
+    ends: list[float] = []
+    for part in examples.parts:
+        values = _for_each_element(part.outputs, part.extras, name)
+        seen = values[np.isfinite(values) & (part.outputs > -np.inf)]
+        ends += [float(seen.min()), float(seen.max())] if seen.size else []
+    # On lists, even an example's own extra comes with a value for each item.
+    is_for_each_score = first.offsets is None and first.extras[name].shape == first.outputs.shape
+    return min(ends, default=0.0), max(ends, default=0.0), is_for_each_score
 
 
 def _links(examples: "Examples", names: Sequence[str], sample: Sample) -> list[features.Link]:
@@ -111,7 +118,7 @@ def _links(examples: "Examples", names: Sequence[str], sample: Sample) -> list[f
     seen: dict[str, list[Array]] = {name: [] for name in names}
     for part, positions in zip(examples.parts, sample.positions_by_part(), strict=True):
         for name in names:
-            values = _for_each_element(part.outputs, part.offsets, part.extras, name)
+            values = _for_each_element(part.outputs, part.extras, name)
             seen[name].append(values.flat[positions[::stride]])
     columns = [sample.scores[::stride], *map(np.concatenate, seen.values())]
     return list(map(features.Link.for_scores, columns))

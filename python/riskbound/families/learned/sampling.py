@@ -19,7 +19,7 @@ _CANDIDATES = 1 << 16
 """The elements that are drawn evenly first, to find those with high scores."""
 
 _HIGH_SCORES = 0.02
-"""A score is high if no more than this share of the cost lies below it. Sets end among those."""
+"""A score is high if it is above this share of the sampled true elements. Sets end among those."""
 
 
 class Sample(NamedTuple):

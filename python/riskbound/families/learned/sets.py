@@ -9,15 +9,11 @@ import numpy as np
 from riskbound import features, kernels, parameters
 from riskbound.contracts import Family
 from riskbound.errors import InputError
-from riskbound.families.learned.common import checked_extras, not_fitted, read_examples
+from riskbound.families.learned import common
 from riskbound.families.learned.model import Model, fit_model, scores_for
 from riskbound.kernels import Array, Indices
 from riskbound.tasks import CLASS_TASKS, MASK_TASKS
 from riskbound.tasks.masks import Binary
-
-_LOG_ODDS = np.append(np.arange(-1000, 1001) / 50, np.inf)
-"""From −20 to 20, which a logistic regression's scores seldom leave, and then the full set."""
-_LOG_ODDS.setflags(write=False)
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,6 @@ class Learned(Family):
 
     name = "learned"
     task = (*MASK_TASKS, *CLASS_TASKS)
-    grid = _LOG_ODDS
 
     extras: Any = ()
     links: Any = field(default=None, repr=False, kw_only=True)
@@ -38,13 +33,16 @@ class Learned(Family):
     coefficients: Any = field(default=(), repr=False, kw_only=True)
     class_offsets: Any = field(default=(), repr=False, kw_only=True)
     is_for_images: bool = field(default=False, repr=False, kw_only=True)
+    extra_forms: Any = field(default=(), repr=False, kw_only=True)
+    """For each extra, its lowest and highest value, and whether it had one for each score."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "extras", checked_extras(self.extras))
+        object.__setattr__(self, "extras", common.checked_extras(self.extras))
         if not self.links:
             return
         count = features.feature_count(1 + len(self.extras), are_images=self.is_for_images)
-        if len(self.links) != 1 + len(self.extras) or len(self.coefficients) != count:
+        lengths = len(self.links), len(self.extra_forms), len(self.coefficients)
+        if lengths != (1 + len(self.extras), len(self.extras), count):
             raise InputError("the fitted state does not go with the extras; fit the family again")
         for name in "coefficients", "class_offsets":
             if len(values := getattr(self, name)):
@@ -83,12 +81,11 @@ class Learned(Family):
         `max_risk` is the risk at which it must beat the plain score. It also takes `units`,
         `extras`, `seed`, and the arguments of `rb.calibrate` that say how to read the arrays.
         """
-        unfitted = type(self)(self.extras)
-        examples = read_examples(unfitted, outputs, labels, loss, more)
+        unfitted = replace(self, links=None)
+        examples = common.read_examples(unfitted, outputs, labels, loss, more)
         max_risk = parameters.number(max_risk, "max_risk")
-        model = fit_model(examples, self.extras, max_risk, more.get("seed") or 0) or Model()
-        plain_links = tuple((centre, gain, margin) for centre, gain, margin in model.links)
-        fitted = replace(unfitted, **model._replace(links=plain_links)._asdict())
+        model = fit_model(examples, self.extras, max_risk) or Model()
+        fitted = replace(unfitted, **model._asdict())
         object.__setattr__(fitted, "fit_marks", examples.marks)
         return fitted
 
@@ -110,7 +107,7 @@ class Learned(Family):
         self, outputs: Array, offsets: Indices | None, extras: Mapping[str, Array]
     ) -> Array:
         if not self.is_fitted:
-            raise not_fitted(self)
+            raise common.not_fitted(self)
         if self.is_plain:
             return outputs
         outputs = np.asarray(outputs)
@@ -118,6 +115,7 @@ class Learned(Family):
             return kernels.as_floats(outputs)
         if offsets is not None and (self.class_offsets or self.is_for_images):
             raise InputError(f"{self} was not fitted on lists, so it cannot score them")
+        self._check_extras(outputs, extras)
         links: Sequence[features.Link] = list(map(features.Link._make, self.links))
         given = scores_for(outputs, offsets, extras, self.extras, links, self.is_for_images)
         scores = given.weighted_sums(self.coefficients)
@@ -125,6 +123,13 @@ class Learned(Family):
             self.check(outputs)
             scores += np.array(self.class_offsets, np.float32)
         return scores
+
+    def _check_extras(self, outputs: Array, extras: Mapping[str, Array]) -> None:
+        for name, (low, high, is_for_each_score) in zip(self.extras, self.extra_forms, strict=True):
+            values = common.numeric_extra(extras, name)
+            if is_for_each_score and values.shape != outputs.shape:
+                raise InputError(f"extras[{name!r}] was fitted with a value for each score")
+            common.check_same_scale(values, low, high, name)
 
     def rule(self, lam: float) -> str:
         if self.is_plain:

@@ -33,9 +33,6 @@ _POWERS = (0.0, 0.35, 0.7, 1.0)
 _LARGEST_RATIO = 10.0
 """An error counts as at most so many times the typical one, so that one outlier bends no line."""
 
-_USUAL_RISK = 0.1
-"""Intervals are compared at this share of misses if the target is not such a share."""
-
 
 class Sample(NamedTuple):
     clues: Floats
@@ -65,12 +62,12 @@ def sides(curves: Curves, clues: Floats) -> Floats:
     return np.exp(logarithms)
 
 
-def fit_curves(sample: Sample, max_risk: float, seed: int) -> Curves:
+def fit_curves(sample: Sample, max_risk: float, rng: np.random.Generator) -> Curves:
     """The curves; or none, if their intervals are no narrower than the plain ones."""
     if len(np.unique(sample.units)) < common.FEWEST_EXAMPLES:
         return ()
-    risk = max_risk if 0 < max_risk < 1 else _USUAL_RISK
-    folds = common.folds_of(sample.units, np.random.default_rng(seed))
+    risk = max_risk if 0 < max_risk < 1 else common.USUAL_RISK
+    folds = common.folds_of(sample.units, rng)
     out_of_fold = np.empty((len(_POWERS), 2, *sample.errors.shape))
     for fold in range(common.FOLDS):
         is_held = folds == fold
