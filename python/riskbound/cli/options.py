@@ -15,10 +15,6 @@ def _about_input(*names: str, **settings: Any) -> Any:
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Saved = Annotated[Path, typer.Argument(metavar="CERTIFICATE", help="A file from calibrate --out.")]
 
-Data = Annotated[
-    Path | None,
-    typer.Argument(metavar="DATA", help="An .npz, .npy, table, TREC run, COCO results or folder."),
-]
 DataFiles = Annotated[
     list[Path] | None,
     typer.Argument(

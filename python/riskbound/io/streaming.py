@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
+import pyarrow as pa
+
 from riskbound.data import progress
 from riskbound.errors import InputError
 from riskbound.io import witnesses
@@ -58,6 +60,7 @@ class ThisMachine:
             gathered.add(reading)
             progress.report(gathered.rows, (done + share * part.size) / total)
         gathered.end_part()
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow has freed.
         return gathered.data(stream.path)
 
 
