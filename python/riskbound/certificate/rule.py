@@ -159,7 +159,7 @@ class Rule(BatchRule):
         if is_one_example and not dataset.one_at_a_time:
             return self._predict_one(dataset.outputs.data, rows, headers)
         if dataset.is_on_dask and not self._family.needs:
-            return self._predict_lazily(outputs, rows.groups)
+            return self._predict_lazily(column.data, rows.groups)
         dataset = self._with_groups(dataset, rows.groups)
         dataset = with_extras(dataset, [self._family], rows.extras, headers)
         chunks = self._chunks(dataset)

@@ -41,6 +41,15 @@ def say(text: object = "") -> None:
     print(plain(text), file=_results.get(sys.stdout), flush=True)
 
 
+def say_exactly(text: str) -> None:
+    """Print in UTF-8, unchanged. A name that was spelled out would be another name."""
+    stdout = _results.get()
+    if stdout.isatty() and plain(text) != text:
+        raise InputError("a name has characters that a terminal cannot show; redirect to a file")
+    stdout.buffer.write(f"{text}\n".encode())
+    stdout.buffer.flush()
+
+
 def say_json(value: Any) -> None:
     """Print strict JSON on stdout. Infinities become "inf" and "-inf", and NaN null."""
     text = json.dumps(_strict(value), indent=2, allow_nan=False)

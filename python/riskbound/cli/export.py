@@ -48,13 +48,4 @@ def export(
         label_columns=label_columns or None,
         group_column=group_column,
     )
-    _say_exactly(query)
-
-
-def _say_exactly(query: str) -> None:
-    """A name that was spelled out, re-encoded or given another line end would be another name."""
-    stdout = console._results.get()
-    if stdout.isatty() and console.plain(query) != query:
-        raise InputError("a name has characters that a terminal cannot show; redirect to a file")
-    stdout.buffer.write(f"{query}\n".encode())
-    stdout.buffer.flush()
+    console.say_exactly(query)

@@ -97,7 +97,7 @@ def sniff(path: Path, names: Sequence[str]) -> Dialect:
         with open_text(path) as file:
             rows = list(islice(text_rows(file, separator), 1 if declared else 0, _SAMPLE_ROWS))
         if len(rows) > 1:
-            at = _header_position(rows, known)
+            at = header_position(rows, known)
             dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
     if not dialects:
         # A lone row that holds a fraction is no header, and skipping its file would lose it.
@@ -108,7 +108,7 @@ def sniff(path: Path, names: Sequence[str]) -> Dialect:
     return max(dialects, key=lambda dialect: dialect.plausibility)
 
 
-def _header_position(rows: Sequence[TextRow], known: set[str]) -> int:
+def header_position(rows: Sequence[TextRow], known: set[str]) -> int:
     """The first row that can pass for a header. Narrow rows above it are taken for titles."""
     widths = [max(at + 1 for at, cell in enumerate(row.cells) if cell.strip()) for row in rows]
     usual = median_high(widths[len(widths) // 2 :])

@@ -13,7 +13,7 @@ import pyarrow as pa
 from riskbound.errors import InputError, require
 from riskbound.io.names import Names, fold
 from riskbound.io.sheet import Sheet
-from riskbound.io.sniffing import TextRow, _header_position
+from riskbound.io.sniffing import TextRow, header_position
 from riskbound.io.text_files import NoRows
 from riskbound.io.workbook_formulas import first_uncalculated
 from riskbound.support.names import listed
@@ -39,7 +39,7 @@ class Workbook:
         if len(rows) < 2:
             raise InputError(f"{path} has no data: it needs a header row and rows below it")
         known = {fold(name) for name in likely_headers or ("label", "labels")}
-        header, *rows = rows[_header_position(_without_margin(rows[:_SAMPLE_ROWS]), known) :]
+        header, *rows = rows[header_position(_without_margin(rows[:_SAMPLE_ROWS]), known) :]
         self._check_nothing_is_merged(worksheet, rows)
         columns = zip(header.cells, *(row.cells for row in rows), strict=True)
         used = [column for column in columns if any(map(str.strip, column))]
