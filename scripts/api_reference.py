@@ -12,7 +12,7 @@ from functools import cached_property
 import riskbound as rb
 
 MODULES = ("families", "losses", "bounds", "tails", "tasks", "kernels", "parameters")
-MODULES += ("features", "fitting")
+MODULES += ("features", "fitting", "report")
 MODULES += ("io", "testing", "plots", "sklearn", "simulate")
 NEVER_CALLED = ("Audit", "Certificate", "Curve", "Evaluation", "Family", "Loss", "Selection")
 NEVER_CALLED += ("Task", "MaskTask", "ClassTask", "IntervalTask", "RecordTask", "Schema")

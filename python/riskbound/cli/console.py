@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 
 from riskbound.data.progress import reported_to
+from riskbound.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import Console
