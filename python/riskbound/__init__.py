@@ -11,6 +11,7 @@ __version__ = _core.VERSION
 _PLAIN_MODULES = (
     "features",
     "fitting",
+    "report",
     "bounds",
     "families",
     "io",
