@@ -66,7 +66,7 @@ def test_sizes_leave_out_what_is_ignored():
     scores, indices = classes((60, 6, 4))
     indices[:, :2] = 255
     cert = rb.calibrate(scores, indices, ignore=255, background=0, **RECALL)
-    expected = cert.predict(scores)[:, 2:].sum(axis=(1, 2)).mean()
+    expected = cert.predict(scores)[:, 2:, 1:].sum(axis=(1, 2)).mean()
     assert cert.mean_size == cert.evaluate(scores, indices).mean_size == pytest.approx(expected)
 
 

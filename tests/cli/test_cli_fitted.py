@@ -45,7 +45,7 @@ def test_calibrate_takes_extras_and_a_seed(shell, passages):
     [
         "run.npz --unit-column query --param extras=bm25",
         "visits.npz --unit-column patient",
-        "visits.npz --unit-column patient --bound wsr",
+        "visits.npz --unit-column patient --bound wsr --lambdas -20:20:401",
         "visits.npz --weight-column cost --max-weight 2 --unit-column none",
         "--scores maps --labels masks",
     ],

@@ -1,9 +1,12 @@
 """--unit-column and --background reach the library."""
 
+import uuid
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import riskbound as rb
@@ -75,3 +78,14 @@ def test_background(shell, background):
     assert shell.json(f"audit {files} {FNR} --background {background} --trials 3")["trials"] == 3
     every_class = rb.calibrate(both, labels, loss="fnr", max_risk=0.2, background=None)
     assert shell.json(f"calibrate {files} {FNR} --background none")["lam"] == every_class.lam
+
+
+@pytest.mark.parametrize("kind", [pa.uuid(), pa.binary(16), pa.binary()], ids=str)
+def test_uuids_and_other_bytes_are_ids(shell, twice, kind):
+    table, lam = twice
+    ids = pa.array([uuid.uuid5(uuid.NAMESPACE_OID, str(each)).bytes for each in table.id], kind)
+    pq.write_table(pa.table(table.drop(columns="id")).append_column("id", ids), "t.parquet")
+    assert "--unit-column" in shell.error(f"calibrate t.parquet {MISSES}")
+    assert shell.json(f"calibrate t.parquet {MISSES} --unit-column id --out c.json")["lam"] == lam
+    shell.run("predict c.json t.parquet --out sets.csv")
+    assert pd.read_csv("sets.csv").id.nunique() == 60

@@ -13,7 +13,7 @@ from riskbound.contracts import Family, Loss, Schema, is_monotone
 from riskbound.contracts.scale import Scale, row_form_of
 from riskbound.data.batch import Batch
 from riskbound.data.sample import Piece, Sample, has_pixels, treats_elements_apart
-from riskbound.scoring.sets import set_sizes
+from riskbound.scoring.sets import set_sizes, without_background
 from riskbound.support import arrays, floats
 from riskbound.support.arrays import Array, Shape
 
@@ -88,10 +88,13 @@ def _survey(
     is_exact, are_masks = sample.rate == 1, rule.schema.task.makes_masks
     kept_share = empty_share = None
     elements = sum(each.size - piece.padding for piece, each in zip(pieces, sets, strict=True))
+    width = rule.schema.width or 1
+    counted_width = width if rule.schema.background is None else max(width - 1, 1)
     if are_masks and elements:
-        kept_share = int(sum(map(np.count_nonzero, sets))) / elements
+        kept = sum(np.count_nonzero(without_background(rule.schema, each)) for each in sets)
+        kept_share = int(kept) * width / (elements * counted_width)
     if sample.is_of_pixels:
-        elements_each = sample.rows * (rule.schema.width or 1) / outputs.set_count
+        elements_each = sample.rows * counted_width / outputs.set_count
         return Survey((kept_share or 0) * elements_each, kept_share, None, is_exact, shape)
     of_pieces = [
         set_sizes(family, piece.batch(rule.schema), its_sets, piece.ignored)

@@ -1,6 +1,7 @@
 """The cells of a table, whichever format they came from."""
 
 import re
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -92,6 +93,12 @@ class Sheet:
         is_extension = isinstance(kind, pa.BaseExtensionType)
         return not (pa.types.is_nested(kind) or is_extension or "binary" in str(kind))
 
+    def holds_bytes(self, column: int) -> bool:
+        """Whether each cell is a UUID or other bytes."""
+        kind = self.table.column(column).type
+        kind = kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+        return not pa.types.is_nested(kind) and "binary" in str(kind)
+
     def holds_lists(self, column: int) -> bool:
         return isinstance(self.table.column(column).type, _LISTS)
 
@@ -142,6 +149,8 @@ class Sheet:
     def text(self, column: int) -> Any:
         """A column as one Arrow array of strings, with "" for an empty cell."""
         cells = self.table.column(column)
+        if self.holds_bytes(column):
+            return pa.array(list(map(_spelled, cells.to_pylist())), pa.large_string())
         try:
             return cells.cast(pa.large_string()).fill_null("").combine_chunks()
         except pa.ArrowException:
@@ -273,3 +282,13 @@ def side_by_side(columns: Sequence[Any]) -> Array:
         matrix[start : start + len(block)] = block.to_tensor().to_numpy()
         start += len(block)
     return matrix
+
+
+def _spelled(cell: uuid.UUID | bytes | None) -> str:
+    """Old writers store text as bytes. Any other bytes are ids, and are spelled in hexadecimal."""
+    if not isinstance(cell, bytes):
+        return "" if cell is None else str(cell)
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell.hex()

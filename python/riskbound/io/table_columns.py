@@ -114,10 +114,15 @@ class Table:
             was_parsed = sheet.is_text and pa.types.is_floating(sheet.table.column(at).type)
             return (self._unparsed if was_parsed else sheet).strings(at)
 
+        def may_name_rows(at: int) -> bool:
+            # Bytes under any other header may be whole images.
+            is_id_in_bytes = sheet.holds_bytes(at) and is_id_or_index(self.headers[at])
+            return sheet.is_plain(at) or is_id_in_bytes
+
         return SideColumns(
             path=sheet.path,
             headers=self.headers,
-            spare=[at for at in range(len(self.headers)) if at not in used and sheet.is_plain(at)],
+            spare=[at for at in range(len(self.headers)) if at not in used and may_name_rows(at)],
             text=text,
             coded=lambda at: sheet.coded(at) if sheet.is_plain(at) else None,
             numbers=lambda at: np.asarray(sheet.numbers(at).to_numpy()),

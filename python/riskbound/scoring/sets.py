@@ -144,15 +144,20 @@ def _predicted(family: Family, lam: float, batch: Batch) -> Array:
     return sets
 
 
+def without_background(schema: Schema, sets: Array) -> Array:
+    """No miss of the background counts, so leaving it out must make no set look smaller."""
+    if schema.background is None or not (schema.task.has_columns and schema.task.makes_masks):
+        return sets
+    return np.asarray(sets & (np.arange(sets.shape[-1]) != background_index(schema)))
+
+
 def set_sizes(family: Family, batch: Batch, sets: Array, ignored: Mask | None) -> Array:
     """The size of each set of a rectangular batch. An example that is ignored whole gets NaN."""
     task = batch.schema.task
     measure = family.size if offers(family, "size") else task.size
     if not sets.size:
         return np.zeros(len(batch))
-    if batch.schema.background is not None and task.has_columns and task.makes_masks:
-        # No miss of the background counts, so a family must gain nothing by leaving it out.
-        sets = sets & (np.arange(sets.shape[-1]) != background_index(batch.schema))
+    sets = without_background(batch.schema, sets)
     if ignored is None:
         return measure(sets)
     if ignored.ndim == 1:
