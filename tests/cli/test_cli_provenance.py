@@ -57,6 +57,25 @@ def test_the_home_folder_is_not_named(shell, pets, tmp_path, monkeypatch):
     assert public_name(str(Path(root, "data/a.csv"))) == Path(root, "data/a.csv").as_posix()
 
 
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("../../../home/alice/x.csv", ".../x.csv"),
+        ("../../alice/logs/x.csv", ".../logs/x.csv"),
+        ("../../bob/x.csv", "~/x.csv"),
+        ("copy/Users/alice/x.csv", ".../x.csv"),
+        ("../logs/x.csv", "../logs/x.csv"),
+        ("logs/x.csv", "logs/x.csv"),
+    ],
+)
+def test_a_relative_path_names_no_home(tmp_path, monkeypatch, given, name):
+    (tmp_path / "home/bob/work").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "home/bob/work")
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home/bob"))
+    assert public_name(given) == name
+
+
 @pytest.mark.parametrize("count", [30, 70, 120])
 def test_folders(shell, count):
     for folder, maps in zip(("maps", "masks"), rb.simulate.tumors(count, size=16), strict=True):

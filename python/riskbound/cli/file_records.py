@@ -14,22 +14,28 @@ from riskbound.certificate.provenance import FileRecord
 MOST_RECORDS = 100
 """A reviewer can still look through so many, and they keep the file below about 20 kB."""
 
-_ANY_HOME = re.compile(r"^.*?/(home|Users)/[^/]+/")
+_ANY_HOME = re.compile(r"^(?:.*?/)??(?:home|Users)/[^/]+/")
 
 
 def public_name(path: str) -> str:
     """The path as it was given, with forward slashes, and without the place of a home folder."""
     folder, name = os.path.split(path)
-    text = _public_folder(folder, os.path.expanduser("~")) + name  # noqa: PTH111 (It never raises.)
+    home = os.path.expanduser("~")  # noqa: PTH111 (It never raises.)
+    text = _public_folder(folder, home, os.getcwd()) + name  # noqa: PTH109 (A Path costs more.)
     return os.fsencode(text).decode(errors="backslashreplace")
 
 
 @lru_cache
-def _public_folder(folder: str, home: str) -> str:
+def _public_folder(folder: str, home: str, current: str) -> str:
     given = Path(folder)
     text = posixpath.join(given.as_posix(), "").removeprefix("./")
-    if not given.is_absolute():
-        return text
+    if not given.anchor:
+        # A path can name a home without saying so, as ../alice does from /home/bob.
+        whole = Path(os.path.normpath(Path(current, given)))
+        hidden = set(whole.parts) - set(Path(_public_folder(str(whole), home, current)).parts)
+        if hidden.isdisjoint(given.parts):
+            return _ANY_HOME.sub(".../", text)
+        return _public_folder(str(whole), home, current)
     for mine in (Path(home), Path(home).resolve()):
         # In a container the home may be the root, which says nothing of the user.
         if mine != mine.parent and given.is_relative_to(mine):
