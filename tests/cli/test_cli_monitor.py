@@ -105,9 +105,9 @@ def test_a_rewritten_file_is_asked_about(shell, cert):
     shell.run(f"{MONITOR} today.parquet")
     second = write("today.parquet", day(2))
     assert "today.parquet has changed since it" in shell.error(f"{MONITOR} today.parquet")
-    shell.run(f"{MONITOR} today.parquet --changed count")
+    shell.run(f"{MONITOR} today.parquet --count today.parquet")
     write("today.parquet", second[::-1])
-    shell.run(f"{MONITOR} today.parquet --changed skip")
+    shell.run(f"{MONITOR} today.parquet --pass-over today.parquet")
     shell.run(f"{MONITOR} today.parquet")
     assert_has_seen(cert, first, second)
 
@@ -117,7 +117,7 @@ def test_a_file_that_was_appended_to_is_never_counted(shell, cert, name):
     first = write("log.csv", day(1))
     shell.run(f"{MONITOR} log.csv")
     write(name, pd.concat([first, day(2)]))
-    assert "would count twice" in shell.error(f"{MONITOR} {name} --changed count")
+    assert "would count twice" in shell.error(f"{MONITOR} {name} --count {name}")
     assert_has_seen(cert, first)
 
 
@@ -134,6 +134,158 @@ def test_a_partition_that_was_written_again_is_asked_about(shell, cert):
     Path("logs/day=1/part-abc.parquet").unlink()
     write("logs/day=1/part-xyz.parquet", first[::-1])
     assert "part-abc.parquet was counted and is gone" in shell.error(f"{MONITOR} logs")
+
+
+@pytest.mark.parametrize("folder", ["logs/day=1", "logs"])
+def test_passing_over_a_rewritten_part_keeps_the_new_rows_beside_it(shell, cert, folder):
+    first = write(f"{folder}/part-a.csv", day(1))
+    shell.run(f"{MONITOR} logs")
+    Path(folder, "part-a.csv").unlink()
+    write(f"{folder}/part-b.csv", first[::-1])
+    new = write(f"{folder}/new.csv", day(2))
+    skip = f"--pass-over '{folder}/part-*'"
+    assert "new.csv may hold rows" in shell.error(f"{MONITOR} logs {skip}")
+    # An answer about one file leaves the question about the other open.
+    shell.run(f"{MONITOR} {folder}/new.csv --count {folder}/new.csv")
+    assert "part-b.csv may hold rows" in shell.error(f"{MONITOR} logs")
+    assert shell.json(f"{MONITOR} logs {skip}")["passed_over"] == [str(Path(folder, "part-b.csv"))]
+    later = write(f"{folder}/later.csv", day(3))
+    shell.run(f"{MONITOR} logs")
+    assert_has_seen(cert, first, new, later)
+    Path(folder, "part-b.csv").unlink()
+    write(f"{folder}/part-c.csv", first.sort_values("score"))
+    assert "part-b.csv was passed over and is gone" in shell.error(f"{MONITOR} logs")
+
+
+def test_a_file_that_was_passed_over_can_be_counted_once_by_its_name(shell, cert):
+    rows = write("logs/a.csv", day(1))
+    for answer in ("--pass-over logs/a.csv", "", "--count logs"):
+        assert shell.json(f"{MONITOR} logs {answer}")["examples"] == 0
+    for answer in ("--count logs/a.csv", "--count logs/a.csv", "--pass-over logs/a.csv", ""):
+        shell.run(f"{MONITOR} logs {answer}")
+        assert_has_seen(cert, rows)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ("logs --pass-over logs", "is a folder"),
+        ("logs --pass-over logs/b.csv", "names none of the files"),
+        ("logs --count 'logs/b*'", "names none of the files"),
+        ("logs --count logs/a.csv --pass-over 'logs/*'", "both --count and --pass-over"),
+        ("--count logs/a.csv", "give DATA too"),
+    ],
+)
+def test_bad_answers(shell, cert, arguments, problem):
+    write("logs/a.csv", day(1))
+    assert problem in shell.error(f"{MONITOR} {arguments}")
+
+
+def test_a_deleted_part_is_asked_about_once(shell, cert):
+    days = [write(f"logs/model=v3/{number}.csv", day(number)) for number in (1, 2)]
+    shell.run(f"{MONITOR} logs")
+    Path("logs/model=v3/1.csv").unlink()
+    shell.run(f"{MONITOR} logs")
+    days.append(write("logs/model=v3/3.csv", day(3)))
+    assert "1.csv was counted and is gone" in shell.error(f"{MONITOR} logs")
+    shell.run(f"{MONITOR} logs --count logs/model=v3/3.csv")
+    days.append(write("logs/model=v3/4.csv", day(4)))
+    shell.run(f"{MONITOR} logs")
+    assert_has_seen(cert, *days)
+
+
+def test_equal_bytes_in_other_partitions_are_asked_about(shell, cert):
+    miss = pd.DataFrame({"score": [-5.0], "label": [True]})
+    days = [write("logs/day=0/0.csv", miss)]
+    assert "Counted 1 example in 1 batch" in shell.run(f"{MONITOR} logs").stdout
+    days += [write(f"logs/day={number}/0.csv", miss) for number in range(1, 40)]
+    days.append(write("logs/day=40/0.csv", pd.concat([miss, day(1)])))
+    assert "in another partition" in shell.error(f"{MONITOR} logs")
+    shell.run(f"{MONITOR} logs --count logs", 4)
+    shutil.move("logs", "archive")
+    shell.run(f"{MONITOR} archive", 4)
+    assert_has_seen(cert, *days)
+
+
+@pytest.mark.parametrize("ids", [[], ["id"]], ids=["by position", "by id"])
+def test_labels_apart_are_those_of_the_whole_log(shell, cert, ids):
+    rows = day(1).assign(id=[f"k{row}" for row in range(300)])
+    for end in (100, 200, 300):
+        write(f"logs/{end}.csv", rows[end - 100 : end][[*ids, "score"]])
+        if end > 100:
+            problem = "labels.csv has no row with the id" if ids else f"logs has scores for {end}"
+            assert problem in shell.error(f"{MONITOR} logs --labels labels.csv")
+        write("labels.csv", rows[:end][[*ids, "label"]][:: -1 if ids else 1])
+        assert shell.json(f"{MONITOR} logs --labels labels.csv")["added"] == 100
+    assert_has_seen(cert, rows)
+
+
+def test_a_part_waits_for_its_labels_in_another_file(shell, cert):
+    rows = day(1).assign(id=[f"k{row}" for row in range(300)])
+    for start in (0, 100, 200):
+        write(f"logs/{start}.parquet", rows[start : start + 100][["id", "score"]])
+    for first in (300, 200, 100, 5):
+        labels = rows.label.astype("boolean").where(rows.index >= first)
+        write("labels.parquet", rows[["id"]].assign(label=labels))
+        shell.run(f"{MONITOR} logs --labels labels.parquet --skip-unlabelled")
+    assert_has_seen(cert, rows[200:], rows[100:200], rows[5:100])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_part_with_no_labels_yet_is_left_for_later(shell, cert, suffix):
+    command = f"{MONITOR} logs --skip-unlabelled"
+    write(f"logs/1.{suffix}", day(1).assign(label=None))
+    assert shell.json(command)["empty"] == [str(Path(f"logs/1.{suffix}"))]
+    shell.error(f"{MONITOR} logs")
+    second = write(f"logs/2.{suffix}", day(2))
+    assert shell.json(command)["counted"] == [str(Path(f"logs/2.{suffix}"))]
+    first = write(f"logs/1.{suffix}", day(1))
+    shell.run(command)
+    assert_has_seen(cert, second, first)
+
+
+def test_quiet_days_are_nothing_new(shell, cert):
+    Path("quiet").mkdir()
+    Path("quiet/_SUCCESS").touch()
+    assert shell.json(f"{MONITOR} quiet")["examples"] == 0
+    for number in (1, 2):
+        write(f"logs/day={number}/0.csv", day(1)[:0])
+    rows = write("logs/day=3/0.csv", day(3))
+    shell.run(f"{MONITOR} quiet logs")
+    shell.run(f"{MONITOR} quiet")
+    shell.run(f"{MONITOR} logs")
+    assert_has_seen(cert, rows)
+
+
+def test_the_files_of_the_calibration_are_passed_over(shell):
+    write("logs/day=1/0.parquet", day(0, size=3000))
+    shell.run("calibrate logs --loss fnr --max-risk 0.1 --out c.json")
+    rows = write("logs/day=2/0.parquet", day(2))
+    for answer in ("", "--count logs"):
+        said = shell.run(f"{MONITOR} logs {answer}").stdout
+        assert "Passed over 1 batch that the certificate was calibrated on" in said
+    assert_has_seen(rb.load("c.json"), rows)
+
+
+def test_a_file_that_has_grown_since_the_calibration_is_asked_about(shell):
+    rows = write("log.csv", day(0, size=3000))
+    shell.run("calibrate log.csv --loss fnr --max-risk 0.1 --out c.json")
+    write("log.csv", pd.concat([rows, day(1)]))
+    assert "which was calibrated on" in shell.error(f"{MONITOR} log.csv")
+
+
+def test_a_map_with_a_corrected_mask_is_asked_about(shell):
+    for folder, arrays in zip(("maps", "masks"), rb.simulate.tumors(42, size=16), strict=True):
+        for index, array in enumerate(arrays):
+            path = Path("old" if index < 40 else "new", folder, f"{index}.npy")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, array)
+    shell.run("calibrate old/maps --labels old/masks --loss fnr --max-risk 0.3 --out c.json")
+    assert len(shell.json(f"{MONITOR} old/maps --labels old/masks")["calibration"]) == 40
+    assert shell.json(f"{MONITOR} new/maps --labels new/masks")["examples"] == 2
+    shutil.move("new", "fixed")
+    np.save("fixed/masks/41.npy", np.ones_like(np.load("fixed/masks/41.npy")))
+    assert "with other labels" in shell.error(f"{MONITOR} fixed/maps --labels fixed/masks")
 
 
 def test_a_damaged_part_leaves_the_others_to_be_counted_later(shell, cert):

@@ -1,14 +1,17 @@
 """The batches that some files make, and what identifies each: its bytes, not its name."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from riskbound.api.monitor.counted_files import CountedFile
+from riskbound.certificate.provenance import FileRecord
+from riskbound.cli.stored_files import Stamp, sha256_of, stamp_of
 from riskbound.errors import InputError
 
-_BLOCK_BYTES = 1 << 20
+_LONGEST_LINE = 1 << 20
 
 _APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".gz", ".run", ".trec")
 """A file of any other kind is written anew when it grows, so its old bytes do not survive."""
@@ -23,62 +26,58 @@ class BatchFiles:
     files: Sequence[Path]
     label_files: Sequence[Path] = ()
 
+    @cached_property
+    def real_path(self) -> Path:
+        return self.path.resolve()
+
+    @cached_property
+    def hashed_files(self) -> list[FileRecord]:
+        return list(map(_hashed, self.files))
+
+    @cached_property
+    def hashed_label_files(self) -> list[FileRecord]:
+        return list(map(_hashed, self.label_files))
+
     def stamp(self) -> str:
-        """A digest of what any write to the files, or their replacement, changes."""
-        statuses = (path.stat() for path in (*self.files, *self.label_files))
-        fields = [(s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns) for s in statuses]
-        return _short_digest(repr(fields).encode())
+        """A digest of the files' stamps as they are now."""
+        stamps = [tuple(_stamp(path)) for path in (*self.files, *self.label_files)]
+        return _short_digest(repr(stamps).encode())
 
     def identified(self, known: Mapping[tuple[str, str], CountedFile]) -> CountedFile:
         """Hash the files, unless they are `known` by their path and stamp."""
-        path, stamp = str(self.path.resolve()), self.stamp()
+        path, stamp = str(self.real_path), self.stamp()
         if (path, stamp) in known:
             return known[path, stamp]
-        size = sum(file.stat().st_size for file in self.files)
-        labels = _sha256(self.label_files) if self.label_files else ""
-        return CountedFile(path, size, _sha256(self.files), labels, self._head(), stamp)
+        size = sum(file.size or 0 for file in self.hashed_files)
+        labels = _joint_hash(self.hashed_label_files) if self.label_files else ""
+        return CountedFile(path, size, _joint_hash(self.hashed_files), labels, self._head(), stamp)
 
     def _head(self) -> str:
         """A header alone begins every file of a log, so it gets none."""
         if len(self.files) != 1 or self.path.suffix.lower() not in _APPENDABLE:
             return ""
         with self.files[0].open("rb") as file:
-            first, second = file.readline(_BLOCK_BYTES), file.readline(_BLOCK_BYTES)
+            first, second = file.readline(_LONGEST_LINE), file.readline(_LONGEST_LINE)
         return _short_digest(first + second.rstrip()) if second.strip() else ""
+
+
+def _stamp(path: Path) -> Stamp:
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if (stamp := stamp_of(str(path))) is None:
+        raise InputError(f"{path} is not a regular file")
+    return stamp
+
+
+def _hashed(path: Path) -> FileRecord:
+    return FileRecord(str(path), _stamp(path).size, sha256_of(str(path)))
 
 
 def _short_digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def files_in(paths: Iterable[Path]) -> list[Path]:
-    """The files that are named, and all but the hidden ones below the folders."""
-    files: list[Path] = []
-    for path in paths:
-        if path.is_dir():
-            files += files_in(sorted(p for p in path.iterdir() if not p.name.startswith(".")))
-        elif path.is_file():
-            files.append(path)
-        else:
-            problem = "is not a regular file" if path.exists() else "does not exist"
-            raise InputError(f"{path} {problem}")
-    return files
-
-
-def _sha256(files: Sequence[Path]) -> str:
+def _joint_hash(files: Sequence[FileRecord]) -> str:
     """A file's own hash, or the hash of those of several."""
-    hashes = []
-    for path in files:
-        with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
-
-
-def beginnings(path: Path, sizes: Iterable[int]) -> Iterator[str]:
-    """For each size, the hash of the file's first so many bytes."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for size in sorted(sizes):
-            while block := file.read(min(size - file.tell(), _BLOCK_BYTES)):
-                digest.update(block)
-            yield digest.hexdigest()
+    hashes = "".join(file.sha256 or "" for file in files)
+    return hashes if len(files) == 1 else hashlib.sha256(hashes.encode()).hexdigest()

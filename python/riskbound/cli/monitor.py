@@ -10,15 +10,14 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
+from riskbound.cli.batch_answers import Answers
 from riskbound.cli.failures import ExitCode
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.monitor_feed import feed
-from riskbound.cli.new_batches import Changed, Sorting
+from riskbound.cli.new_batches import Triage
 from riskbound.cli.outputs import check_files
 from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError
-
-_NOTHING = Sorting([], [], (), [])
 
 
 @with_input_files()
@@ -33,9 +32,16 @@ def monitor(
         float | None,
         typer.Option(help="For a new state, the chance of any false alarm. By default it is 0.1."),
     ] = None,
-    changed: Annotated[
-        Changed, typer.Option(help="What to do with a file that has changed since it was counted.")
-    ] = Changed.ASK,
+    count: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH", help="A file, glob or folder whose examples are all new. Repeatable."
+        ),
+    ] = None,
+    pass_over: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A file or glob to leave uncounted. Repeatable."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Add new labelled examples to an alarm, and exit 4 if it is on. With no DATA, only show it."""
@@ -45,16 +51,18 @@ def monitor(
         with _locked(state):
             watching = _opened(state, loaded, delta)
             before = watching.examples
-            sorting = _updated(watching, state, files, changed)
+            triaged = _updated(watching, state, files, Answers(count or (), pass_over or ()))
+    elif count or pass_over:
+        raise InputError("--count and --pass-over choose among the files of DATA, so give DATA too")
     elif state.exists():
         watching = _opened(state, loaded, delta)
-        before, sorting = watching.examples, _NOTHING
+        before, triaged = watching.examples, Triage()
     else:
         raise InputError(f"{state} does not exist. To start a monitor, name a file of examples")
     if as_json:
-        console.say_json(_summary(watching, sorting, watching.examples - before))
+        console.say_json(_summary(watching, triaged, watching.examples - before))
     else:
-        _say(watching, sorting, watching.examples - before)
+        _say(watching, triaged, watching.examples - before)
     if watching.alarm:
         raise typer.Exit(int(ExitCode.ABOVE_LIMIT))
 
@@ -88,11 +96,11 @@ def _opened(state: Path, certificate: rb.Certificate, delta: float | None) -> rb
     return watching
 
 
-def _updated(watching: rb.Monitor, state: Path, files: InputFiles, changed: Changed) -> Sorting:
+def _updated(watching: rb.Monitor, state: Path, files: InputFiles, answers: Answers) -> Triage:
     """One atomic write saves the examples together with the record of their files."""
     is_new, known, was_on = not state.exists(), watching.files, watching.alarm
     try:
-        sorting = feed(watching, files, changed)
+        triaged = feed(watching, files, answers)
     except InputError:
         if was_on:
             console.note(f"warning: the alarm in {state} is on")
@@ -101,10 +109,10 @@ def _updated(watching: rb.Monitor, state: Path, files: InputFiles, changed: Chan
         watching.save(state)
     if is_new:
         console.note(f"started a new monitor in {state}")
-    return sorting
+    return triaged
 
 
-def _summary(watching: rb.Monitor, sorting: Sorting, added: int) -> dict[str, Any]:
+def _summary(watching: rb.Monitor, triaged: Triage, added: int) -> dict[str, Any]:
     return {
         "alarm": watching.alarm,
         "alarm_at": watching.alarm_at,
@@ -113,17 +121,27 @@ def _summary(watching: rb.Monitor, sorting: Sorting, added: int) -> dict[str, An
         "delta": watching.delta,
         "examples": watching.examples,
         "added": added,
-        "counted": [str(batch.path) for batch in sorting.new],
-        "skipped": [str(batch.path) for batch in sorting.skipped],
+        "counted": [str(batch.path) for batch in triaged.new],
+        "skipped": [str(batch.path) for batch in triaged.repeated],
+        "passed_over": [str(batch.path) for batch in triaged.passed_over],
+        "calibration": [str(batch.path) for batch in triaged.calibration],
+        "empty": [str(batch.path) for batch in triaged.empty],
         "watches": [vars(watch) for watch in watching.watches],
     }
 
 
-def _say(watching: rb.Monitor, sorting: Sorting, added: int) -> None:
-    if sorting.new:
-        console.say(f"Counted {added:,} examples in {_batches(len(sorting.new))}.")
-    if sorting.skipped:
-        console.say(f"Skipped {_batches(len(sorting.skipped))} as already counted.")
+def _say(watching: rb.Monitor, triaged: Triage, added: int) -> None:
+    if triaged.new:
+        examples = "1 example" if added == 1 else f"{added:,} examples"
+        console.say(f"Counted {examples} in {_batches(len(triaged.new))}.")
+    for batches, sentence in (
+        (triaged.repeated, "Skipped {} as already counted."),
+        (triaged.calibration, "Passed over {} that the certificate was calibrated on."),
+        (triaged.passed_over, "Passed over {} named by --pass-over, now or earlier."),
+        (triaged.empty, "Left {} with no labelled rows for a later run."),
+    ):
+        if batches:
+            console.say(sentence.format(_batches(len(batches))))
     console.say(watching)
     console.say()
     grouping = watching.certificate.contents.grouping

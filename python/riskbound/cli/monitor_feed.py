@@ -1,56 +1,58 @@
 """Feeding a monitor the examples in those files that it has not counted."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from riskbound import Monitor
 from riskbound.cli import console
-from riskbound.cli.batch_files import BatchFiles, files_in
+from riskbound.cli.batch_answers import Answers
+from riskbound.cli.batch_files import BatchFiles
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
-from riskbound.cli.new_batches import Changed, Sorting, sort_out
-from riskbound.errors import InputError
+from riskbound.cli.log_parts import LabelledParts, PartsWithLabelsApart
+from riskbound.cli.new_batches import Triage, triage
+from riskbound.cli.stored_files import files_among
 from riskbound.io.folders import Files
 from riskbound.io.indexed import scores_path
 from riskbound.io.names import Names
 from riskbound.io.options import ReadOptions, is_table
 from riskbound.io.parts import find_parts, partition_keys
-from riskbound.io.text_files import NoRows
 
 
-def feed(monitor: Monitor, files: InputFiles, changed: Changed) -> Sorting:
+def feed(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage:
     """Update the monitor, and what it remembers of files. After an error, do not save it."""
-    is_log = files.format is None and is_table(files.path)
-    sorting = (_feed_log if is_log else _feed_other)(monitor, files, changed)
-    sorting.check_unchanged()
-    monitor.files = sorting.counted
-    return sorting
+    named = [scores_path(files.data, files.scores), *files.more_data]
+    # On a quiet day, a folder may hold nothing but markers.
+    given = [path for path in named if any(files_among([path]))]
+    if not given:
+        return Triage()
+    if files.format is None and is_table(given[0]):
+        triaged = _feed_log(monitor, given, files, answers)
+    else:
+        triaged = _feed_other(monitor, files, answers)
+    triaged.check_unchanged()
+    monitor.files = triaged.records
+    return triaged
 
 
-def _feed_log(monitor: Monitor, files: InputFiles, changed: Changed) -> Sorting:
-    """Each part is a batch. The new ones are read as one table, as a unit may span them."""
-    given = [scores_path(files.data, files.scores), *files.more_data]
+def _feed_log(
+    monitor: Monitor, given: Sequence[Path], files: InputFiles, answers: Answers
+) -> Triage:
+    """Each part is a batch."""
     # Looking into each path on its own lets them overlap.
-    parts = [part for path in given for part in find_parts([path])]
-    if not parts:
-        raise InputError(f"{files.path} holds no tables")
+    found = {part.resolve(): part for path in given for part in find_parts([path])}
+    parts = list(found.values())
     # The labels of a whole log grow with it, so they say nothing about one part.
     labels = _label_files(files) if parts == [files.path] else []
-    batches = [BatchFiles(part, [part], labels) for part in parts if part.stat().st_size]
-    sorting = sort_out(batches, monitor.files, changed)
-    if new := [batch.path for batch in sorting.new]:
+    kind = LabelledParts if files.labels is None else PartsWithLabelsApart
+    log = kind(parts, files, monitor.certificate)
+    batches = [BatchFiles(part, [part], labels) for part in parts]
+    triaged = triage(batches, monitor, answers, lambda batch: log.has_examples(batch.path))
+    if new := [batch.path for batch in triaged.new]:
         _warn_if_sorted_by_label(monitor, files, new[0])
-        only_new = replace(files, data=new[0], more_data=new[1:], scores=None)
-        try:
-            examples = only_new.for_certificate(monitor.certificate, with_labels=True)
-        except InputError:
-            if not _have_no_rows(new):
-                raise
-        else:
-            _update(monitor, examples)
-    return sorting
+        _update(monitor, log.read(new))
+    return triaged
 
 
 def _warn_if_sorted_by_label(monitor: Monitor, files: InputFiles, part: Path) -> None:
@@ -64,55 +66,39 @@ def _warn_if_sorted_by_label(monitor: Monitor, files: InputFiles, part: Path) ->
         )
 
 
-def _have_no_rows(parts: Sequence[Path]) -> bool:
-    """A log must have some rows, but the parts that a quiet day adds to it need not."""
-    from riskbound.io.sources import BlockSource, open_source
-
-    for part in parts:
-        try:
-            with suppress(NoRows):
-                source = open_source(part, ReadOptions())
-                sheets = source.blocks(()) if isinstance(source, BlockSource) else [source.load(())]
-                if any(sheet.table.num_rows for sheet in sheets):
-                    return False
-        except InputError:
-            return False
-    return True
-
-
-def _feed_other(monitor: Monitor, files: InputFiles, changed: Changed) -> Sorting:
+def _feed_other(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage:
     """In folders of maps, each with its mask is a batch. Anything else is one batch as a whole."""
-    whole = BatchFiles(files.path, files_in([files.path]), _label_files(files))
+    whole = BatchFiles(files.path, list(map(Path, files_among([files.path]))), _label_files(files))
     stamp = whole.stamp()
     examples = files.for_certificate(monitor.certificate, with_labels=True)
     maps, masks = examples.data.scores, examples.data.labels
     if isinstance(maps, Files) and isinstance(masks, Files):
-        return _feed_maps(monitor, examples, maps, masks, changed)
-    sorting = sort_out([whole], monitor.files, changed)
-    if sorting.new:
+        return _feed_maps(monitor, examples, maps, masks, answers)
+    triaged = triage([whole], monitor, answers)
+    if triaged.new:
         _update(monitor, examples)
     # Here the reading began before the hashing.
-    return sorting._replace(stamps=[stamp for _ in sorting.new])
+    return replace(triaged, stamps=[stamp for _ in triaged.new])
 
 
 def _feed_maps(
-    monitor: Monitor, examples: LoadedExamples, maps: Files, masks: Files, changed: Changed
-) -> Sorting:
-    batches = [BatchFiles(pair[0], pair) for pair in zip(maps.paths, masks.paths, strict=True)]
-    sorting = sort_out(batches, monitor.files, changed)
-    if sorting.new:
-        map_paths, mask_paths = zip(*(batch.files for batch in sorting.new), strict=True)
-        scores, labels = replace(maps, paths=map_paths), replace(masks, paths=mask_paths)
+    monitor: Monitor, examples: LoadedExamples, maps: Files, masks: Files, answers: Answers
+) -> Triage:
+    pairs = zip(maps.paths, masks.paths, strict=True)
+    triaged = triage([BatchFiles(path, [path], [mask]) for path, mask in pairs], monitor, answers)
+    if triaged.new:
+        scores = replace(maps, paths=tuple(batch.path for batch in triaged.new))
+        labels = replace(masks, paths=tuple(batch.label_files[0] for batch in triaged.new))
         data = replace(examples.data, scores=scores, labels=labels, ids=None)
         _update(monitor, replace(examples, data=data))
-    return sorting
+    return triaged
 
 
 def _label_files(files: InputFiles) -> list[Path]:
     if files.labels is None:
         return []
     is_log = files.format is None and is_table(files.labels)
-    return find_parts([files.labels]) if is_log else files_in([files.labels])
+    return find_parts([files.labels]) if is_log else list(map(Path, files_among([files.labels])))
 
 
 def _update(monitor: Monitor, examples: LoadedExamples) -> None:

@@ -1,36 +1,42 @@
-"""Telling the batches that a monitor has counted from those that it has not."""
+"""Telling the batches that a monitor is to count from those that it is not."""
 
-from collections.abc import Sequence
-from enum import StrEnum
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from riskbound.api.monitor.counted_files import CountedFile
-from riskbound.cli.batch_files import BatchFiles, beginnings
+from riskbound import Monitor
+from riskbound.api.monitor.counted_files import CountedFile, Outcome
+from riskbound.certificate.calibration_files import CalibrationFiles
+from riskbound.cli.batch_answers import Answers
+from riskbound.cli.batch_files import BatchFiles
+from riskbound.cli.batch_memory import BatchMemory, Doubt
+from riskbound.cli.stored_files import sha256_of
 from riskbound.errors import InputError
 
-_CHOICES = (
-    "If all its examples are new, give --changed count. If any were counted, give --changed skip, "
-    "and put the new ones in a file of their own"
+_DOUBTS_SHOWN = 10
+
+_ADVICE = (
+    "Nothing was counted. Give --pass-over FILE for each file that repeats earlier examples, and "
+    "put any new ones from it in a file of their own."
+)
+_ADVICE_IF_UNCERTAIN = (
+    " Give --count FILE for each file whose examples are all new. Both take a glob, and --count "
+    "takes a folder too."
 )
 
 
-class Changed(StrEnum):
-    """What to do with a batch that has taken the place of one that was counted."""
+@dataclass
+class Triage:
+    """Some batches, by what is to become of them."""
 
-    ASK = "ask"
-    COUNT = "count"
-    SKIP = "skip"
-
-
-class Sorting(NamedTuple):
-    """Some batches, sorted into those to count and the rest."""
-
-    new: list[BatchFiles]
-    skipped: list[BatchFiles]
-    counted: tuple[CountedFile, ...]
+    new: list[BatchFiles] = field(default_factory=list)
+    repeated: list[BatchFiles] = field(default_factory=list)
+    passed_over: list[BatchFiles] = field(default_factory=list)
+    calibration: list[BatchFiles] = field(default_factory=list)
+    empty: list[BatchFiles] = field(default_factory=list)
+    """They hold no example yet, and get no record."""
+    records: tuple[CountedFile, ...] = ()
     """What the monitor is to remember once it has the new ones."""
-    stamps: list[str]
+    stamps: list[str] = field(default_factory=list)
     """Those of the new ones, from before they were hashed."""
 
     def check_unchanged(self) -> None:
@@ -43,95 +49,76 @@ class Sorting(NamedTuple):
                 )
 
 
-def sort_out(
-    batches: Sequence[BatchFiles], counted: Sequence[CountedFile], changed: Changed
-) -> Sorting:
-    """Find the new batches. Where one may or may not repeat counted examples, `changed` decides."""
-    by_stamp = {(each.path, each.stamp): each for each in counted}
+def triage(
+    batches: Sequence[BatchFiles],
+    monitor: Monitor,
+    answers: Answers,
+    has_examples: Callable[[BatchFiles], bool] = lambda _: True,
+) -> Triage:
+    """Find the new batches. One that may or may not be new is an error until it has an answer."""
+    answers.check(batches)
+    by_stamp = {(each.path, each.stamp): each for each in monitor.files}
     records = [batch.identified(by_stamp) for batch in batches]
-    memory = _Memory(counted, records)
-    new, skipped, stamps = [], [], []
+    memory = BatchMemory(monitor.files, records)
+    calibration = CalibrationFiles(monitor.certificate.files)
+    result, unanswered, answered_folders = Triage(), [], set()
+    not_new = {
+        Outcome.COUNTED: result.repeated,
+        Outcome.PASSED_OVER: result.passed_over,
+        Outcome.CALIBRATION: result.calibration,
+    }
     for batch, record in zip(batches, records, strict=True):
-        if memory.is_new(batch, record, changed):
-            new.append(batch)
-            stamps.append(record.stamp)
-        else:
-            skipped.append(batch)
-        memory.add(record)
-    return Sorting(new, skipped, memory.records(), stamps)
+        outcome = memory.outcome_of(record)
+        if outcome == Outcome.PASSED_OVER and answers.counts_by_name(batch):
+            outcome = None
+        if outcome is None and answers.passes_over(batch):
+            outcome = Outcome.PASSED_OVER
+            answered_folders.add(batch.real_path.parent)
+        if outcome is None and not has_examples(batch):
+            result.empty.append(batch)
+            continue
+        if outcome is None and not memory.has_scores_of(record):
+            files = (*batch.hashed_files, *batch.hashed_label_files)
+            outcome = Outcome.CALIBRATION if all(file in calibration for file in files) else None
+        if outcome is not None:
+            not_new[outcome].append(batch)
+            memory.add(record._replace(outcome=outcome, is_settled=False))
+            continue
+        doubt = memory.doubt(batch, record) or _calibration_doubt(batch, record, calibration)
+        if doubt is not None:
+            answered_folders.add(batch.real_path.parent)
+            if doubt.is_certain or not answers.counts(batch):
+                unanswered.append((batch, doubt))
+                continue
+        result.new.append(batch)
+        result.stamps.append(record.stamp)
+        memory.add(record._replace(outcome=Outcome.COUNTED, is_settled=False))
+    if unanswered:
+        raise _question(unanswered)
+    for folder in sorted(answered_folders):
+        memory.settle(folder)
+    result.records = memory.records()
+    return result
 
 
-class _Memory:
-    """The counted batches, with a way to look them up by each thing that a new one may share."""
-
-    def __init__(self, counted: Sequence[CountedFile], present: Sequence[CountedFile]) -> None:
-        self._records: dict[tuple[str, str, str], CountedFile] = {}
-        self._paths: set[str] = set()
-        self._by_hash: dict[str, CountedFile] = {}
-        self._contents: set[tuple[str, str]] = set()
-        self._sizes_by_head: dict[str, set[int]] = {}
-        for record in counted:
-            self.add(record)
-        self._lost_parts = _lost_parts(counted, present)
-
-    def add(self, record: CountedFile) -> None:
-        self._records[record.path, record.sha256, record.labels_sha256] = record
-        self._paths.add(record.path)
-        self._by_hash.setdefault(record.sha256, record)
-        self._contents.add((record.sha256, record.labels_sha256))
-        if record.head:
-            self._sizes_by_head.setdefault(record.head, set()).add(record.size)
-
-    def records(self) -> tuple[CountedFile, ...]:
-        return tuple(self._records.values())
-
-    def is_new(self, batch: BatchFiles, record: CountedFile, changed: Changed) -> bool:
-        if (record.sha256, record.labels_sha256) in self._contents:
-            return False
-        overlap = self._overlap(batch, record)
-        doubt = self._doubt(record)
-        if overlap is None and doubt is None:
-            return True
-        if changed == Changed.SKIP:
-            return False
-        if overlap is not None:
-            raise InputError(
-                f"{batch.path} {overlap}, so examples would count twice. Put the new ones in a "
-                "file of their own, and give --changed skip to pass over this one"
-            )
-        if changed == Changed.ASK:
-            raise InputError(f"{batch.path} {doubt}. {_CHOICES}")
-        return True
-
-    def _overlap(self, batch: BatchFiles, record: CountedFile) -> str | None:
-        """How the batch is known to hold examples that were counted, if it is."""
-        if record.sha256 in self._by_hash:
-            return f"has the scores of {self._by_hash[record.sha256].path}, with other labels"
-        if sizes := self._sizes_by_head.get(record.head):
-            for sha256 in beginnings(batch.files[0], sizes):
-                if sha256 in self._by_hash:
-                    earlier = self._by_hash[sha256]
-                    return f"begins with the {earlier.size:,} bytes counted as {earlier.path}"
-        return None
-
-    def _doubt(self, record: CountedFile) -> str | None:
-        """Why the batch may hold examples that were counted, if it may."""
-        if record.path in self._paths:
-            return "has changed since it was counted"
-        lost = self._lost_parts.get(Path(record.path).parent)
-        if lost is not None:
-            return f"is in a partition that was written again, as {lost} was counted and is gone"
-        return None
+def _calibration_doubt(
+    batch: BatchFiles, record: CountedFile, calibration: CalibrationFiles
+) -> Doubt | None:
+    if all(file in calibration for file in batch.hashed_files):
+        return Doubt("has scores that the certificate was calibrated on, with other labels")
+    for file in calibration.named(batch.path.name) if record.head else ():
+        if sha256_of(str(batch.path), size=file.size) == file.sha256:
+            return Doubt(f"begins with the bytes of {file.name}, which was calibrated on")
+    return None
 
 
-def _lost_parts(counted: Sequence[CountedFile], present: Sequence[CountedFile]) -> dict[Path, str]:
-    """For each partition, such as day=7, the name of a counted part that it no longer holds.
-
-    Spark gives the parts new names when it rewrites a partition, so the names alone would miss it.
-    """
-    hashes, lost = {record.sha256 for record in present}, {}
-    for record in counted:
-        path = Path(record.path)
-        if "=" in path.parent.name and record.sha256 not in hashes and not path.exists():
-            lost[path.parent] = path.name
-    return lost
+def _question(doubts: Sequence[tuple[BatchFiles, Doubt]]) -> InputError:
+    lines = [
+        f"{batch.path} {doubt.reason}{', so examples would count twice' * doubt.is_certain}."
+        for batch, doubt in doubts[:_DOUBTS_SHOWN]
+    ]
+    if len(doubts) > _DOUBTS_SHOWN:
+        lines.append(f"… and {len(doubts) - _DOUBTS_SHOWN:,} more.")
+    are_certain = all(doubt.is_certain for _, doubt in doubts)
+    lines.append(_ADVICE if are_certain else _ADVICE + _ADVICE_IF_UNCERTAIN)
+    return InputError("\n".join(lines))
