@@ -267,6 +267,16 @@ def test_the_files_of_the_calibration_are_passed_over(shell):
     assert_has_seen(rb.load("c.json"), rows)
 
 
+def test_the_files_of_a_large_calibration_are_passed_over(shell):
+    for number in range(101):
+        write(f"logs/{number}.csv", day(number, size=10))
+    shell.run("calibrate logs --loss fnr --max-risk 0.1 --out c.json")
+    write("logs/new.csv", day(200))
+    result = shell.json(f"{MONITOR} logs")
+    assert (len(rb.load("c.json").files), len(result["calibration"])) == (1, 101)
+    assert result["examples"] == 300
+
+
 def test_a_file_that_has_grown_since_the_calibration_is_asked_about(shell):
     rows = write("log.csv", day(0, size=3000))
     shell.run("calibrate log.csv --loss fnr --max-risk 0.1 --out c.json")

@@ -89,7 +89,8 @@ def test_folders(shell, count):
         files = [record_of(f"{folder}{number:03}.npy") for number in range(count)]
         lines = "".join(f"{file.sha256}  {Path(file.name).name}\n" for file in files)
         sha256 = hashlib.sha256(lines.encode()).hexdigest()
-        whole = FileRecord(folder, sum(file.size for file in files), sha256, count)
+        short = tuple(sorted({file.sha256[:12] for file in files}))
+        whole = FileRecord(folder, sum(file.size for file in files), sha256, count, short)
         expected += files if 2 * count <= MOST_RECORDS else [whole]
     assert list(rb.load("c.json").files) == expected
 
@@ -102,6 +103,14 @@ def test_any_number_of_files_takes_few_records(pattern, folder):
     (record,) = condensed(files)
     assert (record.name, record.size, record.file_count) == (folder, 1000, 500)
     assert condensed(reversed(files)) == (record,)
+
+
+@pytest.mark.parametrize(("count", "kept"), [(10_000, 10_000), (10_001, 0)])
+def test_short_hashes_are_bounded(count, kept):
+    (record,) = condensed(
+        FileRecord(f"{at}.csv", 2, f"{at:012x}" + "0" * 52) for at in range(count)
+    )
+    assert len(record.short_hashes) == kept
 
 
 def test_a_file_that_changes_while_it_is_read(shell, pets, monkeypatch):

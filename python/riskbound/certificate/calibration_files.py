@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from riskbound.certificate.provenance import FileRecord
+from riskbound.certificate.provenance import SHORT_HASH_DIGITS, FileRecord
 
 
 class CalibrationFiles:
-    """`record in CalibrationFiles(cert.files)` says whether its bytes were calibrated on."""
+    """`record in CalibrationFiles(cert.files)` says if it has a file that was calibrated on."""
 
     def __init__(self, records: Sequence[FileRecord]) -> None:
         self._records = records
@@ -22,4 +22,6 @@ class CalibrationFiles:
 
 def _hashes_of(record: FileRecord) -> list[str]:
     """All empty files are alike, and a pipe has no hash."""
-    return [record.sha256] if record.sha256 and record.size else []
+    if not (record.sha256 and record.size):
+        return []
+    return [record.sha256[:SHORT_HASH_DIGITS], *record.short_hashes]

@@ -20,6 +20,9 @@ _DEEPEST_META = 32
 
 _NO_HEADERS = Headers()
 
+SHORT_HASH_DIGITS = 12
+"""Among 100,000 new files, one passes for any of 10,000 old ones 4 times in a million."""
+
 
 class FileRecord(NamedTuple):
     """A file that was read for a calibration, or a folder of too many to list."""
@@ -31,6 +34,8 @@ class FileRecord(NamedTuple):
     sha256: str | None
     """A folder's is that of a line for each of its files, as `sha256sum` prints them."""
     file_count: int = 1
+    short_hashes: tuple[str, ...] = ()
+    """For a folder, the first digits of each file's hash, unless there are too many."""
 
 
 class Provenance(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 from riskbound.certificate.headers import Headers
 from riskbound.certificate.nodes import NULL, Node
-from riskbound.certificate.provenance import FileRecord, Provenance, encoded_meta
+from riskbound.certificate.provenance import SHORT_HASH_DIGITS, FileRecord, Provenance, encoded_meta
 
 ABSENT: dict[str, Any] = {"meta": {}, "created": None, "files": [], "headers": Headers()._asdict()}
 """What a file without these keys means."""
@@ -17,9 +17,16 @@ def write(provenance: Provenance) -> dict[str, Any]:
     return {
         "meta": provenance.meta,
         "created": created and created.isoformat().replace("+00:00", "Z"),
-        "files": [record._asdict() for record in provenance.files],
+        "files": list(map(_write_file, provenance.files)),
         "headers": provenance.headers._asdict(),
     }
+
+
+def _write_file(record: FileRecord) -> dict[str, Any]:
+    """The short hashes are one text, which keeps thousands of them to one line."""
+    fields = record._asdict()
+    short_hashes = " ".join(fields.pop("short_hashes"))
+    return fields | ({"short_hashes": short_hashes} if short_hashes else {})
 
 
 def read(document: dict[str, Any]) -> Provenance:
@@ -52,4 +59,12 @@ def _read_file(node: Node) -> FileRecord:
         size=node["size"].count(optional=True),
         sha256=node["sha256"].require(is_valid, "64 hexadecimal digits"),
         file_count=node["file_count"].count(),
+        short_hashes=_read_hashes(node["short_hashes"]) if "short_hashes" in node.value else (),
     )
+
+
+def _read_hashes(node: Node) -> tuple[str, ...]:
+    hashes = tuple(node.of(str).split())
+    are_valid = all(re.fullmatch(f"[0-9a-f]{{{SHORT_HASH_DIGITS}}}", each) for each in hashes)
+    node.require(are_valid, f"words of {SHORT_HASH_DIGITS} hexadecimal digits")
+    return hashes

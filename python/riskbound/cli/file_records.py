@@ -9,10 +9,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from riskbound.certificate.provenance import FileRecord
+from riskbound.certificate.provenance import SHORT_HASH_DIGITS, FileRecord
 
 MOST_RECORDS = 100
 """A reviewer can still look through so many, and they keep the file below about 20 kB."""
+
+MOST_SHORT_HASHES = 10_000
+"""They take 130 kB, which a monitor copies into each state that it saves."""
 
 _ANY_HOME = re.compile(r"^(?:.*?/)??(?:home|Users)/[^/]+/")
 
@@ -45,7 +48,10 @@ def _public_folder(folder: str, home: str, current: str) -> str:
 
 def condensed(files: Iterable[FileRecord]) -> tuple[FileRecord, ...]:
     """A record for each file, or for whole folders where that would be too many."""
-    return tuple(_condensed(list(files), start=0))
+    records = _condensed(list(files), start=0)
+    if sum(len(record.short_hashes) for record in records) > MOST_SHORT_HASHES:
+        return tuple(record._replace(short_hashes=()) for record in records)
+    return tuple(records)
 
 
 def _condensed(files: Sequence[FileRecord], start: int) -> Sequence[FileRecord]:
@@ -73,4 +79,5 @@ def _as_one(files: Sequence[FileRecord]) -> FileRecord:
     for file in sorted(files, key=lambda file: file.name):
         digest.update(f"{file.sha256}  {file.name.removeprefix(folder)}\n".encode())
     size = sum(file.size or 0 for file in files)
-    return FileRecord(folder or "./", size, digest.hexdigest(), len(files))
+    short = {file.sha256[:SHORT_HASH_DIGITS] for file in files if file.sha256 and file.size}
+    return FileRecord(folder or "./", size, digest.hexdigest(), len(files), tuple(sorted(short)))
