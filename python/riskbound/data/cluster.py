@@ -50,7 +50,11 @@ def _by_example(array: Any) -> Any:
 def array_of_frame(frame: Any, name: str) -> Any:
     """A Dask data frame or series as a Dask array. Its partitions are counted, and not fetched."""
     delayed = require("dask", extra="dask").delayed
-    parts = [delayed(_values)(part, name) for part in frame.to_delayed()]
+    partitions = frame.to_delayed()
+    if frame.ndim == 2:
+        in_order = delayed(partial(_in_order, list(frame.columns), name))
+        partitions = [in_order(each, number) for number, each in enumerate(partitions)]
+    parts = [delayed(_values)(each, name) for each in partitions]
     forms = delayed(list)([(part.shape, part.dtype) for part in parts]).compute()
     pairs = list(zip(parts, forms, strict=True))
     filled = [(part, form) for part, form in pairs if form[0][0]] or pairs[:1]
@@ -59,6 +63,22 @@ def array_of_frame(frame: Any, name: str) -> Any:
     return _dask_array().concatenate(
         [_dask_array().from_delayed(part, *form) for part, form in filled]
     )
+
+
+def _in_order(columns: list[Any], name: str, partition: Any, number: int) -> Any:
+    """Dask takes a frame's columns from its first partition, and does not hold the rest to them."""
+    own = list(partition.columns)
+    if own == columns:
+        return partition
+    if not len(partition):
+        return partition.reindex(columns=columns)
+    if missing := [column for column in columns if column not in own]:
+        raise InputError(f"partition {number} of {name} has no column {missing[0]!r}")
+    if surplus := [column for column in own if column not in columns]:
+        raise InputError(
+            f"partition {number} of {name} has a column {surplus[0]!r}, which the frame does not"
+        )
+    return partition[columns]
 
 
 def _values(partition: Any, name: str) -> Array:
