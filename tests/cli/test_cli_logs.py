@@ -250,3 +250,26 @@ def test_a_cluster_reads_the_parts(shell, frame):
         assert "part-10.parquet, row 151" in shell.error(f"{CALIBRATE} {given}")
     sets = certificate.predict(frame[CLASSES], np.repeat(["1", "2", "2"], 200))
     np.testing.assert_array_equal(pd.read_csv("sets.csv")[CLASSES], sets)
+
+
+@pytest.mark.parametrize("pattern", ["*", "*/*"])
+def test_a_shell_s_expansion_leaves_out_the_scratch_folder(shell, frame, pattern):
+    in_parts(frame, ".parquet")
+    save(frame, "logs/_temporary/0/part-0.parquet")
+    Path("logs/_SUCCESS").touch()
+    expanded = " ".join(path.as_posix() for path in sorted(Path("logs").glob(pattern)))
+    assert shell.json(f"{CALIBRATE} {expanded}")["n"] == 600
+
+
+def test_a_table_that_is_named_like_scratch_is_read_only_by_itself(shell, frame):
+    save(frame, "_old/a.csv")
+    save(frame, "new/a.csv")
+    assert shell.json(f"{CALIBRATE} _old")["n"] == 600
+    assert "_old is named as a job's scratch" in shell.error(f"{CALIBRATE} _old new")
+
+
+@pytest.mark.parametrize("given", [".", "'logs/day=*'", "logs/_delta_log logs/day=1 logs/day=2"])
+def test_a_delta_table_is_refused_from_above_and_from_within(shell, frame, given):
+    in_parts(frame, ".parquet")
+    Path("logs/_delta_log").mkdir()
+    assert "logs is a Delta Lake table" in shell.error(f"{CALIBRATE} {given}")

@@ -11,7 +11,7 @@ from riskbound.cli import options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params
-from riskbound.io.parts import is_marker_file
+from riskbound.io.parts import without_markers
 
 Command = Callable[..., None]
 
@@ -89,8 +89,7 @@ def _input_files(
     example_axis: options.ExampleAxis = None,
     scheduler: options.Scheduler = None,
 ) -> InputFiles:
-    # A shell expands logs/* to the markers too.
-    data = [path for path in data or () if not is_marker_file(path)] or data
+    data = without_markers(data or ())
     return InputFiles(
         data=data[0] if data else None,
         more_data=tuple(data[1:]) if data else (),

@@ -24,6 +24,8 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 """How Spark, Dask and Arrow name the folder of the rows whose key is null."""
 _HISTORIES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 """Such a table keeps the files of its earlier versions, and only its history tells them apart."""
+_JOB_FOLDERS = frozenset({"_temporary", *_HISTORIES})
+"""The tables in these are unfinished or second attempts, or hold no examples."""
 
 
 def table_suffix(path: Path) -> str | None:
@@ -62,7 +64,9 @@ def is_log(path: Path) -> bool:
 def find_parts(given: Sequence[Path]) -> list[Path]:
     """The files in the order given, and those of a folder or a glob in the order of their names."""
     parts: dict[Path, Path] = {}
-    for part in (part for path in given for part in _parts_of(path)):
+    found = [part for path in given for part in _parts_of(path)]
+    _check_no_history(found)
+    for part in found:
         if not part.is_file():
             problem = "is not a regular file" if part.exists() else "does not exist"
             raise InputError(f"{part} {problem}")
@@ -87,8 +91,39 @@ def partition_keys(part: Path) -> dict[str, str | None]:
     return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
-def is_marker_file(path: Path) -> bool:
-    return is_marker(path.name) and format_suffix(path) in ("", ".crc") and path.is_file()
+def without_markers(given: Sequence[Path]) -> list[Path]:
+    """The paths without what a shell adds to the parts when it expands logs/*."""
+    if all(is_marker(path.name) for path in given):
+        return list(given)
+    in_scratch = [not _JOB_FOLDERS.isdisjoint(path.parts) for path in given]
+    kept = []
+    for path, is_scratch in zip(given, in_scratch, strict=True):
+        if is_scratch and not all(in_scratch):
+            continue
+        if is_marker(path.name) and path.exists():
+            if not any(map(table_suffix, _files_in(path) if path.is_dir() else [path])):
+                continue
+            if path.name.startswith("_"):
+                raise InputError(
+                    f"{path} is named as a job's scratch files are. To leave it out, give its "
+                    "folder, or put the glob in quotes. To read it, rename it"
+                )
+        kept.append(path)
+    return kept or list(given)
+
+
+def _check_no_history(parts: Sequence[Path]) -> None:
+    """A table's history may lie above the folder that is given, or below it."""
+    folders = {part.parent for part in parts}
+    real = {each.resolve() for each in folders}
+    real |= {part.resolve().parent for part in parts if part.is_symlink()}
+    for folder in sorted({above for each in real for above in (each, *each.parents)}):
+        for history, product in _HISTORIES.items():
+            if (folder / history).is_dir():
+                raise InputError(
+                    f"{folder} is a {product} table, whose files hold deleted and replaced rows "
+                    "too. Export its present version as plain Parquet, to another folder"
+                )
 
 
 def _parts_of(path: Path) -> list[Path]:
@@ -107,12 +142,6 @@ def _parts_of(path: Path) -> list[Path]:
 def _parts_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    for history, product in _HISTORIES.items():
-        if (path / history).is_dir():
-            raise InputError(
-                f"{path} is a {product} table, whose files hold deleted and replaced rows too. "
-                "Export its present version as plain Parquet"
-            )
     return [file for file in _files_in(path) if file.suffix.lower() not in _NOTES]
 
 
