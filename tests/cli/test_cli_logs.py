@@ -223,14 +223,14 @@ def test_workbooks_as_parts(shell, log):
     assert shell.json(f"{CALIBRATE} a.xlsx b.xlsx")["lam"] == expected(log).lam
 
 
-def test_a_large_log_is_read_without_importing_pandas(shell, frame):
-    large = pd.concat([frame] * 70).assign(id=np.arange(42_000))
-    save(large, "log.csv")
-    assert Path("log.csv").stat().st_size > opening.STREAMED_FROM_BYTES
-    command = ["-X", "importtime", "-m", "riskbound", *CALIBRATE.split(), "log.csv", "--json"]
-    result = subprocess.run([sys.executable, *command], capture_output=True, check=True)
-    assert json.loads(result.stdout)["lam"] == expected(large).lam
-    assert b"pandas.core" not in result.stderr
+@pytest.mark.parametrize("start", ["pass", "sys.modules['pandas'] = None"])
+def test_times_in_nanoseconds_with_and_without_pandas(shell, frame, start):
+    times = pa.array(np.arange(600) + 1_700_000_000_123_456_789, pa.timestamp("ns"))
+    pq.write_table(pa.table({**frame.to_dict("list"), "at": times}), "log.parquet")
+    program = f"import runpy, sys; {start}; runpy.run_module('riskbound', run_name='__main__')"
+    command = [sys.executable, "-c", program, *CALIBRATE.split(), "log.parquet", "--json"]
+    result = subprocess.run(command, capture_output=True, check=True)
+    assert json.loads(result.stdout)["lam"] == expected(frame).lam
 
 
 def test_a_cluster_reads_the_parts(shell, frame):

@@ -13,7 +13,6 @@ from riskbound.io.sheet import Sheet
 from riskbound.io.stacking import stacked
 from riskbound.io.streaming import Stream, ThisMachine, read_stream
 from riskbound.io.table_columns import Table
-from riskbound.io.without_pandas import keep_pandas_out
 from riskbound.io.workers import Workers
 
 if TYPE_CHECKING:
@@ -25,8 +24,6 @@ STREAMED_FROM_BYTES = 1 << 21
 
 def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
     """The log, and the table with a row for each example. Its options replace those given."""
-    if options.streams and not options.on_cluster:
-        keep_pandas_out()
     log = Log([path, *options.more_paths], options)
     if options.class_column is None:
         return log, Table(log, options)

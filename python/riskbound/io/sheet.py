@@ -29,6 +29,7 @@ _PRINTED_NUMBERS = re.compile(r"\[\s*[-+]?(\d|inf|nan)([-+\d\s.,eE]|inf|nan)*\]"
 NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 """How NumPy's values print inside a Python list: [np.int64(0), np.int64(2)]."""
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +101,9 @@ class Sheet:
         cells = self.table.column(column)
         if self.holds_lists(column):
             return _is_numeric(cells.type.value_type)
-        first = cells[0].as_py() if self.is_plain(column) else None
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        # Other cells may have no Python value, as a time in nanoseconds has none without pandas.
+        first = cells[0].as_py() if kind in _STRINGS else None
         return isinstance(first, str) and bool(_PRINTED_NUMBERS.fullmatch(_bare_list(first)))
 
     def may_hold_numbers(self, column: int) -> bool:
