@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import riskbound as rb
-from riskbound.io import delimited, json_lines, opening, spill, typed_files, witnesses
+from riskbound.io import delimited, json_lines, logs, opening, spill, typed_files, witnesses
 
 CALIBRATE = "calibrate --loss miscoverage --max-risk 0.2"
 CLASSES = ["cat", "dog", "bird"]
@@ -273,3 +273,33 @@ def test_a_delta_table_is_refused_from_above_and_from_within(shell, frame, given
     in_parts(frame, ".parquet")
     Path("logs/_delta_log").mkdir()
     assert "logs is a Delta Lake table" in shell.error(f"{CALIBRATE} {given}")
+
+
+def test_false_is_written_in_one_way_throughout(shell, log):
+    command = "calibrate logs --loss fnr --max-risk 0.2"
+    binary = pd.DataFrame({"score": log.cat, "label": np.repeat([1, 0, -1], 200)})
+    in_parts(binary, ".parquet")
+    assert "row 1, column 'label': '-1' is not a binary label" in shell.error(command)
+    in_parts(binary.replace({"label": {0: -1}}), ".parquet")
+    certificate = rb.calibrate(binary.score, binary.label == 1, loss="fnr", max_risk=0.2)
+    assert shell.json(command)["lam"] == certificate.lam
+
+
+def test_groups_are_booleans_only_if_all_of_them_are(shell, log):
+    in_parts(log.assign(kind=np.repeat(["True", "true", "other"], 200)), ".parquet")
+    found = shell.json(f"{CALIBRATE} logs --group-column kind")
+    assert set(found["lams"]) == {"True", "true", "other"}
+
+
+def test_a_repeated_id_is_found_in_one_pass(shell, log, monkeypatch):
+    save(log[:300], "logs/a.parquet")
+    save(with_cell("request_id", "r0003")(log[300:]), "logs/b.parquet")
+    opened, read = [], logs.Columns.read
+
+    def recorded(self, part, *columns, whole):
+        opened.append(part.path.name)
+        return read(self, part, *columns, whole=whole)
+
+    monkeypatch.setattr(logs.Columns, "read", recorded)
+    assert "'r0003' repeats" in shell.error(f"{CALIBRATE} logs")
+    assert opened.count("b.parquet") == 1

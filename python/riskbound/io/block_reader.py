@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from riskbound.errors import InputError
 from riskbound.io import ids
 from riskbound.io.file_data import FileData, are_several_outputs, labelled_rows, with_rows
+from riskbound.io.groups import are_booleans
 from riskbound.io.id_hashes import hashes_of
 from riskbound.io.sheet import Sheet
 from riskbound.io.side_data import find_column, with_side_data
@@ -62,12 +63,20 @@ class BlockReader:
         wanted = {self.named_id, *self._checked, *self.kept_ids}
         self._ids = {name: at for at, name in enumerate(side.headers) if name in wanted}
 
+    @property
+    def knows_what_is_false(self) -> bool:
+        """Witnesses that are all 1 read the same whether a block writes false as 0 or as -1."""
+        if self.form.labels is None or not self.form.is_flat:
+            return True
+        labels = np.asarray(self.form.labels)
+        return labels.dtype != bool or not labels.all()
+
     def read(self, block: Sheet) -> Reading:
         table, count = self._table, self._witnesses.table.num_rows
         sheet = stacked([self._witnesses, block], table.file.path)
         data, side = examples_in(table, sheet, None)
         data = with_side_data(data, [side], None, table.options, sheet.path)
-        self._check_alike(with_rows(data, slice(count)), sheet, block)
+        self._check_alike(data, sheet, block)
         data = with_rows(data, slice(count, None))
         scores = [table.names.find(header) or 0 for header in data.score_columns or ()]
         last, totals = block.table.num_rows - 1, None
@@ -87,8 +96,8 @@ class BlockReader:
             return pa.array(sheet.strings(at), pa.large_string())
         return sheet.text(at)
 
-    def _check_alike(self, again: FileData, sheet: Sheet, block: Sheet) -> None:
-        form = self.form
+    def _check_alike(self, data: FileData, sheet: Sheet, block: Sheet) -> None:
+        form, again = self.form, with_rows(data, slice(self._witnesses.table.num_rows))
         aspects: dict[str, tuple[Any, Any]] = {
             "score columns": (form.score_columns, again.score_columns),
             "classes": (form.classes, again.classes),
@@ -97,6 +106,13 @@ class BlockReader:
             "units": (form.units, again.units),
             **{f"extra {name!r}": (form.extras[name], again.extras[name]) for name in form.extras},
         }
+        for name, own, every in (
+            ("groups", form.groups, data.groups),
+            ("units", form.units, data.units),
+        ):
+            # "True" reads the same either way, but "true" joins it only among booleans.
+            if own is not None and every is not None and are_booleans(own):
+                aspects[f"spelling of the {name}"] = True, are_booleans(set(every))
         for name, at in self._ids.items():
             # Integers hash otherwise than their text does.
             before, now = (each.table.column(at).type for each in (self._witnesses, sheet))

@@ -42,6 +42,7 @@ class Gathered:
         self._held: dict[tuple[str, ...], list[Array]] = defaultdict(list)
         self._group_names: dict[str, None] = {}
         self._last: Reading | None = None
+        self._totals_error: InputError | None = None
 
     @property
     def rows(self) -> int:
@@ -100,10 +101,12 @@ class Gathered:
             sums = sums - row if is_kept else sums
         is_long = self._origins[-1].first_row + last.rows > FEWEST_ROWS_SUMMED
         if is_long and are_totals(row, np.asarray(sums)):
-            raise error
+            self._totals_error = self._totals_error or error
 
     def data(self, path: Path) -> FileData:
-        """All the examples, once the last part has ended."""
+        """All the examples, once the last part has ended. What spans blocks is refused here."""
+        if self._totals_error is not None:
+            raise self._totals_error
         self._check_ids_do_not_repeat()
         if self._group_names:
             groups.warn_of_lookalikes(np.array(list(self._group_names), object), path)

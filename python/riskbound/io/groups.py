@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -29,9 +29,13 @@ def read_names(columns: SideColumns, at: int, what: str) -> Array:
             cell = repr(name) if name else "empty"
             problem = f"the cell is {cell}, and every row needs a {what}"
             raise columns.error(int(np.argmax(codes == code)), at, problem)
-    if all(name.lower() in _BOOLEANS for name in names):
+    if are_booleans(names):
         names = [name.capitalize() for name in names]
     return names_at(codes, names)
+
+
+def are_booleans(names: Iterable[str]) -> bool:
+    return all(name.lower() in _BOOLEANS for name in names)
 
 
 def warn_of_lookalikes(groups: Array, path: object) -> None:

@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -44,14 +46,15 @@ class Place(Protocol):
 
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]: ...
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> FileData: ...
+    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
+        """Read every block. Those of the arrays that stay where they were read are returned."""
 
 
 class ThisMachine:
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]:
         return map(work, parts)
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> FileData:
+    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
         done, total, current = 0, stream.size, stream.parts[0]
         for part, reading, share in _read_ahead(stream, reader):
             if part is not current:
@@ -61,7 +64,7 @@ class ThisMachine:
             progress.report(gathered.rows, (done + share * part.size) / total)
         gathered.end_part()
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow has freed.
-        return gathered.data(stream.path)
+        return {}
 
 
 def read_stream(stream: Stream, table: Table, place: Place) -> FileData:
@@ -71,20 +74,29 @@ def read_stream(stream: Stream, table: Table, place: Place) -> FileData:
     if not first:
         raise InputError(f"{stream.path} has no rows")
 
-    def read_below(rows: Sequence[Sheet]) -> FileData:
-        reader = BlockReader(table, stacked(rows, stream.path).compacted())
-        return place.gather(stream, reader, Gathered(reader, table.options))
+    def reader_below(rows: Sequence[Sheet]) -> BlockReader:
+        return BlockReader(table, stacked(rows, stream.path).compacted())
 
-    try:
-        return read_below(first)
-    except InputError:
-        # The first rows may be unlike the rest, as in a log that is sorted by its label.
+    def read_all(reader: BlockReader) -> tuple[Gathered, dict[str, Any]]:
+        gathered = Gathered(reader, table.options)
+        return gathered, place.gather(stream, reader, gathered)
+
+    result = None
+    # The first rows may be unlike the rest, as in a log that is sorted by its label. An error
+    # that is not their fault comes again below.
+    with suppress(InputError):
+        reader = reader_below(first)
+        if reader.knows_what_is_false:
+            result = read_all(reader)
+    if result is None:
         options = table.options
         keys = map(table.names.find, filter(None, (options.group_column, options.unit_header)))
         label = table.label if options.with_labels else None
         survey = partial(_survey, blocks, label, [at for at in keys if at is not None])
         found = witnesses.merged(place.map(survey, stream.parts), len(table.headers))
-    return read_below([*first, *found])
+        result = read_all(reader_below([*first, *found]))
+    gathered, remote_arrays = result
+    return replace(gathered.data(stream.path), **remote_arrays)
 
 
 def _survey(

@@ -1,8 +1,13 @@
 """The few rows of a log that settle how all of it is read.
 
 Which columns are scores, and what a label means, depend on the whole table: "1" is true until a
-"2" turns up. So each block is read below the same witnesses, as if the two were one file. If the
-witnesses come out the same every time, then all the blocks have been read alike.
+"2" turns up. So each block is read below the same witnesses, as if the two were one file, and
+they must come out the same every time.
+
+That shows the blocks to be read alike only where another way of reading would change the witnesses.
+Where it would not, `BlockReader` does more. It compares the choice itself: the score columns, the
+classes, the ids' types, and whether groups are booleans. And witnesses whose labels are all true do
+not show how false is written, so the log is then surveyed for a row of each label.
 """
 
 from collections import Counter

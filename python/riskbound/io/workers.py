@@ -10,7 +10,6 @@ import numpy as np
 from riskbound.data import progress
 from riskbound.errors import InputError, require
 from riskbound.io.block_reader import BlockReader, Reading
-from riskbound.io.file_data import FileData
 from riskbound.io.gathering import Gathered
 from riskbound.io.logs import Part
 from riskbound.io.streaming import Stream
@@ -30,7 +29,7 @@ class Workers:
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]:
         return (future.result() for future in self._submitted(work, parts))
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> FileData:
+    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
         blocks = stream.blocks
 
         def read(part: Part) -> list[Reading]:
@@ -52,8 +51,7 @@ class Workers:
                 gathered.end_part(_dask_array().concatenate(arrays["scores"][-len(summaries) :]))
             done += part.size
             progress.report(gathered.rows, done / total)
-        joined = {name: _dask_array().concatenate(chunks) for name, chunks in arrays.items()}
-        return replace(gathered.data(stream.path), **joined)
+        return {name: _dask_array().concatenate(chunks) for name, chunks in arrays.items()}
 
     def _submitted(self, work: Callable[[Part], Any], parts: Sequence[Part]) -> Iterator[Any]:
         ahead = _AHEAD_PER_THREAD * max(sum(self._client.nthreads().values()), 1)
