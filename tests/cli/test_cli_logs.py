@@ -303,3 +303,22 @@ def test_a_repeated_id_is_found_in_one_pass(shell, log, monkeypatch):
     monkeypatch.setattr(logs.Columns, "read", recorded)
     assert "'r0003' repeats" in shell.error(f"{CALIBRATE} logs")
     assert opened.count("b.parquet") == 1
+
+
+@pytest.mark.parametrize("line", ["<Error><Code>AccessDenied</Code></Error>", "cat,dog,bird,la"])
+def test_a_lone_line_is_skipped_only_if_it_is_blank_or_the_header(shell, frame, line):
+    save(frame, "logs/b.csv")
+    for harmless in "\n", '""\n', "label;bird;dog;cat\n":
+        Path("logs/a.csv").write_text(harmless)
+        assert shell.json(f"{CALIBRATE} logs")["n"] == 600
+    Path("logs/a.csv").write_text(line)
+    assert "a.csv has only one line" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_only_an_unnamed_index_may_be_missing_from_some_parts(shell, frame):
+    save(frame[:300], "logs/a.parquet")
+    indexed = frame[300:].set_axis(np.arange(300) // 5)
+    indexed.to_parquet("logs/b.parquet")
+    assert shell.json(f"{CALIBRATE} logs")["n"] == 600
+    indexed.rename_axis("patient_id").to_parquet("logs/b.parquet")
+    assert "a.parquet has no column 'patient_id'" in shell.error(f"{CALIBRATE} logs")

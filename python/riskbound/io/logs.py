@@ -8,13 +8,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from riskbound.errors import InputError
-from riskbound.io.names import Names, repeated
+from riskbound.io.id_names import UNNAMED_INDEX
+from riskbound.io.names import Names, fold, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parts import DELIMITED, WORKBOOKS, find_parts, partition_keys, table_suffix
 from riskbound.io.sheet import Sheet
-from riskbound.io.sources import BlockSource, Source, open_source
+from riskbound.io.sources import BlockSource, open_source
 from riskbound.io.stacking import stacked
-from riskbound.io.text_files import NoRows
+from riskbound.io.text_files import LoneRow, NoRows
 
 
 class Part(NamedTuple):
@@ -76,7 +77,7 @@ class Log:
     def __init__(self, given: Sequence[Path], options: ReadOptions) -> None:
         self.path, paths = given[0], find_parts(given)
         is_one_file = paths == [self.path]
-        self.parts = [part for path in paths if (part := _opened(path, options, is_one_file))]
+        self.parts = [_opened(self.path, options)] if is_one_file else _opened_parts(paths, options)
         if not self.parts:
             raise InputError(f"{self.path} has no rows: every part is empty")
         _check_one_kind(self.parts)
@@ -114,16 +115,34 @@ class Log:
         return [part for part in self.parts if _has_rows(part, options)] or self.parts[:1]
 
 
-def _opened(path: Path, options: ReadOptions, is_one_file: bool) -> Part | None:
+def _opened_parts(paths: Sequence[Path], options: ReadOptions) -> list[Part]:
+    """The parts, without the files that are blank or hold only the header of another."""
+    parts, lone_rows = [], {}
+    for path in paths:
+        try:
+            if path.stat().st_size:
+                parts.append(_opened(path, options))
+        except LoneRow as error:
+            lone_rows[path] = error.splits
+        except NoRows:
+            continue
+    known = {_names_in(part.headers) for part in parts}
+    for path, splits in lone_rows.items():
+        if known and known.isdisjoint(map(_names_in, splits)):
+            raise InputError(
+                f"{path} has only one line, which is not the header of the other parts. It may "
+                "be truncated or damaged: write it again, or remove it if it never had rows"
+            )
+    return parts
+
+
+def _names_in(headers: Sequence[str]) -> frozenset[str]:
+    return frozenset(header.strip() for header in headers) - {""}
+
+
+def _opened(path: Path, options: ReadOptions) -> Part:
     size = path.stat().st_size
-    if not size and not is_one_file:
-        return None
-    try:
-        source: Source = open_source(path, options)
-    except NoRows:
-        if is_one_file:
-            raise
-        return None
+    source = open_source(path, options)
     if (twice := repeated(filter(None, source.headers))) is not None:
         raise InputError(f"{path} has two columns called {twice!r}: rename or remove one")
     index = frozenset(source.headers[at] for at in source.index_columns)
@@ -151,7 +170,10 @@ def _stored_columns(parts: Sequence[Part], options: ReadOptions) -> list[str | i
     holders = {name: part for part in forms for name in part.columns}
     common = set(holders).intersection(*(part.columns for part in forms))
     for name, holder in holders.items():
-        if name in common or not isinstance(name, str) or name in holder.index_headers:
+        if name in common or not isinstance(name, str):
+            continue
+        # pandas stores an index that has no name only if it is not a plain range.
+        if name in holder.index_headers and UNNAMED_INDEX.fullmatch(fold(name)):
             continue
         if options.needs_column(name):
             lacking = next(part for part in parts if name not in part.headers)

@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 
 from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
-from riskbound.io.text_files import NoRows, opener_of, reporting_damage
+from riskbound.io.text_files import LoneRow, NoRows, opener_of, reporting_damage
 
 _SAMPLE_ROWS = 200
 """Enough that rows of data outnumber any titles above them."""
@@ -92,20 +92,33 @@ def sniff(path: Path, names: Sequence[str]) -> Dialect:
     if declared := re.match(r'"?sep=([,;\t|])', first_line, re.IGNORECASE):
         separators = declared[1]
     known = {fold(name) for name in names}
-    dialects = []
+    dialects, splits = [], []
     for separator in separators:
         with open_text(path) as file:
             rows = list(islice(text_rows(file, separator), 1 if declared else 0, _SAMPLE_ROWS))
         if len(rows) > 1:
             at = header_position(rows, known)
             dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
+        else:
+            splits.append(rows[0].cells if rows else [])
     if not dialects:
-        # A lone row that holds a fraction is no header, and skipping its file would lose it.
-        cells = re.split(f"[{_SEPARATORS}]", first_line)
-        is_data = any(not (as_number(cell) or 0.0).is_integer() for cell in cells)
-        error = InputError if is_data and not known & set(map(fold, cells)) else NoRows
-        raise error(f"{path} has no data: it needs a header row and rows below it")
+        raise _no_data(path, splits, known)
     return max(dialects, key=lambda dialect: dialect.plausibility)
+
+
+def _no_data(path: Path, splits: list[list[str]], known: set[str]) -> InputError:
+    """The error for a file of one row at most, which each separator has split in its own way."""
+    problem = f"{path} has no data: it needs a header row and rows below it"
+    if not all(splits):
+        return NoRows(problem)
+    # A lone row that holds a fraction is no header, and skipping its file would lose it.
+    cells = max(splits, key=len)
+    is_data = any(not (as_number(cell) or 0.0).is_integer() for cell in cells)
+    if is_data and not known & set(map(fold, cells)):
+        return InputError(problem)
+    error = LoneRow(problem)
+    error.splits = splits
+    return error
 
 
 def header_position(rows: Sequence[TextRow], known: set[str]) -> int:

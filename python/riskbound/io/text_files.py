@@ -4,7 +4,7 @@ import codecs
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -16,6 +16,13 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 class NoRows(InputError):
     """A table is empty, which a part of a log may well be."""
+
+
+class LoneRow(NoRows):
+    """A table has one row, which may be its header or all that is left of it."""
+
+    splits: Sequence[Sequence[str]] = ()
+    """The row's cells under each separator that the file may have."""
 
 
 def as_path(given: object, argument: str) -> Path:
