@@ -322,3 +322,23 @@ def test_only_an_unnamed_index_may_be_missing_from_some_parts(shell, frame):
     assert shell.json(f"{CALIBRATE} logs")["n"] == 600
     indexed.rename_axis("patient_id").to_parquet("logs/b.parquet")
     assert "a.parquet has no column 'patient_id'" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_json_ids_keep_every_digit_or_are_refused(shell, log):
+    save(log, "log.csv")
+    shell.run(f"{CALIBRATE} log.csv --out c.json")
+    large = [2**63 - 300 + row for row in range(600)]
+    save(log.assign(request_id=large), "log.jsonl")
+    assert "Put every id in quotes" in shell.error("predict c.json log.jsonl --out sets.csv")
+    for exact in list(map(str, large)), [each - 300 for each in large]:
+        save(log.assign(request_id=exact), "log.jsonl")
+        shell.run("predict c.json log.jsonl --out sets.csv")
+        assert pd.read_csv("sets.csv", dtype=str).request_id.tolist() == list(map(str, exact))
+
+
+def test_a_row_that_lacks_an_extra_is_not_to_be_removed(shell):
+    Path("log.csv").write_text("score,label,cost\n0.5,1,2.5\n-inf,1,\n")
+    message = shell.error("calibrate log.csv --loss fnr --max-risk 0.2 --extra-column cost")
+    assert "line 3, column 'cost'" in message
+    assert "any finite value will do" in message
+    assert "or remove the row" not in message

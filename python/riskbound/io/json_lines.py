@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.json
 
 from riskbound.errors import InputError
-from riskbound.io.names import repeated
+from riskbound.io.id_names import is_id
+from riskbound.io.names import fold, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.io.stacking import stacked
@@ -19,6 +20,8 @@ from riskbound.io.text_files import NoRows, line_chunks, line_error, opened_text
 
 _CHUNK_BYTES = 4 << 20
 """The text that is parsed at a time."""
+_EXACT_BELOW = 2**53
+"""From here on, several integers share one float."""
 
 
 class JsonLinesFile:
@@ -57,10 +60,25 @@ class JsonLinesFile:
                     )
             known = [columns.get(key, pa.nulls(len(table))) for key in self._keys]
             table = pa.table(known, names=self._keys)
-            yield Sheet(
+            sheet = Sheet(
                 path=self.path, headers=self.headers, table=table, locate=locate, share_read=share
             )
+            self._check_ids_are_exact(sheet)
+            yield sheet
             start += len(table)
+
+    def _check_ids_are_exact(self, sheet: Sheet) -> None:
+        """Arrow reads a column as floats if one of its integers does not fit 64 signed bits."""
+        options = self._options
+        roles = options.id_column, options.unit_header, options.group_column, options.class_column
+        named = set(map(fold, filter(None, roles)))
+        for at, header in enumerate(self.headers):
+            cells = sheet.table.column(at)
+            if pa.types.is_floating(cells.type) and (fold(header) in named or is_id(header)):
+                is_rounded = abs(cells.to_numpy()) >= _EXACT_BELOW
+                if is_rounded.any():
+                    problem = "ids this large lose digits as numbers. Put every id in quotes"
+                    raise sheet.error(int(is_rounded.argmax()), at, problem)
 
     def _tables(self) -> Iterator[tuple[Any, float]]:
         for chunk, share in line_chunks(self.path, _CHUNK_BYTES):

@@ -28,6 +28,11 @@ _INTEGER = r"^-?\d{1,18}$"
 _PRINTED_NUMBERS = re.compile(r"\[\s*[-+]?(\d|inf|nan)([-+\d\s.,eE]|inf|nan)*\]")
 NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 """How NumPy's values print inside a Python list: [np.int64(0), np.int64(2)]."""
+_FILL_IN = "Fill it in, or remove the row"
+_FILL_IN_EXTRA = (
+    "Fill it in. On a row that scores -inf, any finite value will do, and removing that row "
+    "would hide a miss"
+)
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
@@ -150,7 +155,7 @@ class Sheet:
         except pa.ArrowException:
             raise self.error(0, column, f"it holds {cells.type}, not plain values") from None
 
-    def numbers(self, column: int, *, advice: str = "") -> Any:
+    def numbers(self, column: int, *, advice: str = "", if_empty: str = _FILL_IN) -> Any:
         """A column as numbers of its own type, or else as float64, with no empty cell."""
         cells = self.table.column(column)
         if pa.types.is_boolean(cells.type):
@@ -159,12 +164,12 @@ class Sheet:
             cells = pa.chunked_array([self._parse(column, advice)])
         if cells.null_count:
             row = pc.index(cells.is_null(), True).as_py()
-            problem = f"the cell is empty. Fill it in, or remove the row. {advice}"
+            problem = f"the cell is empty. {if_empty}. {advice}"
             raise self.error(row, column, problem.rstrip(". "))
         return cells
 
     def values(self, column: int) -> Array:
-        """A column as a matrix, as booleans, as integers, as floats or else as strings."""
+        """An extra as a matrix, as booleans, as integers, as floats or else as strings."""
         if self.holds_number_lists(column):
             return self.number_lists(column)
         if (truths := self.booleans_or_none(column)) is not None:
@@ -173,7 +178,7 @@ class Sheet:
         if self.is_text and _all_match(cells, _INTEGER):
             return np.asarray(cells.cast(pa.int64()).to_numpy())
         if self.may_hold_numbers(column):
-            return np.asarray(self.numbers(column).to_numpy())
+            return np.asarray(self.numbers(column, if_empty=_FILL_IN_EXTRA).to_numpy())
         return self.strings(column).astype(str)
 
     def booleans_or_none(self, column: int) -> Mask | None:
