@@ -342,3 +342,24 @@ def test_a_row_that_lacks_an_extra_is_not_to_be_removed(shell):
     assert "line 3, column 'cost'" in message
     assert "any finite value will do" in message
     assert "or remove the row" not in message
+
+
+@pytest.mark.parametrize("note", ["index.tsv", "z.tsv"])
+def test_a_table_beside_score_maps_is_a_note(shell, note):
+    rng = np.random.default_rng(0)
+    for folder in "maps", "masks":
+        Path(folder).mkdir()
+    for at, scores in enumerate(rng.random((30, 4, 4))):
+        np.save(f"maps/m{at}.npy", scores)
+        np.save(f"masks/m{at}.npy", scores > 0.2)
+    Path("maps", note).write_text("a\tb\n1\t2\n")
+    assert shell.json("calibrate --scores maps --labels masks --loss fnr --max-risk 0.3")["n"] == 30
+
+
+@pytest.mark.parametrize("picture", ["a.png", "plot.png"])
+def test_a_picture_among_the_parts_is_named(shell, frame, picture):
+    save(frame, "logs/b.csv")
+    Path("logs", picture).write_text("?")
+    assert picture in shell.error(f"{CALIBRATE} logs")
+    save(frame, "logs/c.csv")
+    assert f"{picture} is not a table" in shell.error(f"{CALIBRATE} logs")

@@ -19,8 +19,8 @@ from riskbound.io.groups import spelled_as
 from riskbound.io.indexed import scores_path, with_indices
 from riskbound.io.names import as_texts
 from riskbound.io.numpy_files import holds_named_arrays, open_arrays
-from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions, is_table
-from riskbound.io.parts import find_parts, is_pattern
+from riskbound.io.options import NO_UNITS, Format, Label, ReadOptions
+from riskbound.io.parts import find_parts, is_pattern, is_table
 from riskbound.io.reading import format_of, read_files
 from riskbound.support.arrays import Array
 from riskbound.support.names import listed
@@ -73,10 +73,12 @@ class InputFiles:
         images = None if self.images is None else Path(self.images)
         paths: list[Path] = []
         for path in filter(None, (self.data, *self.more_data, self.scores, self.labels, images)):
-            is_log = self.format is None and (path.is_dir() or is_pattern(path)) and is_table(path)
+            has_parts = (
+                self.format is None and (path.is_dir() or is_pattern(path)) and is_table(path)
+            )
             if not is_pattern(path):
                 paths.append(path)
-            if is_log:
+            if has_parts:
                 paths += find_parts([path])
         return paths
 

@@ -13,6 +13,7 @@ from riskbound.io.images import IMAGE_SUFFIXES, read_image
 from riskbound.io.masks import binarised
 from riskbound.io.numpy_files import read_npy
 from riskbound.io.options import Label, ReadOptions
+from riskbound.io.parts import CLUTTER, DELIMITED, NOTES
 from riskbound.io.volumes import (
     VOLUME_SUFFIXES,
     check_same_grid,
@@ -23,10 +24,8 @@ from riskbound.io.volumes import (
 from riskbound.support.arrays import Array
 
 _SUFFIXES = (".npy", *IMAGE_SUFFIXES, *VOLUME_SUFFIXES)
-_NOTES = (".txt", ".md", ".json", ".csv")
+_NOT_MAPS = (*NOTES, *DELIMITED, ".json")
 """What people keep beside their images, and which cannot be an example."""
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
-"""What Windows and macOS leave in a folder unasked."""
 _STEM = "{}"
 """In --mask-name, this stands for the name of the score map."""
 
@@ -127,7 +126,7 @@ def _by_stem(folder: Path) -> dict[str, Path]:
     kinds = ".npy, PNG, TIFF, JPEG, GIF, BMP or NIfTI"
     for path in sorted(folder.iterdir()):
         suffix, stem = _suffix(path), _stem(path)
-        if path.name.startswith(".") or path.name.lower() in _CLUTTER or suffix in _NOTES:
+        if path.name.startswith(".") or path.name.lower() in CLUTTER or suffix in _NOT_MAPS:
             continue
         if suffix not in _SUFFIXES or not path.is_file():
             raise InputError(

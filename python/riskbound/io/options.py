@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from riskbound.io.id_names import is_id
 from riskbound.io.names import fold
-from riskbound.io.parts import is_log
+from riskbound.io.parts import is_table as is_table
 
 Label: TypeAlias = str | int | float
 LabelKind: TypeAlias = Literal["one-class", "classes", "number", "numbers"]
@@ -29,11 +29,6 @@ class Format(StrEnum):
     TREC = "trec"
     COCO = "coco"
     YOLO = "yolo"
-
-
-def is_table(path: Path) -> bool:
-    """Whether this is one table, or a folder or a glob of them."""
-    return is_log(path)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,14 @@
-"""Finding the parts of a log: the tables in folders, in globs and in lists of files."""
+"""Finding the parts of a log: the tables in folders, in globs and in lists of files.
+
+`pyarrow.dataset` also walks folders, but it imports pandas, and has no globs, no natural order of
+names, and no way to keep every partition key as text.
+"""
 
 import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import unquote
@@ -18,8 +23,13 @@ PARQUET = (".parquet", ".pq", ".parq")
 WORKBOOKS = (".xlsx",)
 TABLE_SUFFIXES = (*DELIMITED, *JSON_LINES, *PARQUET, *FEATHER, *WORKBOOKS)
 
-_NOTES = (".txt", ".md")
-_CLUTTER = ("thumbs.db", "desktop.ini")
+NOTES = (".txt", ".md")
+"""What people keep beside their data."""
+CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+"""What Windows and macOS leave in a folder unasked."""
+
+_FILES_LOOKED_AT = 1000
+"""A folder of maps or a Zarr store may hold millions."""
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 """How Spark, Dask and Arrow name the folder of the rows whose key is null."""
 _HISTORIES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
@@ -45,20 +55,28 @@ def is_pattern(path: Path) -> bool:
     return any(mark in str(path) for mark in "*?[") and not path.exists()
 
 
-def is_log(path: Path) -> bool:
-    """Whether this is a table, a glob, or a folder of tables rather than of score maps."""
+def is_table(path: Path) -> bool:
+    """Whether this is a table, a glob, or a folder that has more tables than score maps."""
     if not path.is_dir():
         return is_pattern(path) or table_suffix(path) is not None
-    has_table = False
-    for file in _files_in(path):
-        suffix = table_suffix(file)
-        # A CSV file may be a note beside the score maps, but nothing in a partition is.
-        if suffix is not None and (suffix != ".csv" or partition_keys(file.relative_to(path))):
-            return True
-        if suffix is None and file.suffix.lower() not in (*_NOTES, ".json"):
-            return False
-        has_table = has_table or suffix is not None
-    return has_table
+    tables, others = tables_and_others(path)
+    # A CSV file may be a note beside the score maps, but nothing in a partition is.
+    could_be_notes = all(
+        table.suffix.lower() in DELIMITED and not partition_keys(table.relative_to(path))
+        for table in tables
+    )
+    return len(tables) > len(others) if could_be_notes else len(tables) >= len(others)
+
+
+def tables_and_others(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Enough of a folder's files to tell what it holds. Notes are neither."""
+    tables, others = [], []
+    for file in islice(_files_in(folder), _FILES_LOOKED_AT):
+        if table_suffix(file) is not None:
+            tables.append(file)
+        elif file.suffix.lower() not in (*NOTES, ".json"):
+            others.append(file)
+    return tables, others
 
 
 def find_parts(given: Sequence[Path]) -> list[Path]:
@@ -142,7 +160,7 @@ def _parts_of(path: Path) -> list[Path]:
 def _parts_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return [file for file in _files_in(path) if file.suffix.lower() not in _NOTES]
+    return [file for file in _files_in(path) if file.suffix.lower() not in NOTES]
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -157,7 +175,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 def is_marker(name: str) -> bool:
     """Whether this is _SUCCESS, a checksum, a job's scratch folder or the like, but no key."""
     is_hidden = name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
-    return is_hidden or name.lower() in _CLUTTER
+    return is_hidden or name.lower() in CLUTTER
 
 
 def _natural_order(path: Path) -> list[str | int]:

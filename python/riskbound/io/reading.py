@@ -19,8 +19,8 @@ from riskbound.io.label_clues import LabelClues
 from riskbound.io.masks import binarised
 from riskbound.io.names import repeated
 from riskbound.io.numpy_files import LabelArray, holds_named_arrays, read_npy, read_npz
-from riskbound.io.options import Format, Label, ReadOptions, is_table
-from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, table_suffix
+from riskbound.io.options import Format, Label, ReadOptions
+from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, is_table, table_suffix, tables_and_others
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
 from riskbound.io.stored_arrays import changed
@@ -78,22 +78,24 @@ def format_of(path: Path, named: Format | None) -> Format | None:
 
 
 def _check_options_suit_kind(path: Path, label_path: Path | None, options: ReadOptions) -> None:
-    is_log = options.format is None and is_table(path)
-    if options.more_paths and not is_log:
+    reads_table = options.format is None and is_table(path)
+    if options.more_paths and not reads_table:
         _format(path)
         raise InputError(
             f"only tables can be given as several files, and {path} is not read as one"
         )
-    if options.class_column is not None and not is_log:
+    if options.class_column is not None and not reads_table:
         raise InputError(f"--class-column is for tables, and {path} is not read as one")
     if options.class_column is not None and label_path is not None:
         raise InputError("with --class-column, the labels are a column of the same table")
-    if options.sheet_name is not None and not (is_log or (label_path and is_table(label_path))):
+    if options.sheet_name is not None and not (
+        reads_table or (label_path and is_table(label_path))
+    ):
         raise InputError(f"--sheet is for .xlsx workbooks, and {path} is none")
     has_volume = is_volume(path) or is_volume(label_path or path)
     if options.example_axis is not None and not has_volume:
         raise InputError(f"--example-axis is for one NIfTI file, and {path} is none")
-    if options.on_cluster and (not is_log or label_path is not None):
+    if options.on_cluster and (not reads_table or label_path is not None):
         raise InputError("--scheduler is for tables that hold both the scores and the labels")
 
 
@@ -105,7 +107,14 @@ def _check_options_suit(path: Path, label_path: Path | None, options: ReadOption
     if label_path is not None and is_folder != (_format(label_path) == "folder"):
         raise InputError(f"{path} and {label_path} must both be folders, or both be files")
     if kind in ("folder", ".npy") and options.with_labels and label_path is None:
-        raise InputError(f"{path} holds scores only: give the labels apart, with --labels")
+        problem = f"{path} holds scores only: give the labels apart, with --labels"
+        tables, others = tables_and_others(path) if is_folder else ([], [])
+        if tables and others:
+            problem += (
+                f". If it is a log, move away what is no table, such as {others[0]}, or name the "
+                "parts with a glob"
+            )
+        raise InputError(problem)
     if is_folder and options.unit_header:
         raise InputError(
             f"{path} is a folder, in which each file is one example, so --unit-column has no "
