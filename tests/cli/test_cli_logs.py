@@ -223,12 +223,13 @@ def test_workbooks_as_parts(shell, log):
     assert shell.json(f"{CALIBRATE} a.xlsx b.xlsx")["lam"] == expected(log).lam
 
 
-@pytest.mark.parametrize("start", ["pass", "sys.modules['pandas'] = None"])
-def test_times_in_nanoseconds_with_and_without_pandas(shell, frame, start):
+@pytest.mark.parametrize("has_pandas", [True, False])
+def test_times_in_nanoseconds(shell, frame, has_pandas):
+    if not has_pandas:
+        Path("pandas.py").write_text("raise ModuleNotFoundError(name='pandas')")
     times = pa.array(np.arange(600) + 1_700_000_000_123_456_789, pa.timestamp("ns"))
     pq.write_table(pa.table({**frame.to_dict("list"), "at": times}), "log.parquet")
-    program = f"import runpy, sys; {start}; runpy.run_module('riskbound', run_name='__main__')"
-    command = [sys.executable, "-c", program, *CALIBRATE.split(), "log.parquet", "--json"]
+    command = [sys.executable, "-m", "riskbound", *CALIBRATE.split(), "log.parquet", "--json"]
     result = subprocess.run(command, capture_output=True, check=True)
     assert json.loads(result.stdout)["lam"] == expected(frame).lam
 
@@ -285,6 +286,7 @@ def test_false_is_written_in_one_way_throughout(shell, log):
     assert shell.json(command)["lam"] == certificate.lam
 
 
+@pytest.mark.filterwarnings("ignore:.*look alike")
 def test_groups_are_booleans_only_if_all_of_them_are(shell, log):
     in_parts(log.assign(kind=np.repeat(["True", "true", "other"], 200)), ".parquet")
     found = shell.json(f"{CALIBRATE} logs --group-column kind")
@@ -352,6 +354,7 @@ def test_a_table_beside_score_maps_is_a_note(shell, note):
     for at, scores in enumerate(rng.random((30, 4, 4))):
         np.save(f"maps/m{at}.npy", scores)
         np.save(f"masks/m{at}.npy", scores > 0.2)
+        Path(f"maps/m{at}.csv").write_text("a,b\n1,2\n")
     Path("maps", note).write_text("a\tb\n1\t2\n")
     assert shell.json("calibrate --scores maps --labels masks --loss fnr --max-risk 0.3")["n"] == 30
 

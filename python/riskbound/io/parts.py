@@ -65,7 +65,11 @@ def is_table(path: Path) -> bool:
         table.suffix.lower() in DELIMITED and not partition_keys(table.relative_to(path))
         for table in tables
     )
-    return len(tables) > len(others) if could_be_notes else len(tables) >= len(others)
+    if not could_be_notes:
+        return len(tables) >= len(others)
+    # A note that goes with one map has that map's name.
+    stems = {other.with_suffix("") for other in others}
+    return sum(table.with_suffix("") not in stems for table in tables) > len(others)
 
 
 def tables_and_others(folder: Path) -> tuple[list[Path], list[Path]]:
