@@ -78,7 +78,7 @@ class BlockReader:
         data = with_side_data(data, [side], None, table.options, sheet.path)
         self._check_alike(data, sheet, block)
         data = with_rows(data, slice(count, None))
-        scores = [table.names.find(header) or 0 for header in data.score_columns or ()]
+        scores = [table.headers.index(header) for header in data.score_columns or ()]
         last, totals = block.table.num_rows - 1, None
         if could_be_totals(block, last, scores):
             totals = np.array(data.scores[-1]), totals_error(block, last, scores)
@@ -106,10 +106,8 @@ class BlockReader:
             "units": (form.units, again.units),
             **{f"extra {name!r}": (form.extras[name], again.extras[name]) for name in form.extras},
         }
-        for name, own, every in (
-            ("groups", form.groups, data.groups),
-            ("units", form.units, data.units),
-        ):
+        named = {"groups": (form.groups, data.groups), "units": (form.units, data.units)}
+        for name, (own, every) in named.items():
             # "True" reads the same either way, but "true" joins it only among booleans.
             if own is not None and every is not None and are_booleans(own):
                 aspects[f"spelling of the {name}"] = True, are_booleans(set(every))

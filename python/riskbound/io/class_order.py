@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from riskbound.errors import InputError
+from riskbound.io.converting import converted
 from riskbound.io.file_data import FileData, names_at
 from riskbound.io.names import Names, as_number
 from riskbound.io.options import ReadOptions
-from riskbound.io.stored_arrays import changed
 from riskbound.support.arrays import Array
 from riskbound.support.names import are_numbers, listed
 
@@ -48,7 +48,7 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
 
     labels: Any = data.labels
     if labels is not None and labels.shape == scores.shape:
-        labels = changed(labels, in_order)
+        labels = converted(labels, in_order)
     elif labels is not None and labels.dtype.kind in "biuf" and not are_numbers(stored):
         # An index would point to another class in the new order, but a name holds in any order.
         labels = np.asanyarray(labels)
@@ -57,7 +57,7 @@ def in_expected_order(path: Path, data: FileData, options: ReadOptions) -> FileD
         name: extra[..., order] if extra.shape == scores.shape else extra
         for name, extra in data.extras.items()
     }
-    scores = changed(scores, in_order)
+    scores = converted(scores, in_order)
     return replace(data, scores=scores, labels=labels, classes=expected, extras=extras)
 
 

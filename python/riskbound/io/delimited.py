@@ -17,8 +17,8 @@ from riskbound.errors import InputError
 from riskbound.io.names import as_number
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
-from riskbound.io.sniffing import TextRow, open_text, sniff, text_rows
-from riskbound.io.text_files import line_chunks, reporting_damage
+from riskbound.io.sniffing import TextRow, sniff, text_rows
+from riskbound.io.text_files import is_gzipped, line_chunks, opened_text, reporting_damage
 
 CHUNK_BYTES = 16 << 20
 """The text that is in memory at a time, when a file is read in blocks."""
@@ -91,7 +91,7 @@ class DelimitedFile:
         self, scores: Collection[int], decimal_comma: bool
     ) -> Iterator[tuple[Any, float]]:
         """Arrow's own stream parses on one thread, so the text is cut at line ends here."""
-        with open_text(self.path) as file:
+        with opened_text(self.path, newline="") as file:
             above = "".join(islice(file, self._dialect.header.last_line))
         if not above.endswith("\n"):
             raise pa.ArrowInvalid("the lines end in carriage returns")
@@ -152,11 +152,11 @@ class DelimitedFile:
         if careful:
             # If Arrow cannot decode a row for the handler, it prints the error and does not
             # raise it. So the whole file is decoded here first.
-            with open_text(self.path) as file:
+            with opened_text(self.path, newline="") as file:
                 while file.read(_BLOCK_BYTES):
                     pass
         options = self._options(numeric, decimal_comma=decimal_comma, careful=careful)
-        compression = "gzip" if self.path.suffix.lower() == ".gz" else None
+        compression = "gzip" if is_gzipped(self.path) else None
         with reporting_damage(self.path), pa.input_stream(self.path, compression) as stream:
             return pyarrow.csv.read_csv(stream, *options)
 
@@ -187,7 +187,7 @@ class DelimitedFile:
 
     def _rows(self, *, strict: bool = False) -> Iterator[TextRow]:
         skipped = self._dialect.header.last_line
-        with open_text(self.path) as file:
+        with opened_text(self.path, newline="") as file:
             lines = ("\n" if number < skipped else line for number, line in enumerate(file))
             try:
                 yield from text_rows(lines, self._dialect.separator, strict=strict)

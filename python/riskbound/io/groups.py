@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from riskbound.io.converting import converted
 from riskbound.io.file_data import names_at
 from riskbound.io.names import NUMBER, fold, repeated
 from riskbound.io.side_columns import SideColumns
-from riskbound.io.spill import converted
 from riskbound.support.arrays import Array
 from riskbound.support.names import Name, coded, listed
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskbound.io.spill import BlockArray
+from riskbound.io.spill import SpilledArray
 from riskbound.support.arrays import Array
 
 _WORD = 8
@@ -40,7 +40,7 @@ def hashes_of(ids: Any) -> Array:
     return hashes
 
 
-def first_repeat(hashes: BlockArray, ids: BlockArray, runs: Sequence[slice]) -> int | None:
+def first_repeat(hashes: SpilledArray, ids: SpilledArray, runs: Sequence[slice]) -> int | None:
     """The first row whose id came before. The ids are compared too, as hashes may collide."""
     ordered = _sorted(hashes, runs)
     suspects = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -57,12 +57,12 @@ def first_repeat(hashes: BlockArray, ids: BlockArray, runs: Sequence[slice]) -> 
     return None
 
 
-def are_all_one(hashes: BlockArray, runs: Sequence[slice]) -> bool:
+def are_all_one(hashes: SpilledArray, runs: Sequence[slice]) -> bool:
     first = hashes[0]
     return all((hashes[run] == first).all() for run in runs)
 
 
-def _sorted(hashes: BlockArray, runs: Sequence[slice]) -> Array:
+def _sorted(hashes: SpilledArray, runs: Sequence[slice]) -> Array:
     ordered = np.empty(len(hashes), np.uint64)
     for run in runs:
         ordered[run] = hashes[run]

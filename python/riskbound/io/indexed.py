@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from riskbound.errors import InputError
+from riskbound.io.converting import converted
 from riskbound.io.file_data import FileData, are_names
 from riskbound.io.names import as_number, as_texts
 from riskbound.io.options import Label, LabelKind, ReadOptions
 from riskbound.io.parts import is_table
 from riskbound.io.reading import read_files
-from riskbound.io.spill import converted
 from riskbound.support.arrays import Array
 from riskbound.tasks.labels import IGNORED_CLASS, as_indices
 

@@ -37,11 +37,12 @@ class LabelTable:
         if table_suffix(path) not in WORKBOOKS:
             unscored = replace(unscored, sheet_name=None)
         self._table = table = Table(Log([path], unscored), unscored)
-        self._sheet = table.load(())
+        self._sheet = table.load((), other_numbers=table.with_side_numbers(()))
         self._candidates = [at for at in table.others if not is_id_or_index(table.headers[at])]
         self._label = self._label_column()
         if options.label_kind in NUMERIC_KINDS and self._label is not None:
-            self._sheet = table.load((), numeric_labels={self._label, *table.labels})
+            numbers = table.with_side_numbers({self._label, *table.labels})
+            self._sheet = table.load((), other_numbers=numbers)
 
     def _label_column(self) -> int | None:
         if self._table.label is not None or self._options.label_columns:

@@ -33,6 +33,10 @@ class Part(NamedTuple):
         return {header or next(blanks): at for at, header in enumerate(self.headers)}
 
 
+def bytes_on_disk(parts: Sequence[Part]) -> int:
+    return sum(part.size for part in parts)
+
+
 class Columns(NamedTuple):
     """The columns of a log. This is all that is needed to read a part, also on another machine."""
 
@@ -87,11 +91,6 @@ class Log:
         self.headers = self.columns.headers
         unscored = set(self.columns.keys).union(*(part.index_headers for part in self.parts))
         self.index_columns = {at for at, header in enumerate(self.headers) if header in unscored}
-
-    @property
-    def size(self) -> int:
-        """The bytes on disk."""
-        return sum(part.size for part in self.parts)
 
     def load(self, scores: Collection[int], *, other_numbers: Collection[int] = ()) -> Sheet:
         sheets = [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
-from riskbound.io.logs import Log, Part
+from riskbound.io.logs import Log, Part, bytes_on_disk
 from riskbound.io.names import Names
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
@@ -48,12 +48,12 @@ def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
 
 def streamed(log: Log, table: Table) -> FileData | None:
     """The examples as arrays on disk or on a cluster, or None if they had better be loaded."""
-    options = table.options
-    if not options.on_cluster and not (options.streams and log.size >= STREAMED_FROM_BYTES):
+    options, size = table.options, bytes_on_disk(log.parts)
+    if not options.on_cluster and not (options.streams and size >= STREAMED_FROM_BYTES):
         return None
     if options.class_column is not None:
         wide = cast("LongTable", table.file)
-        whole = Part(log.path, log.size, tuple(wide.headers), frozenset())
+        whole = Part(log.path, size, tuple(wide.headers), frozenset())
         stream = Stream(log.path, [whole], lambda _: wide.batches())
         return read_stream(stream, table, ThisMachine())
     columns, numeric = log.columns, table.numeric_columns()

@@ -14,7 +14,7 @@ from typing import NoReturn
 from urllib.parse import unquote
 
 from riskbound.errors import InputError
-from riskbound.io.text_files import format_suffix
+from riskbound.io.text_files import format_suffix, is_gzipped
 
 DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson")
@@ -44,10 +44,8 @@ def table_suffix(path: Path) -> str | None:
     # Spark calls its JSON Lines .json, which is otherwise COCO's suffix.
     if suffix == ".json" and path.name.startswith("part-"):
         return ".jsonl"
-    is_gzipped = path.suffix.lower() == ".gz"
-    return (
-        suffix if suffix in ((*DELIMITED, *JSON_LINES) if is_gzipped else TABLE_SUFFIXES) else None
-    )
+    known = (*DELIMITED, *JSON_LINES) if is_gzipped(path) else TABLE_SUFFIXES
+    return suffix if suffix in known else None
 
 
 def is_pattern(path: Path) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from riskbound.errors import InputError, require
 from riskbound.io import groups, ids
 from riskbound.io.class_order import in_expected_order, in_expected_spelling
+from riskbound.io.converting import converted
 from riskbound.io.file_data import FileData, are_several_outputs
 from riskbound.io.fixed_formats import check_options_suit_format, implied_format, read_fixed_format
 from riskbound.io.folders import read_folders
@@ -23,7 +24,6 @@ from riskbound.io.options import Format, Label, ReadOptions
 from riskbound.io.parts import TABLE_SUFFIXES, is_pattern, is_table, table_suffix, tables_and_others
 from riskbound.io.side_columns import SideColumns
 from riskbound.io.side_data import check_count, count_of, read_column, with_side_data
-from riskbound.io.stored_arrays import changed
 from riskbound.io.volumes import VOLUME_SUFFIXES, is_volume, read_volumes
 from riskbound.support.arrays import Array
 
@@ -198,7 +198,7 @@ def _read_files(path: Path, kind: str, label_path: Path | None, options: ReadOpt
         labels = labels if rows is None else np.asanyarray(labels)[rows]
         if options.mask_threshold is not None:
             threshold = options.mask_threshold
-            labels = changed(
+            labels = converted(
                 labels, partial(_binarised, threshold, options.ignore, label_path or path)
             )
     sides = [side for side in (score_side, label_side) if side is not None]

@@ -3,16 +3,15 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
-from riskbound.io.text_files import LoneRow, NoRows, opener_of, reporting_damage
+from riskbound.io.text_files import LoneRow, NoRows, not_utf8, opened_text
 
 _SAMPLE_ROWS = 200
 """Enough that rows of data outnumber any titles above them."""
@@ -58,16 +57,6 @@ class Dialect:
         )
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    with reporting_damage(path):
-        try:
-            with opener_of(path)(path, "rt", encoding="utf-8-sig", newline="") as file:
-                yield file
-        except UnicodeDecodeError:
-            raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"') from None
-
-
 def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[TextRow]:
     """The rows that are not blank. A `csv.Error` starts with the line of the row at fault."""
     csv.field_size_limit(_LONGEST_CELL)
@@ -84,17 +73,17 @@ def text_rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> 
 
 def sniff(path: Path, names: Sequence[str]) -> Dialect:
     """The likeliest way to read the file. `names` are headers that the table is likely to have."""
-    with open_text(path) as file:
+    with opened_text(path, newline="") as file:
         first_line = file.readline()
     if "\0" in first_line:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8"')
+        raise not_utf8(path)
     separators = _SEPARATORS
     if declared := re.match(r'"?sep=([,;\t|])', first_line, re.IGNORECASE):
         separators = declared[1]
     known = {fold(name) for name in names}
     dialects, splits = [], []
     for separator in separators:
-        with open_text(path) as file:
+        with opened_text(path, newline="") as file:
             rows = list(islice(text_rows(file, separator), 1 if declared else 0, _SAMPLE_ROWS))
         if len(rows) > 1:
             at = header_position(rows, known)

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound.data.columns import is_dask
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Shape
 
@@ -21,7 +20,7 @@ IN_MEMORY_BYTES = 32 << 20
 """Up to this size, the file is never written to disk."""
 
 
-class Block(NamedTuple):
+class SpilledRows(NamedTuple):
     """Some rows, and how to read those from a start to a stop."""
 
     shape: Shape
@@ -37,15 +36,15 @@ class Spill:
         self._lock, self._size = threading.Lock(), 0
         weakref.finalize(self, self._file.close)
 
-    def put(self, values: Any) -> Block:
+    def put(self, values: Any) -> SpilledRows:
         """Keep a NumPy array, or an Arrow array, which comes back as Python strings."""
         if isinstance(values, np.ndarray) and values.dtype != object:
             offset = self._write(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
             read = partial(self._numbers, offset, values.shape[1:], values.dtype)
-            return Block(values.shape, values.dtype, read)
+            return SpilledRows(values.shape, values.dtype, read)
         content = pickle.dumps(values, pickle.HIGHEST_PROTOCOL)
         read = partial(self._objects, self._write(memoryview(content)), len(content))
-        return Block((len(values),), np.dtype(object), read)
+        return SpilledRows((len(values),), np.dtype(object), read)
 
     def _write(self, content: memoryview) -> int:
         with self._lock:
@@ -81,18 +80,18 @@ class Spill:
         return np.asarray(values)
 
 
-class BlockArray:
-    """Blocks as one array on disk, which the library slices as it does a Zarr array."""
+class SpilledArray:
+    """Spilled rows as one array on disk, which the library slices as it does a Zarr array."""
 
     chunks = (1,)
     """Any run of rows can be read without reading others."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
-        self._starts = [0, *accumulate(block.shape[0] for block in blocks)]
-        self.shape = (self._starts[-1], *blocks[0].shape[1:])
+    def __init__(self, pieces: Sequence[SpilledRows]) -> None:
+        self._pieces = pieces
+        self._starts = [0, *accumulate(piece.shape[0] for piece in pieces)]
+        self.shape = (self._starts[-1], *pieces[0].shape[1:])
         self.ndim = len(self.shape)
-        self.dtype = np.result_type(*{block.dtype for block in blocks})
+        self.dtype = np.result_type(*{piece.dtype for piece in pieces})
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -101,8 +100,8 @@ class BlockArray:
         return np.asarray(self[:], dtype)
 
     def __iter__(self) -> Iterator[Any]:
-        for block in self._blocks:
-            yield from block.read(0, block.shape[0])
+        for piece in self._pieces:
+            yield from piece.read(0, piece.shape[0])
 
     def tolist(self) -> list[Any]:
         return list(self[:].tolist())
@@ -117,25 +116,26 @@ class BlockArray:
         rows = np.arange(len(self))[index] if isinstance(index, slice) else np.asarray(index)
         return self._picked(np.flatnonzero(rows) if rows.dtype == bool else rows)
 
-    def mapped(self, convert: Callable[[Array], Array]) -> "BlockArray":
+    def mapped(self, convert: Callable[[Array], Array]) -> "SpilledArray":
         """The array whose rows are converted as they are read. Their shape stays."""
 
-        def read(block: Block, start: int, stop: int) -> Array:
-            return convert(block.read(start, stop))
+        def read(piece: SpilledRows, start: int, stop: int) -> Array:
+            return convert(piece.read(start, stop))
 
         dtype = convert(self[:1]).dtype
-        return BlockArray([Block(each.shape, dtype, partial(read, each)) for each in self._blocks])
+        pieces = [SpilledRows(each.shape, dtype, partial(read, each)) for each in self._pieces]
+        return SpilledArray(pieces)
 
     def _run(self, start: int, stop: int) -> Array:
-        pieces = []
+        arrays = []
         while start < stop:
             at = bisect_right(self._starts, start) - 1
             first, end = self._starts[at], min(stop, self._starts[at + 1])
-            pieces.append(self._blocks[at].read(start - first, end - first))
+            arrays.append(self._pieces[at].read(start - first, end - first))
             start = end
-        if len(pieces) == 1:
-            return pieces[0].astype(self.dtype, copy=False)
-        return np.concatenate([np.empty((0, *self.shape[1:]), self.dtype), *pieces])
+        if len(arrays) == 1:
+            return arrays[0].astype(self.dtype, copy=False)
+        return np.concatenate([np.empty((0, *self.shape[1:]), self.dtype), *arrays])
 
     def _picked(self, rows: Array) -> Array:
         picked = np.empty((len(rows), *self.shape[1:]), self.dtype)
@@ -144,12 +144,3 @@ class BlockArray:
             own = rows[owners == owner]
             picked[owners == owner] = self._run(own.min(), own.max() + 1)[own - own.min()]
         return picked
-
-
-def converted(array: Any, convert: Callable[[Array], Array]) -> Any:
-    """`convert` of an array in memory. One on disk or on a cluster is converted as it is read."""
-    if isinstance(array, BlockArray):
-        return array.mapped(convert)
-    if is_dask(array):
-        return array.map_blocks(convert, meta=convert(np.asarray(array[:1]))[:0])
-    return convert(array)

@@ -55,15 +55,11 @@ class StoredArray:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.read(...), dtype)
 
-
-def changed(array: Any, change: Callable[[Array], Array]) -> Array:
-    """`change(array)`, put off until each slice is read. It must treat each example by itself."""
-    if not isinstance(array, StoredArray):
-        return change(np.asanyarray(array))
-    first = change(array[:1])
-    read = partial(_read_and_change, array.read, change)
-    shape = (len(array), *first.shape[1:])
-    return cast(Array, replace(array, read=read, shape=shape, dtype=first.dtype))
+    def mapped(self, convert: Callable[[Array], Array]) -> "StoredArray":
+        """The array whose rows are converted as they are read."""
+        first = convert(self[:1])
+        read = partial(_read_and_change, self.read, convert)
+        return replace(self, read=read, shape=(len(self), *first.shape[1:]), dtype=first.dtype)
 
 
 def _read_and_change(

@@ -15,9 +15,9 @@ from riskbound.data import progress
 from riskbound.errors import InputError
 from riskbound.io import witnesses
 from riskbound.io.block_reader import BlockReader, Reading
+from riskbound.io.collecting import Collector
 from riskbound.io.file_data import FileData
-from riskbound.io.gathering import Gathered
-from riskbound.io.logs import Part
+from riskbound.io.logs import Part, bytes_on_disk
 from riskbound.io.sheet import Sheet
 from riskbound.io.stacking import stacked
 from riskbound.io.table_columns import Table
@@ -36,17 +36,13 @@ class Stream(NamedTuple):
     parts: Sequence[Part]
     blocks: Callable[[Part], Iterator[Sheet]]
 
-    @property
-    def size(self) -> int:
-        return sum(part.size for part in self.parts)
 
-
-class Place(Protocol):
+class Machines(Protocol):
     """Where the parts are read."""
 
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]: ...
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
+    def collect(self, stream: Stream, reader: BlockReader, collector: Collector) -> dict[str, Any]:
         """Read every block. Those of the arrays that stay where they were read are returned."""
 
 
@@ -54,20 +50,20 @@ class ThisMachine:
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]:
         return map(work, parts)
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
-        done, total, current = 0, stream.size, stream.parts[0]
+    def collect(self, stream: Stream, reader: BlockReader, collector: Collector) -> dict[str, Any]:
+        done, total, current = 0, bytes_on_disk(stream.parts), stream.parts[0]
         for part, reading, share in _read_ahead(stream, reader):
             if part is not current:
-                gathered.end_part()
+                collector.end_part()
                 done, current = done + current.size, part
-            gathered.add(reading)
-            progress.report(gathered.rows, (done + share * part.size) / total)
-        gathered.end_part()
+            collector.add(reading)
+            progress.report(collector.rows, (done + share * part.size) / total)
+        collector.end_part()
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow has freed.
         return {}
 
 
-def read_stream(stream: Stream, table: Table, place: Place) -> FileData:
+def read_stream(stream: Stream, table: Table, machines: Machines) -> FileData:
     """The examples, as the same rows in one small file would give them."""
     blocks = stream.blocks
     first = witnesses.first_rows(block for part in stream.parts for block in blocks(part))
@@ -77,9 +73,9 @@ def read_stream(stream: Stream, table: Table, place: Place) -> FileData:
     def reader_below(rows: Sequence[Sheet]) -> BlockReader:
         return BlockReader(table, stacked(rows, stream.path).compacted())
 
-    def read_all(reader: BlockReader) -> tuple[Gathered, dict[str, Any]]:
-        gathered = Gathered(reader, table.options)
-        return gathered, place.gather(stream, reader, gathered)
+    def read_all(reader: BlockReader) -> tuple[Collector, dict[str, Any]]:
+        collector = Collector(reader, table.options)
+        return collector, machines.collect(stream, reader, collector)
 
     result = None
     # The first rows may be unlike the rest, as in a log that is sorted by its label. An error
@@ -93,10 +89,10 @@ def read_stream(stream: Stream, table: Table, place: Place) -> FileData:
         keys = map(table.names.find, filter(None, (options.group_column, options.unit_header)))
         label = table.label if options.with_labels else None
         survey = partial(_survey, blocks, label, [at for at in keys if at is not None])
-        found = witnesses.merged(place.map(survey, stream.parts), len(table.headers))
+        found = witnesses.merged(machines.map(survey, stream.parts), len(table.headers))
         result = read_all(reader_below([*first, *found]))
-    gathered, remote_arrays = result
-    return replace(gathered.data(stream.path), **remote_arrays)
+    collector, remote_arrays = result
+    return replace(collector.data(stream.path), **remote_arrays)
 
 
 def _survey(

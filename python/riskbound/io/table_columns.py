@@ -82,14 +82,15 @@ class Table:
         if options.with_labels:
             self.label_position()
         has_numbers = options.with_labels and options.label_kind in NUMERIC_KINDS
-        return self.likely_scores, self._with_side_numbers(self.labels if has_numbers else ())
+        return self.likely_scores, self.with_side_numbers(self.labels if has_numbers else ())
 
-    def _with_side_numbers(self, labels: Collection[int | None]) -> list[int]:
+    def with_side_numbers(self, labels: Collection[int | None]) -> list[int]:
+        """These columns of labels, with those of the weights and the extras."""
         headers = filter(None, (self.options.weight_column, *self.options.extra_columns))
         return [at for at in (*labels, *map(self.names.find, headers)) if at is not None]
 
-    def load(self, scores: Sequence[int], *, numeric_labels: Collection[int | None] = ()) -> Sheet:
-        sheet = self.file.load(set(scores), other_numbers=self._with_side_numbers(numeric_labels))
+    def load(self, scores: Sequence[int], *, other_numbers: Collection[int] = ()) -> Sheet:
+        sheet = self.file.load(set(scores), other_numbers=other_numbers)
         if not sheet.table.num_rows:
             raise InputError(f"{sheet.path} has no rows")
         return sheet

@@ -28,7 +28,7 @@ OutsideClues = Callable[[Sequence[str]], LabelClues]
 def read_table(table: Table, outside_clues: OutsideClues | None) -> tuple[FileData, SideColumns]:
     """The whole table, in memory."""
     scores, other_numbers = table.numeric_columns()
-    sheet = table.load(scores, numeric_labels=other_numbers)
+    sheet = table.load(scores, other_numbers=other_numbers)
     data, side = examples_in(table, sheet, outside_clues)
     needs_place = sheet.locates_files or table.options.class_column is not None
     return replace(data, place=sheet.placer if needs_place else None), side

@@ -36,21 +36,22 @@ def format_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 @contextmanager
-def opened_text(path: Path) -> Iterator[TextIO]:
+def opened_text(path: Path, *, newline: str | None = None) -> Iterator[TextIO]:
     """The file's text. Whatever goes wrong while it is read is an error that names it."""
-    with reporting_damage(path), opener_of(path)(path, "rt", encoding="utf-8-sig") as file:
+    opener: Any = gzip.open if is_gzipped(path) else open
+    with reporting_damage(path), opener(path, "rt", encoding="utf-8-sig", newline=newline) as file:
         yield file
-
-
-def opener_of(path: Path) -> Any:
-    return gzip.open if path.suffix.lower() == ".gz" else open
 
 
 def line_chunks(path: Path, size: int, *, skip: int = 0) -> Iterator[tuple[bytes, float]]:
     """Whole lines of about so many bytes, each time with the share of the file that is read."""
     with reporting_damage(path), path.open("rb") as raw:
-        file: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+        file: Any = gzip.GzipFile(fileobj=raw) if is_gzipped(path) else raw
         total = os.fstat(raw.fileno()).st_size
         if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
             file.seek(0)
@@ -64,13 +65,18 @@ def reporting_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is gzipped, end its name in .gz"
-        ) from None
+        raise not_utf8(path) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
     except (EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: it is truncated or damaged ({error})") from error
+
+
+def not_utf8(path: Path) -> InputError:
+    form = '"CSV UTF-8"' if format_suffix(path) in (".csv", ".tsv") else "UTF-8"
+    return InputError(
+        f"{path} is not UTF-8 text. Save it as {form} or, if it is gzipped, end its name in .gz"
+    )
 
 
 def line_error(path: Path, number: int, problem: str) -> InputError:

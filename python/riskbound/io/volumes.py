@@ -14,6 +14,7 @@ from riskbound.io.file_data import FileData
 from riskbound.io.masks import binarised
 from riskbound.io.options import ReadOptions
 from riskbound.io.stored_arrays import reading
+from riskbound.io.text_files import is_gzipped
 from riskbound.support.arrays import Array, Shape
 
 VOLUME_SUFFIXES = (".nii", ".nii.gz")
@@ -40,7 +41,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def read_volume(path: Path) -> Array:
     """The voxels along the file's own axes, with its slope and intercept applied."""
     with _opened(path) as image:
-        if path.suffix.lower() == ".gz":
+        if is_gzipped(path):
             # nibabel stops at the last voxel, and so never reaches gzip's checksum.
             image = type(image).from_bytes(gzip.decompress(path.read_bytes()))
         voxels = np.asarray(image.dataobj)

@@ -10,8 +10,8 @@ import numpy as np
 from riskbound.data import progress
 from riskbound.errors import InputError, require
 from riskbound.io.block_reader import BlockReader, Reading
-from riskbound.io.gathering import Gathered
-from riskbound.io.logs import Part
+from riskbound.io.collecting import Collector
+from riskbound.io.logs import Part, bytes_on_disk
 from riskbound.io.streaming import Stream
 
 R = TypeVar("R")
@@ -29,7 +29,7 @@ class Workers:
     def map(self, work: Callable[[Part], R], parts: Sequence[Part]) -> Iterable[R]:
         return (future.result() for future in self._submitted(work, parts))
 
-    def gather(self, stream: Stream, reader: BlockReader, gathered: Gathered) -> dict[str, Any]:
+    def collect(self, stream: Stream, reader: BlockReader, collector: Collector) -> dict[str, Any]:
         blocks = stream.blocks
 
         def read(part: Part) -> list[Reading]:
@@ -39,18 +39,18 @@ class Workers:
 
         names = ["scores"] if reader.form.labels is None else ["scores", "labels"]
         arrays: dict[str, list[Any]] = {name: [] for name in names}
-        done, total = 0, stream.size
+        done, total = 0, bytes_on_disk(stream.parts)
         for part, readings in zip(stream.parts, self._submitted(read, stream.parts), strict=True):
             summaries = self._client.submit(_summaries, readings, names).result()
             for at, (reading, forms) in enumerate(summaries):
-                gathered.add(reading, with_arrays=False)
+                collector.add(reading, with_arrays=False)
                 for name, (shape, dtype) in zip(names, forms, strict=True):
                     chunk = self._client.submit(_array, readings, at, name)
                     arrays[name].append(_dask_array().from_delayed(chunk, shape, dtype))
             if summaries:
-                gathered.end_part(_dask_array().concatenate(arrays["scores"][-len(summaries) :]))
+                collector.end_part(_dask_array().concatenate(arrays["scores"][-len(summaries) :]))
             done += part.size
-            progress.report(gathered.rows, done / total)
+            progress.report(collector.rows, done / total)
         return {name: _dask_array().concatenate(chunks) for name, chunks in arrays.items()}
 
     def _submitted(self, work: Callable[[Part], Any], parts: Sequence[Part]) -> Iterator[Any]:

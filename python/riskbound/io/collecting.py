@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -16,7 +16,7 @@ from riskbound.io.block_reader import BlockReader, Reading
 from riskbound.io.file_data import FileData
 from riskbound.io.ids import repeat_problem
 from riskbound.io.options import ReadOptions
-from riskbound.io.spill import Block, BlockArray, Spill
+from riskbound.io.spill import Spill, SpilledArray, SpilledRows
 from riskbound.io.totals import FEWEST_ROWS_SUMMED, are_totals
 from riskbound.support.arrays import Array
 
@@ -26,20 +26,36 @@ class _Origin(NamedTuple):
 
     path: Path
     first_row: int
-    kept: Block | None
-    is_long: bool
+    kept: SpilledRows | None
+    is_long_table: bool
     """The part has several rows for each example."""
 
 
-class Gathered:
+@dataclass
+class _IdColumn:
+    """A column of ids, with an entry in each list for each block."""
+
+    of_rows: list[SpilledRows] = field(default_factory=list)
+    of_examples: list[SpilledRows] = field(default_factory=list)
+    """Without the rows that are left out."""
+    hashes: list[SpilledRows] = field(default_factory=list)
+    """Of all the rows, if their ids must not repeat."""
+
+
+class Collector:
     """The blocks so far. Only units, weights and extras stay in memory."""
 
     def __init__(self, reader: BlockReader, options: ReadOptions) -> None:
         self._reader, self._options, self._spill = reader, options, Spill()
         self._origins: list[_Origin] = []
         self._row_starts, self._example_starts = [0], [0]
-        self._stored: dict[tuple[str, ...], list[Block]] = defaultdict(list)
-        self._held: dict[tuple[str, ...], list[Array]] = defaultdict(list)
+        self._scores: list[SpilledRows] = []
+        self._labels: list[SpilledRows] = []
+        self._groups: list[SpilledRows] = []
+        self._ids: dict[str, _IdColumn] = defaultdict(_IdColumn)
+        self._units: list[Array] = []
+        self._weights: list[Array] = []
+        self._extras: dict[str, list[Array]] = defaultdict(list)
         self._group_names: dict[str, None] = {}
         self._last: Reading | None = None
         self._totals_error: InputError | None = None
@@ -65,25 +81,25 @@ class Gathered:
         self._row_starts.append(self.rows + reading.rows)
         examples = reading.rows if kept is None else len(kept)
         self._example_starts.append(self._example_starts[-1] + examples)
-        stored: dict[tuple[str, ...], Any] = {("groups",): data.groups}
         if with_arrays:
-            stored |= {("scores",): data.scores, ("labels",): data.labels}
+            self._scores.append(put(data.scores))
+            if data.labels is not None:
+                self._labels.append(put(data.labels))
         for name, cells in reading.ids.items():
-            stored["ids of rows", name] = cells
-            stored["hashes", name] = reading.hashes.get(name)
-        for key, values in stored.items():
-            if values is not None:
-                self._stored[key].append(put(values))
-        for name, cells in reading.ids.items():
-            whole = self._stored["ids of rows", name][-1]
-            self._stored["ids", name].append(whole if kept is None else put(cells.take(kept)))
-        held: dict[tuple[str, ...], Any] = {("units",): data.units, ("weights",): data.weights}
-        held |= {("extras", name): values for name, values in data.extras.items()}
-        for key, values in held.items():
-            if values is not None:
-                self._held[key].append(values)
+            column, of_rows = self._ids[name], put(cells)
+            column.of_rows.append(of_rows)
+            column.of_examples.append(of_rows if kept is None else put(cells.take(kept)))
+            if name in reading.hashes:
+                column.hashes.append(put(reading.hashes[name]))
         if data.groups is not None:
+            self._groups.append(put(data.groups))
             self._group_names |= dict.fromkeys(data.groups.tolist())
+        if data.units is not None:
+            self._units.append(data.units)
+        if data.weights is not None:
+            self._weights.append(data.weights)
+        for name, values in data.extras.items():
+            self._extras[name].append(values)
         self._last = reading
 
     def end_part(self, scores: Any = None) -> None:
@@ -93,14 +109,14 @@ class Gathered:
             return
         row, error = last.totals
         count = sum(origin.path == last.path for origin in self._origins)
-        blocks = self._stored["scores",][-count:] if scores is None else ()
+        pieces = self._scores[-count:] if scores is None else ()
         with np.errstate(all="ignore"):
-            sums = sum(block.read(0, block.shape[0]).sum(axis=0) for block in blocks)
+            sums = sum(piece.read(0, piece.shape[0]).sum(axis=0) for piece in pieces)
             sums = sums if scores is None else np.asarray(scores.sum(axis=0))
             is_kept = last.kept is None or last.rows - 1 in last.kept
             sums = sums - row if is_kept else sums
-        is_long = self._origins[-1].first_row + last.rows > FEWEST_ROWS_SUMMED
-        if is_long and are_totals(row, np.asarray(sums)):
+        has_enough_rows = self._origins[-1].first_row + last.rows > FEWEST_ROWS_SUMMED
+        if has_enough_rows and are_totals(row, np.asarray(sums)):
             self._totals_error = self._totals_error or error
 
     def data(self, path: Path) -> FileData:
@@ -110,31 +126,28 @@ class Gathered:
         self._check_ids_do_not_repeat()
         if self._group_names:
             groups.warn_of_lookalikes(np.array(list(self._group_names), object), path)
-        reader, options, units = self._reader, self._options, self._joined("units")
+        reader, options, units = self._reader, self._options, _joined(self._units)
+        ids = {name: _on_disk(column.of_examples) for name, column in self._ids.items()}
         return replace(
             reader.form,
-            scores=self._array("scores"),
-            labels=self._array("labels"),
-            groups=self._array("groups"),
+            scores=_on_disk(self._scores),
+            labels=_on_disk(self._labels),
+            groups=_on_disk(self._groups),
             units=units,
-            weights=self._joined("weights"),
-            extras={name: self._joined("extras", name) for name in reader.form.extras},
-            ids=units if reader.named_id is None else self._array("ids", reader.named_id),
+            weights=_joined(self._weights),
+            extras={name: _joined(self._extras[name]) for name in reader.form.extras},
+            ids=units if reader.named_id is None else ids[reader.named_id],
             id_column=options.id_column or options.unit_header,
-            other_ids={name: self._array("ids", name) for name in reader.kept_ids},
+            other_ids={name: ids[name] for name in reader.kept_ids},
             place=partial(_place_of_example, self._origins, self._example_starts),
         )
 
-    def _array(self, *key: str) -> Any:
-        return BlockArray(self._stored[key]) if key in self._stored else None
-
-    def _joined(self, *key: str) -> Any:
-        return np.concatenate(self._held.pop(key)) if key in self._held else None
-
     def _check_ids_do_not_repeat(self) -> None:
         runs = [slice(*ends) for ends in pairwise(self._row_starts)]
-        for name in [key[1] for key in self._stored if key[0] == "hashes"]:
-            hashes, ids = self._array("hashes", name), self._array("ids of rows", name)
+        for name, column in self._ids.items():
+            if not column.hashes:
+                continue
+            hashes, ids = SpilledArray(column.hashes), SpilledArray(column.of_rows)
             # An id that the whole log shares is that of a run or a model.
             if name != self._reader.named_id and id_hashes.are_all_one(hashes, runs):
                 continue
@@ -145,6 +158,17 @@ class Gathered:
                 raise InputError(f"{place}, column {name!r}: {problem}")
 
 
+def _on_disk(pieces: list[SpilledRows]) -> Any:
+    return SpilledArray(pieces) if pieces else None
+
+
+def _joined(pieces: list[Array]) -> Any:
+    """The pieces as one array. The list is emptied, so that they are not held twice."""
+    whole = np.concatenate(pieces) if pieces else None
+    pieces.clear()
+    return whole
+
+
 def _place_of_example(origins: list[_Origin], starts: list[int], example: int) -> str:
     at = bisect_right(starts, example) - 1
     origin, row = origins[at], example - starts[at]
@@ -152,6 +176,6 @@ def _place_of_example(origins: list[_Origin], starts: list[int], example: int) -
 
 
 def _place(origin: _Origin, row: int) -> str:
-    if origin.is_long:
+    if origin.is_long_table:
         return f"{origin.path}, example {origin.first_row + row}"
     return f"{origin.path}, row {origin.first_row + row + 1} of the data"
