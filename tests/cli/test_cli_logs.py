@@ -366,3 +366,8 @@ def test_a_picture_among_the_parts_is_named(shell, frame, picture):
     assert picture in shell.error(f"{CALIBRATE} logs")
     save(frame, "logs/c.csv")
     assert f"{picture} is not a table" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_an_unfinished_job_has_no_parts(shell, frame):
+    save(frame, "logs/_temporary/0/part-0.parquet")
+    assert "no finished part" in shell.error(f"{CALIBRATE} logs/_temporary")

@@ -114,6 +114,9 @@ def partition_keys(part: Path) -> dict[str, str | None]:
 def without_markers(given: Sequence[Path]) -> list[Path]:
     """The paths without what a shell adds to the parts when it expands logs/*."""
     if all(is_marker(path.name) for path in given):
+        for path in given:
+            if path.name in _JOB_FOLDERS:
+                raise InputError(f"{path} is a job's own folder, and no finished part is beside it")
         return list(given)
     in_scratch = [not _JOB_FOLDERS.isdisjoint(path.parts) for path in given]
     kept = []
