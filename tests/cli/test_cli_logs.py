@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import riskbound as rb
-from riskbound.io import delimited, json_lines, opening, spill, typed_files, witnesses
+from riskbound.io import delimited, json_lines, logs, opening, spill, typed_files, witnesses
 
 CALIBRATE = "calibrate --loss miscoverage --max-risk 0.2"
 CLASSES = ["cat", "dog", "bird"]
@@ -223,14 +223,15 @@ def test_workbooks_as_parts(shell, log):
     assert shell.json(f"{CALIBRATE} a.xlsx b.xlsx")["lam"] == expected(log).lam
 
 
-def test_a_large_log_is_read_without_importing_pandas(shell, frame):
-    large = pd.concat([frame] * 70).assign(id=np.arange(42_000))
-    save(large, "log.csv")
-    assert Path("log.csv").stat().st_size > opening.STREAMED_FROM_BYTES
-    command = ["-X", "importtime", "-m", "riskbound", *CALIBRATE.split(), "log.csv", "--json"]
-    result = subprocess.run([sys.executable, *command], capture_output=True, check=True)
-    assert json.loads(result.stdout)["lam"] == expected(large).lam
-    assert b"pandas.core" not in result.stderr
+@pytest.mark.parametrize("has_pandas", [True, False])
+def test_times_in_nanoseconds(shell, frame, has_pandas):
+    if not has_pandas:
+        Path("pandas.py").write_text("raise ModuleNotFoundError(name='pandas')")
+    times = pa.array(np.arange(600) + 1_700_000_000_123_456_789, pa.timestamp("ns"))
+    pq.write_table(pa.table({**frame.to_dict("list"), "at": times}), "log.parquet")
+    command = [sys.executable, "-m", "riskbound", *CALIBRATE.split(), "log.parquet", "--json"]
+    result = subprocess.run(command, capture_output=True, check=True)
+    assert json.loads(result.stdout)["lam"] == expected(frame).lam
 
 
 def test_a_cluster_reads_the_parts(shell, frame):
@@ -250,3 +251,123 @@ def test_a_cluster_reads_the_parts(shell, frame):
         assert "part-10.parquet, row 151" in shell.error(f"{CALIBRATE} {given}")
     sets = certificate.predict(frame[CLASSES], np.repeat(["1", "2", "2"], 200))
     np.testing.assert_array_equal(pd.read_csv("sets.csv")[CLASSES], sets)
+
+
+@pytest.mark.parametrize("pattern", ["*", "*/*"])
+def test_a_shell_s_expansion_leaves_out_the_scratch_folder(shell, frame, pattern):
+    in_parts(frame, ".parquet")
+    save(frame, "logs/_temporary/0/part-0.parquet")
+    Path("logs/_SUCCESS").touch()
+    expanded = " ".join(path.as_posix() for path in sorted(Path("logs").glob(pattern)))
+    assert shell.json(f"{CALIBRATE} {expanded}")["n"] == 600
+
+
+def test_a_table_that_is_named_like_scratch_is_read_only_by_itself(shell, frame):
+    save(frame, "_old/a.csv")
+    save(frame, "new/a.csv")
+    assert shell.json(f"{CALIBRATE} _old")["n"] == 600
+    assert "_old is named as a job's scratch" in shell.error(f"{CALIBRATE} _old new")
+
+
+@pytest.mark.parametrize("given", [".", "'logs/day=*'", "logs/_delta_log logs/day=1 logs/day=2"])
+def test_a_delta_table_is_refused_from_above_and_from_within(shell, frame, given):
+    in_parts(frame, ".parquet")
+    Path("logs/_delta_log").mkdir()
+    assert "logs is a Delta Lake table" in shell.error(f"{CALIBRATE} {given}")
+
+
+def test_false_is_written_in_one_way_throughout(shell, log):
+    command = "calibrate logs --loss fnr --max-risk 0.2"
+    binary = pd.DataFrame({"score": log.cat, "label": np.repeat([1, 0, -1], 200)})
+    in_parts(binary, ".parquet")
+    assert "row 1, column 'label': '-1' is not a binary label" in shell.error(command)
+    in_parts(binary.replace({"label": {0: -1}}), ".parquet")
+    certificate = rb.calibrate(binary.score, binary.label == 1, loss="fnr", max_risk=0.2)
+    assert shell.json(command)["lam"] == certificate.lam
+
+
+@pytest.mark.filterwarnings("ignore:.*look alike")
+def test_groups_are_booleans_only_if_all_of_them_are(shell, log):
+    in_parts(log.assign(kind=np.repeat(["True", "true", "other"], 200)), ".parquet")
+    found = shell.json(f"{CALIBRATE} logs --group-column kind")
+    assert set(found["lams"]) == {"True", "true", "other"}
+
+
+def test_a_repeated_id_is_found_in_one_pass(shell, log, monkeypatch):
+    save(log[:300], "logs/a.parquet")
+    save(with_cell("request_id", "r0003")(log[300:]), "logs/b.parquet")
+    opened, read = [], logs.Columns.read
+
+    def recorded(self, part, *columns, whole):
+        opened.append(part.path.name)
+        return read(self, part, *columns, whole=whole)
+
+    monkeypatch.setattr(logs.Columns, "read", recorded)
+    assert "'r0003' repeats" in shell.error(f"{CALIBRATE} logs")
+    assert opened.count("b.parquet") == 1
+
+
+@pytest.mark.parametrize("line", ["<Error><Code>AccessDenied</Code></Error>", "cat,dog,bird,la"])
+def test_a_lone_line_is_skipped_only_if_it_is_blank_or_the_header(shell, frame, line):
+    save(frame, "logs/b.csv")
+    for harmless in "\n", '""\n', "label;bird;dog;cat\n":
+        Path("logs/a.csv").write_text(harmless)
+        assert shell.json(f"{CALIBRATE} logs")["n"] == 600
+    Path("logs/a.csv").write_text(line)
+    assert "a.csv has only one line" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_only_an_unnamed_index_may_be_missing_from_some_parts(shell, frame):
+    save(frame[:300], "logs/a.parquet")
+    indexed = frame[300:].set_axis(np.arange(300) // 5)
+    indexed.to_parquet("logs/b.parquet")
+    assert shell.json(f"{CALIBRATE} logs")["n"] == 600
+    indexed.rename_axis("patient_id").to_parquet("logs/b.parquet")
+    assert "a.parquet has no column 'patient_id'" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_json_ids_keep_every_digit_or_are_refused(shell, log):
+    save(log, "log.csv")
+    shell.run(f"{CALIBRATE} log.csv --out c.json")
+    large = [2**63 - 300 + row for row in range(600)]
+    save(log.assign(request_id=large), "log.jsonl")
+    assert "Put every id in quotes" in shell.error("predict c.json log.jsonl --out sets.csv")
+    for exact in list(map(str, large)), [each - 300 for each in large]:
+        save(log.assign(request_id=exact), "log.jsonl")
+        shell.run("predict c.json log.jsonl --out sets.csv")
+        assert pd.read_csv("sets.csv", dtype=str).request_id.tolist() == list(map(str, exact))
+
+
+def test_a_row_that_lacks_an_extra_is_not_to_be_removed(shell):
+    Path("log.csv").write_text("score,label,cost\n0.5,1,2.5\n-inf,1,\n")
+    message = shell.error("calibrate log.csv --loss fnr --max-risk 0.2 --extra-column cost")
+    assert "line 3, column 'cost'" in message
+    assert "any finite value will do" in message
+    assert "or remove the row" not in message
+
+
+@pytest.mark.parametrize("note", ["index.tsv", "z.tsv"])
+def test_a_table_beside_score_maps_is_a_note(shell, note):
+    rng = np.random.default_rng(0)
+    for folder in "maps", "masks":
+        Path(folder).mkdir()
+    for at, scores in enumerate(rng.random((30, 4, 4))):
+        np.save(f"maps/m{at}.npy", scores)
+        np.save(f"masks/m{at}.npy", scores > 0.2)
+        Path(f"maps/m{at}.csv").write_text("a,b\n1,2\n")
+    Path("maps", note).write_text("a\tb\n1\t2\n")
+    assert shell.json("calibrate --scores maps --labels masks --loss fnr --max-risk 0.3")["n"] == 30
+
+
+@pytest.mark.parametrize("picture", ["a.png", "plot.png"])
+def test_a_picture_among_the_parts_is_named(shell, frame, picture):
+    save(frame, "logs/b.csv")
+    Path("logs", picture).write_text("?")
+    assert picture in shell.error(f"{CALIBRATE} logs")
+    save(frame, "logs/c.csv")
+    assert f"{picture} is not a table" in shell.error(f"{CALIBRATE} logs")
+
+
+def test_an_unfinished_job_has_no_parts(shell, frame):
+    save(frame, "logs/_temporary/0/part-0.parquet")
+    assert "no finished part" in shell.error(f"{CALIBRATE} logs/_temporary")

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, cast
 
 from riskbound.errors import InputError
 from riskbound.io.file_data import FileData
-from riskbound.io.logs import Log, Part
+from riskbound.io.logs import Log, Part, bytes_on_disk
 from riskbound.io.names import Names
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
 from riskbound.io.stacking import stacked
 from riskbound.io.streaming import Stream, ThisMachine, read_stream
 from riskbound.io.table_columns import Table
-from riskbound.io.without_pandas import keep_pandas_out
 from riskbound.io.workers import Workers
 
 if TYPE_CHECKING:
@@ -25,8 +24,6 @@ STREAMED_FROM_BYTES = 1 << 21
 
 def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
     """The log, and the table with a row for each example. Its options replace those given."""
-    if options.streams and not options.on_cluster:
-        keep_pandas_out()
     log = Log([path, *options.more_paths], options)
     if options.class_column is None:
         return log, Table(log, options)
@@ -51,12 +48,12 @@ def open_table(path: Path, options: ReadOptions) -> tuple[Log, Table]:
 
 def streamed(log: Log, table: Table) -> FileData | None:
     """The examples as arrays on disk or on a cluster, or None if they had better be loaded."""
-    options = table.options
-    if not options.on_cluster and not (options.streams and log.size >= STREAMED_FROM_BYTES):
+    options, size = table.options, bytes_on_disk(log.parts)
+    if not options.on_cluster and not (options.streams and size >= STREAMED_FROM_BYTES):
         return None
     if options.class_column is not None:
         wide = cast("LongTable", table.file)
-        whole = Part(log.path, log.size, tuple(wide.headers), frozenset())
+        whole = Part(log.path, size, tuple(wide.headers), frozenset())
         stream = Stream(log.path, [whole], lambda _: wide.batches())
         return read_stream(stream, table, ThisMachine())
     columns, numeric = log.columns, table.numeric_columns()
