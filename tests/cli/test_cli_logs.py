@@ -371,3 +371,15 @@ def test_a_picture_among_the_parts_is_named(shell, frame, picture):
 def test_an_unfinished_job_has_no_parts(shell, frame):
     save(frame, "logs/_temporary/0/part-0.parquet")
     assert "no finished part" in shell.error(f"{CALIBRATE} logs/_temporary")
+
+
+@pytest.mark.parametrize("name", ["data_{}.json", "0{}.part"])
+def test_the_names_that_duckdb_and_dask_give_their_parts(shell, log, name):
+    Path("parts").mkdir()
+    for number, rows in enumerate([log[:100], log[100:]]):
+        is_json = name.endswith(".json")
+        text = rows.to_json(orient="records", lines=True) if is_json else rows.to_csv()
+        Path("parts", name.format(number)).write_text(text)
+    save(log, "whole.csv")
+    expected = shell.json(f"{CALIBRATE} whole.csv")["lam"]
+    assert shell.json(f"{CALIBRATE} parts")["lam"] == pytest.approx(expected)

@@ -257,6 +257,13 @@ def test_quiet_days_are_nothing_new(shell, cert):
     assert_has_seen(cert, rows)
 
 
+def test_a_damaged_part_is_not_a_quiet_day(shell, cert):
+    write("logs/day=1/0.csv", day(1))
+    shell.run(f"{MONITOR} logs")
+    Path("logs/day=1/1.csv").write_text("<Error>AccessDenied</Error>\n")
+    assert "1.csv has only one line" in shell.error(f"{MONITOR} logs")
+
+
 def test_the_files_of_the_calibration_are_passed_over(shell):
     write("logs/day=1/0.parquet", day(0, size=3000))
     shell.run("calibrate logs --loss fnr --max-risk 0.1 --out c.json")

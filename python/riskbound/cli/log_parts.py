@@ -16,7 +16,7 @@ from riskbound.errors import require
 from riskbound.io.file_data import with_rows
 from riskbound.io.names import Names
 from riskbound.io.options import ReadOptions, is_table
-from riskbound.io.parts import find_parts
+from riskbound.io.parts import DELIMITED, find_parts, table_suffix
 from riskbound.io.text_files import NoRows
 from riskbound.support.arrays import Indices
 
@@ -31,7 +31,22 @@ class LabelledParts:
         self._parts, self._files, self._certificate = parts, files, certificate
 
     def has_examples(self, part: Path) -> bool:
-        return _has_labelled_rows(part, self._files)
+        if _has_labelled_rows(part, self._files):
+            return True
+        self._check_not_damaged(part)
+        return False
+
+    def _check_not_damaged(self, part: Path) -> None:
+        """Only beside a part with rows can the reader tell a lone header from a damaged line."""
+        from riskbound.io.logs import Log
+
+        if table_suffix(part) in DELIMITED and self._last_with_rows is not None:
+            Log([self._last_with_rows, part], _options(self._files))
+
+    @cached_property
+    def _last_with_rows(self) -> Path | None:
+        texts = (part for part in reversed(self._parts) if table_suffix(part) in DELIMITED)
+        return next((part for part in texts if _has_labelled_rows(part, self._files)), None)
 
     def read(self, parts: Sequence[Path]) -> LoadedExamples:
         """They are read as one table, as a unit may span them."""

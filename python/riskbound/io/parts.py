@@ -41,9 +41,11 @@ _JOB_FOLDERS = frozenset({"_temporary", *_HISTORIES})
 def table_suffix(path: Path) -> str | None:
     """Which kind of table a file's name says that it is, if any."""
     suffix = format_suffix(path)
-    # Spark calls its JSON Lines .json, which is otherwise COCO's suffix.
-    if suffix == ".json" and path.name.startswith("part-"):
+    # Spark and DuckDB call their JSON Lines .json, which is otherwise COCO's suffix.
+    if suffix == ".json" and re.match(r"part-|data_[0-9]+\.", path.name):
         return ".jsonl"
+    if re.fullmatch(r"[0-9]+\.part", path.name):
+        return ".csv"  # Dask names the CSV files of a folder in this way.
     known = (*DELIMITED, *JSON_LINES) if is_gzipped(path) else TABLE_SUFFIXES
     return suffix if suffix in known else None
 
