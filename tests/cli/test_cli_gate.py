@@ -87,8 +87,8 @@ def test_a_weight_above_the_limit_is_no_pass(shell):
         ("--max-size nan", "--max-size must be a finite number"),
         ("--max-size -1", "--max-size must be a finite number"),
         ("--every-group", "has no groups"),
-        ("--weight-column w", "is not weighted"),
-        ("--unit-column w", "is not per unit"),
+        ("--weight-column w", "is not weighted; leave out --weight-column"),
+        ("--unit-column w", "is not per unit; leave out --unit-column"),
     ],
 )
 def test_options_that_would_gate_something_else_are_refused(shell, options, message):

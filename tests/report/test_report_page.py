@@ -200,6 +200,8 @@ def test_examples_that_count_for_nothing_test_nothing():
         ({"ids": ["a"]}, "ids has 1 values, but there are 2,000 rows"),
         ({"ids": "name"}, "ids must be a list"),
         ({"pictures": lambda row: np.zeros((3, 8, 8))}, r"example \d+: its picture has the shape"),
+        ({"units": np.arange(2000) // 2}, "not per unit; leave out units="),
+        ({"sample_weight": np.ones(2000)}, "not weighted; leave out sample_weight="),
         ({"worst": -1}, "worst"),
         ({"worst": 51}, "at most 50"),
         ({"groups": LABELS}, "not calibrated on groups"),

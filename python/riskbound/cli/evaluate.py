@@ -40,9 +40,11 @@ def evaluate(
     gate = None
     if is_gated or max_size is not None or every_group:
         gate = Gate(loaded, max_size, every_group)
-        gate.check_options(files)
+        gate.check_options()
     examples = files.for_certificate(loaded, with_labels=True)
     found = examples.data
+    if gate is not None:
+        gate.check_examples(found)
     with examples.naming_examples(), console.progress("Evaluating"):
         result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.row_arguments)
     verdict = None if gate is None else gate.verdict(result)

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from riskbound import Certificate, Evaluation
+from riskbound.certificate.as_calibrated import check_as_calibrated
 from riskbound.cli.failures import ExitCode
-from riskbound.cli.input_files import InputFiles
 from riskbound.errors import InputError
-from riskbound.io.options import NO_UNITS
+from riskbound.io import FileData
 from riskbound.support.names import listed
 
 _EXCESSES_SHOWN = 20
@@ -37,22 +37,16 @@ class Gate:
     max_size: float | None
     needs_every_group: bool
 
-    def check_options(self, files: InputFiles) -> None:
-        """Refuse what would make the gate judge something other than the certified risk."""
+    def check_options(self) -> None:
         contents = self.certificate.contents
         if self.max_size is not None and not 0 <= self.max_size < math.inf:
             raise InputError(f"--max-size must be a finite number, 0 or more, got {self.max_size}")
         if self.needs_every_group and contents.grouping is None:
             raise InputError("this certificate has no groups: leave out --every-group")
-        if files.weight_column is not None and contents.weighting is None:
-            raise InputError(
-                "this certificate's risk is not weighted, so the gate takes no --weight-column"
-            )
-        is_per_row = contents.rows is None and not self.certificate.rule.schema.is_ragged
-        if is_per_row and files.unit_column not in (None, NO_UNITS):
-            raise InputError(
-                "this certificate's risk is not per unit, so the gate takes no --unit-column"
-            )
+
+    def check_examples(self, data: FileData) -> None:
+        """Some formats have units that no option names, so this looks at what was read."""
+        check_as_calibrated(self.certificate.contents, data.units, data.weights)
 
     def verdict(self, result: Evaluation) -> "Verdict":
         return Verdict(self, result, list(self._excesses(result)), self._untested_groups(result))

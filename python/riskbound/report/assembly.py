@@ -8,6 +8,7 @@ import numpy as np
 
 from riskbound import _core, parameters
 from riskbound.certificate import Certificate
+from riskbound.certificate.as_calibrated import check_as_calibrated
 from riskbound.certificate.evaluation import Evaluation
 from riskbound.certificate.provenance import FileRecord
 from riskbound.data.row_data import RowData
@@ -38,7 +39,6 @@ class _Findings(NamedTuple):
     cards: list[gallery.Card] | None
     """None if the user wants none."""
     has_units: bool
-    has_unbounded_weights: bool
 
 
 def page(
@@ -111,7 +111,9 @@ def check_installed() -> None:
 def _findings(
     certificate: Certificate, given: Labelled, ids: Any, pictures: Any, worst: int
 ) -> _Findings:
-    examples, rows = Examples.of(certificate, given), given.rows
+    rows = given.rows
+    check_as_calibrated(certificate.contents, rows.units, rows.sample_weight)
+    examples = Examples.of(certificate, given)
     gallery.check_row_data(examples, ids, pictures)
     result = certificate.evaluate(given.outputs, given.labels, **rows._asdict())
     box_classes = classes.box_classes(examples)
@@ -129,5 +131,4 @@ def _findings(
         sizes=charts.sizes_of(examples, result.mean_size),
         cards=gallery.cards_of(examples, worst, ids, pictures, box_classes) if worst else None,
         has_units=examples.dataset.units is not None,
-        has_unbounded_weights=rows.sample_weight is not None and not examples.contents.weighting,
     )

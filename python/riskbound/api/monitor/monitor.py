@@ -13,6 +13,7 @@ from riskbound.api.monitor import document, given_losses
 from riskbound.api.monitor.counted_files import CountedFile
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
 from riskbound.certificate import Certificate, evaluation, files
+from riskbound.certificate.as_calibrated import check_as_calibrated
 from riskbound.certificate.evaluation import ExampleLosses
 from riskbound.certificate.wording import table_loss_names
 from riskbound.contracts import Loss
@@ -94,7 +95,7 @@ class Monitor:
         if is_empty(outputs) and is_empty(labels):
             return self
         rule, weighting = self._certificate.rule, contents.weighting
-        self._check_as_calibrated(units, sample_weight)
+        check_as_calibrated(contents, units, sample_weight)
         given = Labelled(outputs, labels, RowData(groups, units, sample_weight, extras))
         given = unbatched_like(rule.schema, given)
         dataset = rule.open_labelled(*given, self._losses, weighting)
@@ -115,19 +116,10 @@ class Monitor:
         table = given_losses.loss_table(losses, self._ranges)
         if not len(table):
             return self
-        self._check_as_calibrated(units, sample_weight)
+        check_as_calibrated(self._certificate.contents, units, sample_weight)
         rows = RowData(groups, units, sample_weight)
         entries = given_losses.given_losses(self._certificate, self._losses, table, rows)
         return self._add([entries], int(entries.rows[-1]) + 1, units)
-
-    def _check_as_calibrated(self, units: Any, sample_weight: Any) -> None:
-        contents = self._certificate.contents
-        # With a table of losses, or lists, nothing says what the user's rows are.
-        is_per_row = contents.rows is None and contents.schema and not contents.schema.is_ragged
-        if units is not None and is_per_row:
-            raise InputError("this certificate's risk is not per unit; leave out units=")
-        if sample_weight is not None and contents.weighting is None:
-            raise InputError("this certificate's risk is not weighted; leave out sample_weight=")
 
     def _add(
         self,
