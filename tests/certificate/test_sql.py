@@ -155,6 +155,39 @@ def test_classes(run, arguments, dtype):
     ).all()
 
 
+@pytest.mark.parametrize("family", ["best-class", rb.families.Threshold(nonempty=True)])
+def test_rivals_that_are_stored_as_text_are_compared_as_numbers(run, family):
+    _, cert = pets(family, "selective-error" if family == "best-class" else "miscoverage")
+    scores = np.array([[1.4, 9e-05, 0.2], [9.0, 10.0, 0.1], [1e-05, 0.01, 2e-07]])
+    columns = {
+        pet: list(map(repr, each)) for pet, each in zip(PETS, scores.T.tolist(), strict=True)
+    }
+    assert np.array_equal(run(cert.to_sql(), columns), cert.predict(scores))
+
+
+@pytest.mark.parametrize("loss", ["fnr", "fpr"])
+def test_the_float32_exception_holds_for_scores_that_are_stored_as_text(loss):
+    for seed in range(4):
+        _, cert = binary(seed, loss=loss)
+        values = around(-cert.lam, "float32")
+        found = in_sqlite(cert.to_sql(), {"p": list(map(repr, values.tolist()))})
+        assert np.array_equal(np.ravel(found), cert.predict(values))
+
+
+def test_names_that_differ_only_in_case_are_refused():
+    scores = pd.DataFrame(pets()[0], columns=["a", "A", "b"])
+    cert = rb.calibrate(scores, scores.idxmax(axis=1), loss="miscoverage", max_risk=0.2)
+    with pytest.raises(rb.InputError, match="'a' and 'A' apart"):
+        cert.to_sql(class_name="A")
+    with pytest.raises(rb.InputError, match="'a_in_set' and 'A_in_set' apart"):
+        cert.to_sql(score_columns=["x", "y", "z"])
+    assert '"y"' in cert.to_sql(class_name="A", score_columns=["x", "y", "z"])
+    with pytest.raises(rb.InputError, match="'p' and 'P' apart"):
+        binary(groups=[0, 1] * 200)[1].to_sql(group_column="P")
+    with pytest.raises(rb.InputError, match="'point' and 'Point' apart"):
+        regression(["point"])[1].to_sql(label_columns="Point")
+
+
 def test_the_best_class_is_unknown_if_a_rival_is(run):
     _, cert = pets("best-class", "selective-error")
     columns = {"cat": [1.4, 1.4], "dog": [None, np.nan], "bird": [0.1, 0.1]}

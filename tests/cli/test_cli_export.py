@@ -17,14 +17,14 @@ def selected(shell, options, path):
 
 @pytest.mark.parametrize("path", ["t.csv", "t.parquet"])
 @pytest.mark.parametrize("sites", [["São\tPaulo", "o'er\nthere"], [1, 2], [True, False]])
-def test_the_columns_are_those_of_the_calibration(shell, frame, path, sites):
+def test_the_scores_and_groups_are_those_of_the_calibration(shell, frame, path, sites):
     table = pd.DataFrame(
         {"p\xa0cat": frame.cat, "label": frame.label == "cat", "site": sites * 300}
     )
     (table.to_csv if path.endswith("csv") else table.to_parquet)(path, index=False)
     shell.run(f"calibrate {path} --group-column site --loss fnr --max-risk 0.2 --out c.json")
     expected = rb.load("c.json").predict(frame.cat, table.site)
-    assert np.array_equal(selected(shell, "", path), expected)
+    assert np.array_equal(selected(shell, "--group-column site", path), expected)
 
 
 def test_classes(shell, frame, pets):
@@ -41,13 +41,21 @@ def test_classes(shell, frame, pets):
     assert 'AS "bird_in_set"' in shell.run("export c.json --sql").stdout
 
 
-@pytest.mark.parametrize(("label", "option"), [("label", ""), ("price", "--label-column price")])
+@pytest.mark.parametrize(
+    ("label", "option"),
+    [
+        ("labels", ""),
+        ("unit price", "--label-column unit_price"),
+        ("price", "--label-column price"),
+    ],
+)
 def test_intervals(shell, frame, label, option):
     pd.DataFrame({"guess": frame.cat, label: frame.dog}).to_parquet("t.parquet")
     shell.run(f"calibrate t.parquet --family interval {TARGET} {option}")
     ends = rb.load("c.json").predict(frame.cat)
     inside = (ends[:, 0] <= frame.dog) & (frame.dog <= ends[:, 1])
-    assert np.array_equal(selected(shell, "", "t.parquet"), inside)
+    assert "--label-column" in shell.error("export c.json --sql")
+    assert np.array_equal(selected(shell, f"--label-column '{label}'", "t.parquet"), inside)
     np.testing.assert_allclose(selected(shell, "--select", "t.parquet"), ends)
 
 
@@ -59,3 +67,17 @@ def test_errors_name_the_options(shell, pets):
     message = shell.error("export c.json --sql --score-column p")
     assert "--label-column" in message
     assert "--select" in message
+
+
+def test_a_group_column_is_asked_for_and_its_cells_are_not_trimmed(shell, frame):
+    regions = ["eu", " us"] * 300
+    table = pd.DataFrame({"p": frame.cat, "label": frame.label == "cat", "sales region": regions})
+    table.to_csv("t.csv", index=False)
+    shell.run("calibrate t.csv --group-column sales_region --loss fnr --max-risk 0.2 --out c.json")
+    assert "--group-column" in shell.error("export c.json --sql")
+    found = selected(shell, "--group-column 'sales region'", "t.csv")
+    assert [each is None for each in found] == [False, True] * 300
+    cert = rb.load("c.json")
+    trimmed = """(SELECT p, TRIM("sales region") AS g FROM 't.csv')"""
+    found = duckdb.sql(f"SELECT {cert.to_sql(group_column='g')} FROM {trimmed}").fetchall()
+    assert np.array_equal(np.ravel(found), cert.predict(frame.cat, ["eu", "us"] * 300))

@@ -8,14 +8,11 @@ from typing import Annotated
 import typer
 
 from riskbound.certificate.certificate import Certificate, with_provenance
-from riskbound.certificate.headers import Headers
 from riskbound.certificate.provenance import Provenance
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.file_hashes import FileHashes
-from riskbound.cli.input_files import InputFiles
 from riskbound.errors import InputError
 from riskbound.io import FileData
-from riskbound.io.options import ReadOptions
 
 Meta = Annotated[
     list[str] | None,
@@ -32,8 +29,9 @@ def recording(
     with FileHashes(lambda: calibration.paths) as hashes:
 
         def with_origin(certificate: Certificate, data: FileData) -> Certificate:
-            headers = _headers(calibration.files, data)
-            provenance = started._replace(files=hashes.records(), headers=headers)
+            # The reader matches a label's or a group's header loosely, and does not say which it
+            # found. A wrong name would spoil the SQL, so neither is recorded.
+            provenance = started._replace(files=hashes.records())
             return with_provenance(with_headers(certificate, data), provenance)
 
         yield with_origin
@@ -50,13 +48,6 @@ def _notes(pairs: Sequence[str]) -> dict[str, str]:
             raise InputError(f"--meta gives {name!r} twice")
         notes[name] = text
     return notes
-
-
-def _headers(files: InputFiles, data: FileData) -> Headers:
-    """What the options call the columns. The scores' headers are in the schema."""
-    usual = () if data.score_columns is None else ReadOptions().label_headers[:1]
-    labels = files.label_columns or usual
-    return Headers(label=labels[0] if len(labels) == 1 else None, group=files.group_column)
 
 
 def with_headers(certificate: Certificate, data: FileData) -> Certificate:

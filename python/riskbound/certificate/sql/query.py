@@ -47,6 +47,7 @@ def to_sql(
 
 
 def _select_list(named: Sequence[tuple[str, str]]) -> str:
+    text.check_distinct(name for name, _ in named)
     return ",\n".join(f"{expression} AS {text.identifier(name)}" for name, expression in named)
 
 
@@ -122,6 +123,7 @@ class _Query:
                 "the condition says whether a value is in its interval: name the column of each "
                 "such value with label_columns=, or ask for the intervals' ends with select=True"
             )
+        self._check_distinct([*self._score_columns(), *labels])
         pairs = list(zip(predictions, labels, strict=True))
         conditions = [
             text.all_of(
@@ -148,6 +150,7 @@ class _Query:
             what = "column" if width == 1 else f"{width} columns, in the calibrated order,"
             fault = f"got {listed(given)}" if given else "the certificate does not record that"
             raise InputError(f"name the outputs' {what} with score_columns=; {fault}")
+        self._check_distinct(columns)
         for names in (calibrated, self._schema.classes or ()):
             if ordered := _in_order_of(names, columns):
                 return ordered
@@ -155,10 +158,17 @@ class _Query:
         ends_order = self._family.order_columns(columns) if has_ends else None
         return tuple(columns[at] for at in ends_order or range(width))
 
+    @property
+    def _group_column(self) -> str | None:
+        return self._given.group or self._contents.provenance.headers.group
+
+    def _check_distinct(self, columns: Sequence[str]) -> None:
+        text.check_distinct([*columns, *_as_names(self._group_column)])
+
     def _by_group(self, expressions: Sequence[str]) -> str:
         if self._contents.grouping != "group":
             return expressions[0]
-        column = self._given.group or self._contents.provenance.headers.group
+        column = self._group_column
         if column is None:
             raise InputError(
                 "this certificate has a λ for each group, and does not record their column; name "

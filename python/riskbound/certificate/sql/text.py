@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from riskbound.errors import InputError
 from riskbound.support.names import Name
@@ -18,6 +18,17 @@ def identifier(name: str) -> str:
     if not name:
         raise InputError("SQL cannot name a column whose name is empty")
     return _quoted(name, '"')
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    """DuckDB and SQLite ignore case even in quotes, and would read one column for both."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"SQL cannot tell the columns {other!r} and {name!r} apart, as they differ only "
+                "in case. Give them other names"
+            )
 
 
 def _quoted(text: str, quote: str) -> str:

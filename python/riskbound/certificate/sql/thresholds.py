@@ -9,7 +9,7 @@ import numpy as np
 
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.rule import Rule
-from riskbound.certificate.sql.text import all_of, as_double, identifier, number, only_if
+from riskbound.certificate.sql.text import all_of, as_double, number, only_if
 from riskbound.errors import InputError
 from riskbound.families import BestClass, Threshold
 from riskbound.scoring.sets import highest_level
@@ -50,7 +50,7 @@ class Thresholds:
         is_full = not result.certified or self._lowest_kept(result.lam) == -math.inf
         if is_full or not self.compares_columns:
             return reaches
-        own, rivals = identifier(column), list(map(identifier, columns))
+        own, rivals = as_double(column), list(map(as_double, columns))
         # Of tied classes, `best-class` answers with the first, and `nonempty` keeps all.
         beats_earlier = ">" if self._answers_once else ">="
         is_best = [f"{own} {beats_earlier} {rival}" for rival in rivals[:at]]
@@ -77,10 +77,10 @@ class Thresholds:
         # Unless keeping more is safe, a value such as 0.5 is taken for the float64 that it may be.
         shows_rounding = precision_of(np.array([moved]), np.dtype("float64")) == "float32"
         if moved < as_is and (self._falls or shows_rounding):
-            return f"({reaches} OR {identifier(column)} = {number(moved)})"
+            return f"({reaches} OR {as_double(column)} = {number(moved)})"
         # A threshold such as 0.5 is a float64 score too, and there `predict` keeps it.
         if moved > as_is > lowest:
-            return f"({reaches} AND {identifier(column)} <> {number(as_is)})"
+            return f"({reaches} AND {as_double(column)} <> {number(as_is)})"
         return reaches
 
     def _lowest_kept(self, lam: float) -> float:
