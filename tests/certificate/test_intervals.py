@@ -172,6 +172,14 @@ def test_an_unbounded_loss_has_the_certificates_own_upper_bound():
     assert np.exp(-1000 * (1 - u + u * np.log(u)) / 2) == pytest.approx(DELTA / 2)
 
 
+def test_an_unbounded_loss_has_an_upper_bound_only_within_each_group():
+    groups = np.resize(["a", "b"], 600)
+    cert = certificate(3, Misses(), 0.5, bound=rb.bounds.PinelisUtev(cv=1), groups=groups)
+    found = cert.evaluate(*with_misses(np.resize([1, 0, 0], (600, 3))), groups)
+    assert 0.5 < found.interval[0] < found.interval[1] == np.inf
+    assert all(1 < each.interval[1] < 2 for each in found.groups.values())
+
+
 def test_too_few_examples_are_not_testable():
     cert = certificate()
     # One miss in one example has the chance 0.2 at the limit, and two in two 0.04.

@@ -98,6 +98,9 @@ class Estimator:
         delta = self._delta / len(self._limits) / 2
         if self._group_count:
             delta /= 2 if code == OVERALL else 2 * self._group_count
+            if code == OVERALL:
+                # The bound's `cv` holds within each group, and a mixture of them can exceed it.
+                plain_means = None
         estimates = []
         for risk, (within, limit) in enumerate(zip(self._capped, self._limits, strict=True)):
             bins = cells.get(self._cell(risk, code), _NO_BINS)

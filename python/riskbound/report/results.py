@@ -80,7 +80,7 @@ def status_of(result: Evaluation, risks: Sequence[Risk]) -> Status:
     """The verdict on these examples. With groups, it is "within" only if it is in each."""
     if result.is_above_limit:
         return "above"
-    if all(_is_within(each, risks) for each in [result, *(result.groups or {}).values()]):
+    if all(_is_within(each, risks) for each in list((result.groups or {}).values()) or [result]):
         return "within"
     return "consistent" if result.is_testable else "untestable"
 
