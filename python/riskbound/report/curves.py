@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.certificate.evaluation import ExampleLosses, from_rows
+from riskbound.certificate.example_losses import ExampleLosses, from_rows
 from riskbound.contracts import Family, offers, with_needs
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch

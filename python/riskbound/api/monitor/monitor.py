@@ -12,9 +12,9 @@ import numpy as np
 from riskbound.api.monitor import document, given_losses
 from riskbound.api.monitor.counted_files import CountedFile
 from riskbound.api.monitor.ledger import COUNT, EVIDENCE, TOTAL, Ledger, stretch_ends
-from riskbound.certificate import Certificate, evaluation, files
+from riskbound.certificate import Certificate, files
 from riskbound.certificate.as_calibrated import check_as_calibrated
-from riskbound.certificate.evaluation import ExampleLosses
+from riskbound.certificate.example_losses import ExampleLosses, example_losses_in_batches
 from riskbound.certificate.wording import table_loss_names
 from riskbound.contracts import Loss
 from riskbound.data.ids import as_text, checked_ids
@@ -101,7 +101,7 @@ class Monitor:
         dataset = rule.open_labelled(*given, self._losses, weighting)
         for loss in contents.losses:
             loss.check_unchanged()
-        batches = evaluation.example_losses_in_batches(rule, self._losses, dataset, weighting)
+        batches = example_losses_in_batches(rule, self._losses, dataset, weighting)
         return self._add(batches, dataset.examples, given.rows.units, dataset.values_seen)
 
     def update_losses(
