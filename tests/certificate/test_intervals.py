@@ -51,6 +51,8 @@ def test_groups_share_half_of_delta_whether_or_not_they_are_present():
     assert found.groups["b"].interval == pytest.approx(clopper_pearson(0, 400, DELTA / 12))
     assert found.is_above_limit
     assert [each.is_above_limit for each in found.groups.values()] == [True, False]
+    assert found.absent_groups == ("c",)
+    assert found.groups["a"].estimates == ((25 / 40, *found.groups["a"].interval, True, True),)
 
 
 def test_at_the_limit_in_every_group_the_exact_chance_of_tripping_is_within_delta():

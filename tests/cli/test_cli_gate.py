@@ -78,7 +78,11 @@ def test_a_group_trips_it_and_groups_without_examples_are_named(shell):
 def test_a_weight_above_the_limit_is_no_pass(shell):
     save_certificate(sample_weight=np.ones(2000), max_weight=1)
     write_log("day.csv", 99, 0, w=[2] + [1] * 99)
-    assert "weighs more" in gate(shell, "--weight-column w", 3)["gate"]["reasons"][0]
+    heavy = gate(shell, "--weight-column w", 3)
+    assert heavy["why_untestable"] == "too-heavy"
+    assert "losses: an example weighs more" in heavy["gate"]["reasons"][0]
+    write_log("day.csv", 1, 0, w=1)
+    assert gate(shell, "--weight-column w", 3)["gate"]["reasons"][0].endswith("toward the risk.")
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,34 @@ def test_a_group_that_is_absent_is_not_borne_out():
     assert "do not contradict" in verdict(cert, SCORES, SCORES.argmax(axis=1), 0 * groups)
 
 
+def reason(cert, *data, **rows):
+    return parsed(cert.report(*data, **rows, worst=0)).part("verdict").all("p")[1].text
+
+
+def test_an_open_verdict_gives_its_true_reason():
+    groups, right = np.arange(2000) % 2, SCORES.argmax(axis=1)
+    cert = rb.calibrate(SCORES, LABELS, groups=groups, loss="miscoverage", max_risk=0.1)
+    absent = reason(cert, SCORES, right, 0 * groups)
+    assert "no example for 1 of the 2 groups" in absent
+    assert "In the others, the risk is within" in absent
+    assert "a likely range reaches past it" in reason(CERT, SCORES[:5], right[:5])
+    one_miss = np.append(SCORES[0].argmin(), right[1:])
+    assert "above the limit in at least one group" in reason(
+        cert, SCORES, one_miss, 1 * (np.arange(2000) < 4)
+    )
+
+
+def test_one_heavy_example_is_not_taken_for_too_few():
+    groups, weights = np.arange(2000) % 2, np.ones(2000)
+    arguments = {"loss": "miscoverage", "max_risk": 0.1, "max_weight": 1}
+    cert = rb.calibrate(SCORES, LABELS, groups=groups, sample_weight=weights, **arguments)
+    assert "Too few" in reason(cert, SCORES[:1], LABELS[:1], groups[:1], sample_weight=[1])
+    weights[0] = 3
+    page = parsed(cert.report(SCORES, LABELS, groups, sample_weight=weights, worst=0))
+    assert "weighs more than the certificate's limit of 1." in page.part("verdict").text
+    assert "too few" not in (page.part("verdict").text + page.part("promised").text).lower()
+
+
 @pytest.mark.parametrize(
     ("bound", "words"),
     [

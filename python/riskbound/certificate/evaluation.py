@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -36,6 +36,8 @@ __all__ = [
     "unit_entries",
 ]
 
+Cause: TypeAlias = Literal["too-few", "too-heavy"]
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -57,6 +59,12 @@ class Evaluation:
     """Whether an interval, here or in any group, lies wholly above its risk's limit."""
     is_testable: bool = False
     """Whether enough examples count for each risk that their losses could have shown that."""
+    why_untestable: Cause | None = None
+    """If not, why: "too-few" examples count, or one is "too-heavy" for the certificate's limit."""
+    absent_groups: tuple[Any, ...] = ()
+    """The certificate's groups or classes that have no example here."""
+    estimates: tuple[Estimate, ...] = field(default=(), repr=False)
+    """For each risk, be there one or several: `risk`, `low`, `high`, and its own two flags."""
 
 
 def one_or_all(values: Sequence[float]) -> Any:
@@ -110,13 +118,13 @@ def _sums(
         fields += [counts, np.where(counts, columns * weights, 0), counts * weights]
     if groups is not None:
         return _Totals(groups, *fields).by_code()
-    sums = (field.sum(axis=-1, keepdims=True).astype(np.float64) for field in fields)
+    sums = (each.sum(axis=-1, keepdims=True).astype(np.float64) for each in fields)
     return _Totals(np.array([OVERALL]), *sums)
 
 
 def _merged(parts: Sequence[_Totals]) -> _Totals:
     fields = zip(*parts, strict=True)
-    return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
+    return _Totals(*(np.concatenate(each, axis=-1) for each in fields)).by_code()
 
 
 def _merged_with_units(parts: list[tuple[_Totals, UnitMeans]]) -> tuple[_Totals, UnitMeans]:
@@ -244,22 +252,30 @@ def evaluate(
     totals, histogram = summary.totals, summary.histogram
     assert histogram is not None
     # The largest weight in the sample is no limit, so then the examples show nothing for certain.
-    cells = histogram.by_cell() if estimator.allows_weight(summary.heaviest) else {}
+    is_too_heavy = not estimator.allows_weight(summary.heaviest)
+    cells = {} if is_too_heavy else histogram.by_cell()
+    cause: Cause = "too-heavy" if is_too_heavy else "too-few"
     is_plain = dataset.units is None and weighting is None
     evaluations = []
     for index, code in enumerate(totals.codes.tolist()):
-        estimates = estimator.estimates(cells, code, totals.risks(index) if is_plain else None)
-        evaluations.append(_with_estimates(totals.evaluation(index), estimates))
-    return _nested(rule, totals, evaluations)
+        estimates = estimator.estimates(cells, code, totals.risks(index), is_plain=is_plain)
+        evaluations.append(_with_estimates(totals.evaluation(index), estimates, cause))
+    result = _nested(rule, totals, evaluations)
+    known = rule.groups.known if rule.contents.grouping else ()
+    absent = tuple(group for group in known if group not in (result.groups or {}))
+    return replace(result, absent_groups=absent)
 
 
-def _with_estimates(evaluation: Evaluation, estimates: list[Estimate]) -> Evaluation:
+def _with_estimates(evaluation: Evaluation, estimates: list[Estimate], cause: Cause) -> Evaluation:
+    is_testable = all(each.is_testable for each in estimates)
     pairs = tuple((each.low, each.high) for each in estimates)
     return replace(
         evaluation,
         interval=pairs[0] if len(pairs) == 1 else pairs,
         is_above_limit=any(each.is_above_limit for each in estimates),
-        is_testable=all(each.is_testable for each in estimates),
+        is_testable=is_testable,
+        why_untestable=None if is_testable else cause,
+        estimates=tuple(estimates),
     )
 
 

@@ -35,6 +35,8 @@ _NO_BINS = Bins._make([np.zeros(0, np.int64), *np.zeros((4, 0))])
 class Estimate(NamedTuple):
     """What the examples show about one risk in one group."""
 
+    risk: float
+    """As measured, or NaN if no example counts toward it."""
     low: float
     high: float
     is_above_limit: bool
@@ -92,29 +94,29 @@ class Estimator:
         return risk * (self._group_count + 1) + code - OVERALL
 
     def estimates(
-        self, cells: dict[int, Bins], code: int, plain_means: Sequence[float] | None
+        self, cells: dict[int, Bins], code: int, means: Sequence[float], *, is_plain: bool
     ) -> list[Estimate]:
-        """For each risk in one group. `plain_means` are their mean losses, if rows are examples."""
+        """For each risk in one group. With `is_plain`, the examples are rows of equal weight."""
         delta = self._delta / len(self._limits) / 2
         if self._group_count:
             delta /= 2 if code == OVERALL else 2 * self._group_count
             if code == OVERALL:
                 # The bound's `cv` holds within each group, and a mixture of them can exceed it.
-                plain_means = None
+                is_plain = False
         estimates = []
         for risk, (within, limit) in enumerate(zip(self._capped, self._limits, strict=True)):
             bins = cells.get(self._cell(risk, code), _NO_BINS)
             low = float(within.unscaled(1 - _upper_bound(bins.mirrored(), delta)))
             if within == self._ranges[risk]:
                 high = min(float(within.unscaled(_upper_bound(bins, delta))), within.upper)
-            elif plain_means is None or self._bound.needs_range or bins is _NO_BINS:
+            elif not is_plain or self._bound.needs_range or bins is _NO_BINS:
                 high = math.inf
             else:
                 # The one bound for unbounded losses looks only at their number and their mean.
-                tally = _core.Tally.of_counts([plain_means[risk]], [int(bins.counts.sum())])
+                tally = _core.Tally.of_counts([means[risk]], [int(bins.counts.sum())])
                 high = self._bound.test(limit, delta).upper(tally)
             is_testable = _could_exceed(bins, float(within.scaled(limit)), delta)
-            estimates.append(Estimate(low, high, low > limit, is_testable))
+            estimates.append(Estimate(float(means[risk]), low, high, low > limit, is_testable))
         return estimates
 
 

@@ -1,8 +1,8 @@
 """`riskbound evaluate`."""
 
+import math
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import riskbound as rb
@@ -10,6 +10,9 @@ from riskbound.cli import console, options
 from riskbound.cli.gate import Gate
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.shared_options import with_input_files
+
+_DERIVED = ("estimates", "absent_groups")
+"""The JSON leaves these out, as they follow from the rest of it and the certificate."""
 
 
 @with_input_files()
@@ -82,13 +85,14 @@ def _say(certificate: rb.Certificate, names: list[str], result: rb.Evaluation) -
 
 
 def _risks(result: rb.Evaluation) -> list[str]:
-    return ["unknown" if np.isnan(risk) else f"{risk:.6g}" for risk in np.atleast_1d(result.risk)]
+    return ["unknown" if math.isnan(each.risk) else f"{each.risk:.6g}" for each in result.estimates]
 
 
 def _intervals(result: rb.Evaluation) -> list[str]:
-    return [f"{low:.6g} to {high:.6g}" for low, high in np.atleast_2d(result.interval)]
+    return [f"{each.low:.6g} to {each.high:.6g}" for each in result.estimates]
 
 
 def summary(result: rb.Evaluation) -> dict[str, Any]:
     groups = {name: summary(each) for name, each in (result.groups or {}).items()}
-    return vars(result) | {"groups": groups or None}
+    fields = {name: value for name, value in vars(result).items() if name not in _DERIVED}
+    return fields | {"groups": groups or None}

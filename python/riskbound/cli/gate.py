@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from riskbound import Certificate, Evaluation
 from riskbound.certificate.as_calibrated import check_as_calibrated
 from riskbound.cli.failures import ExitCode
@@ -55,10 +53,9 @@ class Gate:
         names = [loss.name for loss in self.certificate.losses]
         limits = self.certificate.contents.max_risks
         for group, each in [(None, result), *(result.groups or {}).items()]:
-            risks, intervals = np.atleast_1d(each.risk), np.atleast_2d(each.interval).tolist()
-            for name, risk, (low, high), limit in zip(names, risks, intervals, limits, strict=True):
-                if low > limit:
-                    yield Excess(name, group, float(risk), (low, high), limit)
+            for name, found, limit in zip(names, each.estimates, limits, strict=True):
+                if found.is_above_limit:
+                    yield Excess(name, group, found.risk, (found.low, found.high), limit)
 
     def _untested_groups(self, result: Evaluation) -> list[Any]:
         """A group that was given the safe end has no loss, and so needs no test."""
@@ -133,9 +130,10 @@ class Verdict:
         if self.result.is_testable:
             return "These examples show no risk to be above its limit."
         contents = self.gate.certificate.contents
-        risk = "the risk" if len(contents.max_risks) == 1 else "one of the risks"
-        cause = f"too few of the {self.result.examples:,} examples count toward {risk}"
-        if contents.weighting is not None and not contents.weighting.is_pooled:
+        if self.result.why_untestable == "too-heavy" and contents.weighting is not None:
             limit = contents.weighting.max_weight
-            cause += f", or one weighs more than the certificate's limit of {limit:g}"
+            cause = f"an example weighs more than the certificate's limit of {limit:g}"
+        else:
+            risk = "the risk" if len(contents.max_risks) == 1 else "one of the risks"
+            cause = f"too few of the {self.result.examples:,} examples count toward {risk}"
         return f"The gate could not have tripped, whatever the losses: {cause}."

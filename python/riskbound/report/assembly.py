@@ -4,8 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from riskbound import _core, parameters
 from riskbound.certificate import Certificate
 from riskbound.certificate.as_calibrated import check_as_calibrated
@@ -28,8 +26,7 @@ class _Findings(NamedTuple):
     """The parts of the page that need labelled examples."""
 
     evaluation: Evaluation
-    verdict: results.Status
-    is_measured_above: bool
+    verdict: results.Verdict
     overall: list[results.Cell]
     promised: results.Table | None
     unpromised: results.Table | None
@@ -122,7 +119,6 @@ def _findings(
     return _Findings(
         evaluation=result,
         verdict=results.verdict_of(examples, result),
-        is_measured_above=bool(np.any(np.greater(result.risk, certificate.max_risk))),
         overall=results.overall_cells(examples, result),
         promised=promised,
         unpromised=results.unpromised_table(examples, classes.class_results(examples, box_classes)),

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
 from riskbound.certificate.evaluation import Evaluation
+from riskbound.certificate.intervals import Estimate
 from riskbound.report.charts import written_size
 from riskbound.report.classes import ClassResults
 from riskbound.report.examples import Examples
@@ -21,7 +20,7 @@ _HEADROOM = 1.05
 _WIDEST_BAR = 3
 """A bar ends at this multiple of the highest risk or limit, so that no range dwarfs the rest."""
 
-Status: TypeAlias = Literal["above", "within", "consistent", "untestable"]
+Status: TypeAlias = Literal["above", "within", "consistent", "untestable", "overweight"]
 
 
 class Bar(NamedTuple):
@@ -63,38 +62,41 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-class _Measured(NamedTuple):
-    """One risk's figures."""
+class Verdict(NamedTuple):
+    """What the examples show of the whole promise."""
 
-    low: float
-    value: float
-    high: float
-
-
-def _measured(result: Evaluation) -> list[_Measured]:
-    ends, values = np.reshape(result.interval, (-1, 2)).tolist(), np.atleast_1d(result.risk)
-    return [_Measured(low, value, high) for (low, high), value in zip(ends, values, strict=True)]
+    status: Status
+    is_measured_above: bool
+    """Whether a risk is above its limit on these examples, overall or in a group."""
+    is_within_where_present: bool
 
 
 def status_of(result: Evaluation, risks: Sequence[Risk]) -> Status:
     """The verdict on these examples. With groups, it is "within" only if it is in each."""
     if result.is_above_limit:
         return "above"
-    if all(_is_within(each, risks) for each in list((result.groups or {}).values()) or [result]):
+    if _is_within(result, risks) and not result.absent_groups:
         return "within"
-    return "consistent" if result.is_testable else "untestable"
+    if result.is_testable:
+        return "consistent"
+    return "overweight" if result.why_untestable == "too-heavy" else "untestable"
 
 
 def _is_within(result: Evaluation, risks: Sequence[Risk]) -> bool:
-    pairs = zip(_measured(result), risks, strict=True)
+    if result.groups:
+        return all(_is_within(each, risks) for each in result.groups.values())
+    pairs = zip(result.estimates, risks, strict=True)
     return all(risk.limit is not None and each.high <= risk.limit for each, risk in pairs)
 
 
-def verdict_of(examples: Examples, result: Evaluation) -> Status:
-    """A group with no example here cannot be said to be within its limit."""
-    status, contents = status_of(result, risks_of(examples.contents)), examples.contents
-    lacks_groups = contents.grouping and len(result.groups or {}) < len(contents.results)
-    return "consistent" if status == "within" and lacks_groups else status
+def verdict_of(examples: Examples, result: Evaluation) -> Verdict:
+    risks, limits = risks_of(examples.contents), examples.contents.max_risks
+    is_measured_above = any(
+        estimate.risk > limit
+        for each in [result, *(result.groups or {}).values()]
+        for estimate, limit in zip(each.estimates, limits, strict=True)
+    )
+    return Verdict(status_of(result, risks), is_measured_above, _is_within(result, risks))
 
 
 def overall_cells(examples: Examples, result: Evaluation) -> list[Cell]:
@@ -110,7 +112,7 @@ def promised_table(examples: Examples, result: Evaluation) -> Table | None:
     nouns, notes = plural(contents.grouping), []
     if above := sum(each.is_above_limit for each in result.groups.values()):
         notes.append(f"Shown to be above the limit: {above:,} of {len(result.groups):,} {nouns}.")
-    if absent := len(contents.results) - len(result.groups):
+    if absent := len(result.absent_groups):
         notes.append(f"Not listed, as they have no example here: {absent:,} of the {nouns}.")
     if contents.grouping == "class":
         notes.append("An example counts once for each class that it has.")
@@ -133,7 +135,7 @@ def _table(examples: Examples, noun: str, result: Evaluation, risks: list[Risk])
     # A group of two examples may have any risk at all, so the surest of the bad ones are chosen.
     names = sorted(groups, key=lambda name: _badness(groups[name], risks, "low"), reverse=True)
     names = names[:_MOST_ROWS]
-    names.sort(key=lambda name: _badness(groups[name], risks, "value"), reverse=True)
+    names.sort(key=lambda name: _badness(groups[name], risks, "risk"), reverse=True)
     shown = [groups[name] for name in names]
     is_promised = risks[0].limit is not None
     rows = [
@@ -157,25 +159,25 @@ def _table(examples: Examples, noun: str, result: Evaluation, risks: list[Risk])
 
 def _badness(result: Evaluation, risks: Sequence[Risk], field: str) -> tuple[bool, float, float]:
     """Whether a risk is shown to be too high, and how far this field and the value are above."""
-    pairs = [(each, risk.limit or 0) for each, risk in zip(_measured(result), risks, strict=True)]
-    known = [(each, limit) for each, limit in pairs if not math.isnan(each.value)]
+    pairs = [(each, risk.limit or 0) for each, risk in zip(result.estimates, risks, strict=True)]
+    known = [(each, limit) for each, limit in pairs if not math.isnan(each.risk)]
     return (
         result.is_above_limit and risks[0].limit is not None,
         max((getattr(each, field) - limit for each, limit in known), default=-math.inf),
-        max((each.value - limit for each, limit in known), default=-math.inf),
+        max((each.risk - limit for each, limit in known), default=-math.inf),
     )
 
 
 def _cells(results: Sequence[Evaluation], risks: Sequence[Risk]) -> list[list[Cell]]:
     """A row of cells for each result. The bars of one risk share their scale."""
-    columns = zip(*map(_measured, results), strict=True)
+    columns = zip(*(each.estimates for each in results), strict=True)
     by_risk = [_column(column, risk) for column, risk in zip(columns, risks, strict=True)]
     return [list(row) for row in zip(*by_risk, strict=True)]
 
 
-def _column(column: Sequence[_Measured], risk: Risk) -> list[Cell]:
-    known = [each for each in column if not math.isnan(each.value)]
-    marks = [0.0, risk.limit or 0.0, *(each.value for each in known)]
+def _column(column: Sequence[Estimate], risk: Risk) -> list[Cell]:
+    known = [each for each in column if not math.isnan(each.risk)]
+    marks = [0.0, risk.limit or 0.0, *(each.risk for each in known)]
     start = min(*marks, *(each.low for each in known))
     reach = max(marks) - start
     length = max(*marks, *(each.high for each in known)) - start
@@ -184,10 +186,10 @@ def _column(column: Sequence[_Measured], risk: Risk) -> list[Cell]:
     def place(value: float) -> float:
         return round(100 * min((value - start) / length, 1), 1)
 
-    def cell(each: _Measured) -> Cell:
+    def cell(each: Estimate) -> Cell:
         limit = None if risk.limit is None else place(risk.limit)
-        bar = Bar(place(each.low), place(each.value), place(each.high), limit)
-        value, low, high = map(risk.written, (each.value, each.low, each.high))
-        return Cell(value, low, high, None if math.isnan(each.value) else bar)
+        bar = Bar(place(each.low), place(each.risk), place(each.high), limit)
+        value, low, high = map(risk.written, (each.risk, each.low, each.high))
+        return Cell(value, low, high, None if math.isnan(each.risk) else bar)
 
     return list(map(cell, column))
