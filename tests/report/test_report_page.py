@@ -119,6 +119,26 @@ def test_absolute_paths_lose_their_folders():
     assert "/home" not in selection.report()
 
 
+def test_no_note_gives_away_a_home_folder():
+    shown = {
+        "/home/ann": "…",
+        "/mnt/c/Users/ann/": "…",
+        r"C:\Users\Ann Lee": "…",
+        "/home/ann/My Files/x.pt": "…/x.pt",
+        "train.py --data /home/ann/x --out=/home/ann": "train.py --data …/x --out=…",
+        "/usr/bin/python /home/ann/train.py": "…/python …/train.py",
+        r"from C:\Users\Ann Lee\run.txt, twice": "from …/run.txt, twice",
+        r"on \\server\share\ann\x.pt": "on …/x.pt",
+        "gpu:/home/ann/a (file:///home/ann/b)": "gpu:…/a (…/b)",
+        "../../home/ann/x.csv": "…/x.csv",
+    }
+    kept = ["https://example.org/home/page", "a/b and 1 / 2", "data/home/1.png", "../logs/x.csv"]
+    shown |= {text: text for text in kept}
+    meta = {str(at): note for at, note in enumerate(shown)}
+    cert = rb.calibrate(SCORES, LABELS, loss="miscoverage", max_risk=0.1, meta=meta)
+    assert list(parsed(cert.report()).part("meta").terms().values()) == list(shown.values())
+
+
 def test_the_worst_examples_are_the_misses_with_the_lowest_true_scores():
     ids = pd.Series([f"row {row}" for row in range(2000)], index=np.arange(2000)[::-1])
     cards = parsed(CERT.report(SCORES, LABELS, ids=ids, worst=3)).all(of_class="card")

@@ -18,6 +18,18 @@ _LONGEST_TEXT = 2000
 _JOINERS = "\u200c\u200d"
 """They do not print, but Persian words and emoji are spelled with them."""
 _QUOTED = re.compile(r"""(?<!\w)('[^']*'|"[^"]*")""")
+_HOMES = ("home", "users")
+_PATH = re.compile(
+    r"""
+    (?<![\w./\\~…])
+    (?: (?:[A-Za-z]:|\\) (?:\\+[^\\/:"<>|\n]+(?=\\))* \\+  # A Windows folder may have spaces.
+      | (?:[A-Za-z]:|file://|\.\.(?:/\.\.)*)? /(?!/)      # The // of a web address is no path.
+    )
+    [^\s'"`,;:()<>\[\]{}|]+
+    """,
+    re.VERBOSE,
+)
+"""A path among other words, if it is absolute or climbs out of the working folder."""
 
 
 def render(**context: Any) -> str:
@@ -63,8 +75,18 @@ def _capital(text: str) -> str:
 def _without_folders(value: object) -> str:
     """An absolute path says where somebody works, which is no business of the page's readers."""
     text = str(value)
-    for path in (PureWindowsPath(text), PurePosixPath(text)):
+    if len(_PATH.findall(text)) <= 1 and (cut := _last_part(text)) != text:
+        return cut  # The text is one path, whose folders may have spaces.
+    return _PATH.sub(lambda found: _last_part(found[0]), text)
+
+
+def _last_part(text: str) -> str:
+    """The end of an absolute path. Other text stays as it is."""
+    rooted = re.sub(r"^(file:///|(\.\./)+(?=(home|Users)/))", "/", text)
+    for path in (PureWindowsPath(rooted), PurePosixPath(rooted)):
         if path.is_absolute() and path.parent.name:
+            if path.parent.name.lower() in _HOMES:
+                return "…"  # Its last part is somebody's name.
             # Only their partitions, such as day=3, tell the parts of a log apart.
             partitions = takewhile(lambda folder: "=" in folder, reversed(path.parent.parts))
             return "/".join(["…", *reversed(list(partitions)), path.name])
