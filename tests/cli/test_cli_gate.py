@@ -1,8 +1,11 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
 from scipy import stats
 
 import riskbound as rb
@@ -99,3 +102,59 @@ def test_options_that_would_gate_something_else_are_refused(shell, options, mess
     save_certificate()
     write_log("day.csv", 9, 0, w=1)
     assert message in shell.error(f"evaluate c.json day.csv --gate {options}")
+
+
+CALIBRATE = "calibrate --loss fnr --max-risk 0.1 --out c.json"
+
+
+def examples(seed, count=400):
+    labels = np.arange(count) % 2
+    return {"score": np.random.default_rng(seed).normal(size=count) + 3 * labels, "label": labels}
+
+
+def test_a_copy_of_the_calibration_file_is_no_pass(shell):
+    pd.DataFrame(examples(0)).to_csv("old.csv", index=False)
+    shell.run(f"{CALIBRATE} old.csv")
+    shutil.copy("old.csv", "day.csv")
+    verdict = gate(shell, code=3)["gate"]
+    assert (verdict["status"], verdict["calibration_files"]) == ("undecided", ["day.csv"])
+    assert "calibrated on 'day.csv'" in verdict["reasons"][0]
+    assert gate(shell, "--max-size 0.01", 4)["gate"]["status"] == "failed"
+    shell.run("evaluate c.json day.csv")
+
+
+def test_new_scores_may_share_their_labels_with_the_calibration(shell):
+    for seed, name in enumerate(["old.npy", "new.npy"]):
+        np.save(name, examples(seed)["score"])
+    np.save("labels.npy", examples(0)["label"])
+    shell.run(f"{CALIBRATE} --scores old.npy --labels labels.npy")
+    shell.run("evaluate c.json --scores new.npy --labels labels.npy --gate")
+    shell.run("evaluate c.json --scores old.npy --labels labels.npy --gate", 3)
+
+
+def test_a_zarr_store_is_recognised_only_as_a_whole(shell):
+    for seed, name in enumerate(["old.zarr", "new.zarr"]):
+        scores, labels = examples(seed).values()
+        zarr.save_group(name, scores=scores, labels=labels)
+    shell.run(f"{CALIBRATE} old.zarr")
+    shell.run("evaluate c.json new.zarr --gate")
+    shell.run("evaluate c.json old.zarr --gate", 3)
+
+
+def test_parts_of_a_long_calibration_log_are_recognised(shell):
+    for day in range(120):
+        Path(f"log/day={day}").mkdir(parents=True)
+        pd.DataFrame(examples(day, 20)).to_csv(f"log/day={day}/0.csv", index=False)
+    shell.run(f"{CALIBRATE} log")
+    shell.run("evaluate c.json log --gate", 3)
+    assert "log/day=3/0.csv" in shell.run("evaluate c.json log/day=3 log/day=4 --gate", 3).stdout
+    shell.run("report c.json log/day=3 --out page.html --worst 0")
+    assert "also read for the calibration" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_one_calibration_file_among_many_new_ones_is_recognised(shell):
+    Path("log").mkdir()
+    for day in range(120):
+        pd.DataFrame(examples(day, 400 if day == 0 else 4)).to_csv(f"log/{day}.csv", index=False)
+    shell.run(f"{CALIBRATE} log/0.csv")
+    assert "was calibrated on 'log/" in shell.run("evaluate c.json log --gate", 3).stdout

@@ -7,8 +7,10 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
+from riskbound.cli.file_hashes import FileHashes
 from riskbound.cli.gate import Gate
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.reused_scores import paths_of_scores, reused_scores
 from riskbound.cli.shared_options import with_input_files
 
 _DERIVED = ("estimates", "absent_groups")
@@ -25,7 +27,7 @@ def evaluate(
         typer.Option(
             "--gate",
             help="Exit 4 if a risk is shown to be above its limit, and 3 if there are too few "
-            "examples to tell.",
+            "examples to tell, or they were calibrated on.",
         ),
     ] = False,
     max_size: Annotated[
@@ -44,13 +46,15 @@ def evaluate(
     if is_gated or max_size is not None or every_group:
         gate = Gate(loaded, max_size, every_group)
         gate.check_options()
-    examples = files.for_certificate(loaded, with_labels=True)
-    found = examples.data
-    if gate is not None:
-        gate.check_examples(found)
-    with examples.naming_examples(), console.progress("Evaluating"):
-        result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.row_arguments)
-    verdict = None if gate is None else gate.verdict(result)
+    with FileHashes(lambda: [] if gate is None else paths_of_scores(loaded, files)) as hashes:
+        examples = files.for_certificate(loaded, with_labels=True)
+        found, rows = examples.data, examples.row_arguments
+        if gate is not None:
+            gate.check_examples(found)
+        with examples.naming_examples(), console.progress("Evaluating"):
+            result = loaded.evaluate(found.scores, found.labels, found.groups, **rows)
+        reused = reused_scores(loaded, hashes.records())
+    verdict = None if gate is None else gate.verdict(result, reused)
     names = [loss.name for loss in loaded.losses]
     if as_json:
         certified = {"losses": names, "max_risk": loaded.max_risk, "delta": loaded.delta}

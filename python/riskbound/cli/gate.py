@@ -46,8 +46,9 @@ class Gate:
         """Some formats have units that no option names, so this looks at what was read."""
         check_as_calibrated(self.certificate.contents, data.units, data.weights)
 
-    def verdict(self, result: Evaluation) -> "Verdict":
-        return Verdict(self, result, list(self._excesses(result)), self._untested_groups(result))
+    def verdict(self, result: Evaluation, calibration_files: list[str]) -> "Verdict":
+        excesses, untested = list(self._excesses(result)), self._untested_groups(result)
+        return Verdict(self, result, excesses, untested, calibration_files)
 
     def _excesses(self, result: Evaluation) -> Iterator[Excess]:
         names = [loss.name for loss in self.certificate.losses]
@@ -74,6 +75,8 @@ class Verdict:
     result: Evaluation
     excesses: list[Excess]
     untested_groups: list[Any]
+    calibration_files: list[str]
+    """The tested files that the certificate was calibrated on."""
 
     @property
     def is_too_large(self) -> bool:
@@ -84,7 +87,8 @@ class Verdict:
         if self.excesses or self.is_too_large:
             return "failed"
         lacks_groups = self.gate.needs_every_group and self.untested_groups
-        return "undecided" if lacks_groups or not self.result.is_testable else "passed"
+        is_fair_test = self.result.is_testable and not self.calibration_files
+        return "passed" if is_fair_test and not lacks_groups else "undecided"
 
     @property
     def exit_code(self) -> int:
@@ -98,6 +102,7 @@ class Verdict:
             "max_size": self.gate.max_size,
             "is_too_large": self.is_too_large,
             "untested_groups": self.untested_groups,
+            "calibration_files": self.calibration_files,
             "reasons": list(self.reasons()),
         }
 
@@ -114,7 +119,12 @@ class Verdict:
             yield f"So are {len(self.excesses) - _EXCESSES_SHOWN:,} more."
         if self.excesses and contents.bound.guarantee == "on-average":
             yield "A conformal certificate meets its limit only on average over calibrations."
-        if not self.excesses:
+        if self.calibration_files:
+            yield (
+                f"The certificate was calibrated on {listed(self.calibration_files)}, and would "
+                "pass there whatever its true risk. Test it on other examples."
+            )
+        elif not self.excesses:
             yield self._about_no_excess()
         if max_size is not None:
             side = "above" if self.is_too_large else "within"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from riskbound import _core, parameters
 from riskbound.certificate import Certificate
 from riskbound.certificate.as_calibrated import check_as_calibrated
+from riskbound.certificate.calibration_files import CalibrationFiles
 from riskbound.certificate.evaluation import Evaluation
 from riskbound.certificate.provenance import FileRecord
 from riskbound.data.row_data import RowData
@@ -75,7 +76,7 @@ def page(
             "alone, pass no data"
         )
     contents = certificate.contents
-    calibrated_on = {record.sha256 for record in certificate.files} - {None}
+    calibrated_on = CalibrationFiles(certificate.files)
     text = rendering.render(
         title=title,
         contents=contents,
@@ -85,7 +86,7 @@ def page(
         listing=calibration.listing_of(contents),
         findings=findings,
         files=files,
-        has_reused_files=any(each.sha256 in calibrated_on for each in files),
+        has_reused_files=any(each in calibrated_on for each in files),
         version=_core.VERSION,
     )
     if path is not None:
