@@ -1,15 +1,20 @@
-"""Finding the parts of a log: the tables in folders, in globs and in lists of files."""
+"""Finding the parts of a log: the tables in folders, in globs and in lists of files.
+
+`pyarrow.dataset` also walks folders, but it imports pandas, and has no globs, no natural order of
+names, and no way to keep every partition key as text.
+"""
 
 import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import unquote
 
 from riskbound.errors import InputError
-from riskbound.io.text_files import format_suffix
+from riskbound.io.text_files import format_suffix, is_gzipped
 
 DELIMITED = (".csv", ".tsv")
 JSON_LINES = (".jsonl", ".ndjson")
@@ -18,12 +23,19 @@ PARQUET = (".parquet", ".pq", ".parq")
 WORKBOOKS = (".xlsx",)
 TABLE_SUFFIXES = (*DELIMITED, *JSON_LINES, *PARQUET, *FEATHER, *WORKBOOKS)
 
-_NOTES = (".txt", ".md")
-_CLUTTER = ("thumbs.db", "desktop.ini")
+NOTES = (".txt", ".md")
+"""What people keep beside their data."""
+CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+"""What Windows and macOS leave in a folder unasked."""
+
+_FILES_LOOKED_AT = 1000
+"""A folder of maps or a Zarr store may hold millions."""
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 """How Spark, Dask and Arrow name the folder of the rows whose key is null."""
 _HISTORIES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 """Such a table keeps the files of its earlier versions, and only its history tells them apart."""
+_JOB_FOLDERS = frozenset({"_temporary", *_HISTORIES})
+"""The tables in these are unfinished or second attempts, or hold no examples."""
 
 
 def table_suffix(path: Path) -> str | None:
@@ -32,10 +44,8 @@ def table_suffix(path: Path) -> str | None:
     # Spark calls its JSON Lines .json, which is otherwise COCO's suffix.
     if suffix == ".json" and path.name.startswith("part-"):
         return ".jsonl"
-    is_gzipped = path.suffix.lower() == ".gz"
-    return (
-        suffix if suffix in ((*DELIMITED, *JSON_LINES) if is_gzipped else TABLE_SUFFIXES) else None
-    )
+    known = (*DELIMITED, *JSON_LINES) if is_gzipped(path) else TABLE_SUFFIXES
+    return suffix if suffix in known else None
 
 
 def is_pattern(path: Path) -> bool:
@@ -43,26 +53,40 @@ def is_pattern(path: Path) -> bool:
     return any(mark in str(path) for mark in "*?[") and not path.exists()
 
 
-def is_log(path: Path) -> bool:
-    """Whether this is a table, a glob, or a folder of tables rather than of score maps."""
+def is_table(path: Path) -> bool:
+    """Whether this is a table, a glob, or a folder that has more tables than score maps."""
     if not path.is_dir():
         return is_pattern(path) or table_suffix(path) is not None
-    has_table = False
-    for file in _files_in(path):
-        suffix = table_suffix(file)
-        # A CSV file may be a note beside the score maps, but nothing in a partition is.
-        if suffix is not None and (suffix != ".csv" or partition_keys(file.relative_to(path))):
-            return True
-        if suffix is None and file.suffix.lower() not in (*_NOTES, ".json"):
-            return False
-        has_table = has_table or suffix is not None
-    return has_table
+    tables, others = tables_and_others(path)
+    # A CSV file may be a note beside the score maps, but nothing in a partition is.
+    could_be_notes = all(
+        table.suffix.lower() in DELIMITED and not partition_keys(table.relative_to(path))
+        for table in tables
+    )
+    if not could_be_notes:
+        return len(tables) >= len(others)
+    # A note that goes with one map has that map's name.
+    stems = {other.with_suffix("") for other in others}
+    return sum(table.with_suffix("") not in stems for table in tables) > len(others)
+
+
+def tables_and_others(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Enough of a folder's files to tell what it holds. Notes are neither."""
+    tables, others = [], []
+    for file in islice(_files_in(folder), _FILES_LOOKED_AT):
+        if table_suffix(file) is not None:
+            tables.append(file)
+        elif file.suffix.lower() not in (*NOTES, ".json"):
+            others.append(file)
+    return tables, others
 
 
 def find_parts(given: Sequence[Path]) -> list[Path]:
     """The files in the order given, and those of a folder or a glob in the order of their names."""
     parts: dict[Path, Path] = {}
-    for part in (part for path in given for part in _parts_of(path)):
+    found = [part for path in given for part in _parts_of(path)]
+    _check_no_history(found)
+    for part in found:
         if not part.is_file():
             problem = "is not a regular file" if part.exists() else "does not exist"
             raise InputError(f"{part} {problem}")
@@ -87,8 +111,42 @@ def partition_keys(part: Path) -> dict[str, str | None]:
     return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}
 
 
-def is_marker_file(path: Path) -> bool:
-    return is_marker(path.name) and format_suffix(path) in ("", ".crc") and path.is_file()
+def without_markers(given: Sequence[Path]) -> list[Path]:
+    """The paths without what a shell adds to the parts when it expands logs/*."""
+    if all(is_marker(path.name) for path in given):
+        for path in given:
+            if path.name in _JOB_FOLDERS:
+                raise InputError(f"{path} is a job's own folder, and no finished part is beside it")
+        return list(given)
+    in_scratch = [not _JOB_FOLDERS.isdisjoint(path.parts) for path in given]
+    kept = []
+    for path, is_scratch in zip(given, in_scratch, strict=True):
+        if is_scratch and not all(in_scratch):
+            continue
+        if is_marker(path.name) and path.exists():
+            if not any(map(table_suffix, _files_in(path) if path.is_dir() else [path])):
+                continue
+            if path.name.startswith("_"):
+                raise InputError(
+                    f"{path} is named as a job's scratch files are. To leave it out, give its "
+                    "folder, or put the glob in quotes. To read it, rename it"
+                )
+        kept.append(path)
+    return kept or list(given)
+
+
+def _check_no_history(parts: Sequence[Path]) -> None:
+    """A table's history may lie above the folder that is given, or below it."""
+    folders = {part.parent for part in parts}
+    real = {each.resolve() for each in folders}
+    real |= {part.resolve().parent for part in parts if part.is_symlink()}
+    for folder in sorted({above for each in real for above in (each, *each.parents)}):
+        for history, product in _HISTORIES.items():
+            if (folder / history).is_dir():
+                raise InputError(
+                    f"{folder} is a {product} table, whose files hold deleted and replaced rows "
+                    "too. Export its present version as plain Parquet, to another folder"
+                )
 
 
 def _parts_of(path: Path) -> list[Path]:
@@ -107,13 +165,7 @@ def _parts_of(path: Path) -> list[Path]:
 def _parts_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    for history, product in _HISTORIES.items():
-        if (path / history).is_dir():
-            raise InputError(
-                f"{path} is a {product} table, whose files hold deleted and replaced rows too. "
-                "Export its present version as plain Parquet"
-            )
-    return [file for file in _files_in(path) if file.suffix.lower() not in _NOTES]
+    return [file for file in _files_in(path) if file.suffix.lower() not in NOTES]
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -128,7 +180,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 def is_marker(name: str) -> bool:
     """Whether this is _SUCCESS, a checksum, a job's scratch folder or the like, but no key."""
     is_hidden = name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
-    return is_hidden or name.lower() in _CLUTTER
+    return is_hidden or name.lower() in CLUTTER
 
 
 def _natural_order(path: Path) -> list[str | int]:

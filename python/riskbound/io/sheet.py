@@ -1,6 +1,7 @@
 """The cells of a table, whichever format they came from."""
 
 import re
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,7 +29,13 @@ _INTEGER = r"^-?\d{1,18}$"
 _PRINTED_NUMBERS = re.compile(r"\[\s*[-+]?(\d|inf|nan)([-+\d\s.,eE]|inf|nan)*\]")
 NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
 """How NumPy's values print inside a Python list: [np.int64(0), np.int64(2)]."""
+_FILL_IN = "Fill it in, or remove the row"
+_FILL_IN_EXTRA = (
+    "Fill it in. On a row that scores -inf, any finite value will do, and removing that row "
+    "would hide a miss"
+)
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +99,12 @@ class Sheet:
         is_extension = isinstance(kind, pa.BaseExtensionType)
         return not (pa.types.is_nested(kind) or is_extension or "binary" in str(kind))
 
+    def holds_bytes(self, column: int) -> bool:
+        """Whether each cell is a UUID or other bytes."""
+        kind = self.table.column(column).type
+        kind = kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
+        return not pa.types.is_nested(kind) and "binary" in str(kind)
+
     def holds_lists(self, column: int) -> bool:
         return isinstance(self.table.column(column).type, _LISTS)
 
@@ -100,7 +113,9 @@ class Sheet:
         cells = self.table.column(column)
         if self.holds_lists(column):
             return _is_numeric(cells.type.value_type)
-        first = cells[0].as_py() if self.is_plain(column) else None
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        # Other cells may have no Python value, as a time in nanoseconds has none without pandas.
+        first = cells[0].as_py() if kind in _STRINGS else None
         return isinstance(first, str) and bool(_PRINTED_NUMBERS.fullmatch(_bare_list(first)))
 
     def may_hold_numbers(self, column: int) -> bool:
@@ -142,12 +157,14 @@ class Sheet:
     def text(self, column: int) -> Any:
         """A column as one Arrow array of strings, with "" for an empty cell."""
         cells = self.table.column(column)
+        if self.holds_bytes(column):
+            return pa.array(list(map(_spelled, cells.to_pylist())), pa.large_string())
         try:
             return cells.cast(pa.large_string()).fill_null("").combine_chunks()
         except pa.ArrowException:
             raise self.error(0, column, f"it holds {cells.type}, not plain values") from None
 
-    def numbers(self, column: int, *, advice: str = "") -> Any:
+    def numbers(self, column: int, *, advice: str = "", if_empty: str = _FILL_IN) -> Any:
         """A column as numbers of its own type, or else as float64, with no empty cell."""
         cells = self.table.column(column)
         if pa.types.is_boolean(cells.type):
@@ -156,12 +173,12 @@ class Sheet:
             cells = pa.chunked_array([self._parse(column, advice)])
         if cells.null_count:
             row = pc.index(cells.is_null(), True).as_py()
-            problem = f"the cell is empty. Fill it in, or remove the row. {advice}"
+            problem = f"the cell is empty. {if_empty}. {advice}"
             raise self.error(row, column, problem.rstrip(". "))
         return cells
 
     def values(self, column: int) -> Array:
-        """A column as a matrix, as booleans, as integers, as floats or else as strings."""
+        """An extra as a matrix, as booleans, as integers, as floats or else as strings."""
         if self.holds_number_lists(column):
             return self.number_lists(column)
         if (truths := self.booleans_or_none(column)) is not None:
@@ -170,7 +187,7 @@ class Sheet:
         if self.is_text and _all_match(cells, _INTEGER):
             return np.asarray(cells.cast(pa.int64()).to_numpy())
         if self.may_hold_numbers(column):
-            return np.asarray(self.numbers(column).to_numpy())
+            return np.asarray(self.numbers(column, if_empty=_FILL_IN_EXTRA).to_numpy())
         return self.strings(column).astype(str)
 
     def booleans_or_none(self, column: int) -> Mask | None:
@@ -273,3 +290,13 @@ def side_by_side(columns: Sequence[Any]) -> Array:
         matrix[start : start + len(block)] = block.to_tensor().to_numpy()
         start += len(block)
     return matrix
+
+
+def _spelled(cell: uuid.UUID | bytes | None) -> str:
+    """Old writers store text as bytes. Any other bytes are ids, and are spelled in hexadecimal."""
+    if not isinstance(cell, bytes):
+        return "" if cell is None else str(cell)
+    try:
+        return cell.decode()
+    except UnicodeDecodeError:
+        return cell.hex()
