@@ -118,7 +118,7 @@ def test_a_copy_of_the_calibration_file_is_no_pass(shell):
     shutil.copy("old.csv", "day.csv")
     verdict = gate(shell, code=3)["gate"]
     assert (verdict["status"], verdict["calibration_files"]) == ("undecided", ["day.csv"])
-    assert "calibrated on 'day.csv'" in verdict["reasons"][0]
+    assert "calibrated on data in 'day.csv'" in verdict["reasons"][0]
     assert gate(shell, "--max-size 0.01", 4)["gate"]["status"] == "failed"
     shell.run("evaluate c.json day.csv")
 
@@ -132,10 +132,13 @@ def test_new_scores_may_share_their_labels_with_the_calibration(shell):
     shell.run("evaluate c.json --scores old.npy --labels labels.npy --gate", 3)
 
 
-def test_a_zarr_store_is_recognised_only_as_a_whole(shell):
+@pytest.mark.parametrize("chunk", [400, 3])
+def test_a_zarr_store_is_recognised_only_as_a_whole(shell, chunk):
     for seed, name in enumerate(["old.zarr", "new.zarr"]):
         scores, labels = examples(seed).values()
-        zarr.save_group(name, scores=scores, labels=labels)
+        store = zarr.open_group(name, mode="w")
+        store.create_array("scores", data=scores, chunks=(chunk,))
+        store.create_array("labels", data=labels, chunks=(chunk,))
     shell.run(f"{CALIBRATE} old.zarr")
     shell.run("evaluate c.json new.zarr --gate")
     shell.run("evaluate c.json old.zarr --gate", 3)
@@ -157,4 +160,4 @@ def test_one_calibration_file_among_many_new_ones_is_recognised(shell):
     for day in range(120):
         pd.DataFrame(examples(day, 400 if day == 0 else 4)).to_csv(f"log/{day}.csv", index=False)
     shell.run(f"{CALIBRATE} log/0.csv")
-    assert "was calibrated on 'log/" in shell.run("evaluate c.json log --gate", 3).stdout
+    assert "was calibrated on data in 'log/" in shell.run("evaluate c.json log --gate", 3).stdout

@@ -46,14 +46,15 @@ def evaluate(
     if is_gated or max_size is not None or every_group:
         gate = Gate(loaded, max_size, every_group)
         gate.check_options()
-    with FileHashes(lambda: [] if gate is None else paths_of_scores(loaded, files)) as hashes:
+    hashed = [] if gate is None else paths_of_scores(loaded, files)
+    with FileHashes(lambda: hashed) as hashes:
         examples = files.for_certificate(loaded, with_labels=True)
         found, rows = examples.data, examples.row_arguments
         if gate is not None:
             gate.check_examples(found)
         with examples.naming_examples(), console.progress("Evaluating"):
             result = loaded.evaluate(found.scores, found.labels, found.groups, **rows)
-        reused = reused_scores(loaded, hashes.records())
+        reused = reused_scores(loaded, hashed, hashes.records())
     verdict = None if gate is None else gate.verdict(result, reused)
     names = [loss.name for loss in loaded.losses]
     if as_json:

@@ -121,8 +121,8 @@ class Verdict:
             yield "A conformal certificate meets its limit only on average over calibrations."
         if self.calibration_files:
             yield (
-                f"The certificate was calibrated on {listed(self.calibration_files)}, and would "
-                "pass there whatever its true risk. Test it on other examples."
+                f"The certificate was calibrated on data in {listed(self.calibration_files)}, and "
+                "would pass there whatever its true risk. Test it on other examples."
             )
         elif not self.excesses:
             yield self._about_no_excess()

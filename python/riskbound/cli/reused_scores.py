@@ -17,11 +17,14 @@ def paths_of_scores(certificate: Certificate, files: InputFiles) -> list[Path]:
     return replace(files, labels=None, images=None).paths if certificate.files else []
 
 
-def reused_scores(certificate: Certificate, records: Sequence[FileRecord]) -> list[str]:
-    """The names of those files that were calibrated on."""
+def reused_scores(
+    certificate: Certificate, paths: Sequence[Path], records: Sequence[FileRecord]
+) -> list[str]:
+    """Of the records of these paths, the names of those that hold calibration data."""
     calibration = CalibrationFiles(certificate.files)
-    data = [each for each in records if each.name.split("/")[-1] not in _OF_ZARR]
-    reused = [each.name for each in data if each in calibration]
-    # Two Zarr stores of different examples may share some chunks, such as those of their groups.
-    is_store = len(data) < len(records)
-    return [] if is_store and len(reused) < len(data) else reused
+    if not any((path / name).exists() for path in paths if path.is_dir() for name in _OF_ZARR):
+        return [each.name for each in records if each in calibration]
+    # Zarr stores of different examples may share their metadata and some chunks, so all must match.
+    chunks = [each for each in records if each.name.split("/")[-1] not in _OF_ZARR]
+    is_same = all(each._replace(short_hashes=()) in calibration for each in chunks)
+    return [each.name for each in chunks] if is_same else []
