@@ -51,6 +51,8 @@ def test_groups_share_half_of_delta_whether_or_not_they_are_present():
     assert found.groups["b"].interval == pytest.approx(clopper_pearson(0, 400, DELTA / 12))
     assert found.is_above_limit
     assert [each.is_above_limit for each in found.groups.values()] == [True, False]
+    assert found.absent_groups == ("c",)
+    assert found.groups["a"].estimates == ((25 / 40, *found.groups["a"].interval, True, True),)
 
 
 def test_at_the_limit_in_every_group_the_exact_chance_of_tripping_is_within_delta():
@@ -170,6 +172,14 @@ def test_an_unbounded_loss_has_the_certificates_own_upper_bound():
     assert low == pytest.approx(2 * clopper_pearson(500, 1000, DELTA / 2)[0])
     u = found.risk / high
     assert np.exp(-1000 * (1 - u + u * np.log(u)) / 2) == pytest.approx(DELTA / 2)
+
+
+def test_an_unbounded_loss_has_an_upper_bound_only_within_each_group():
+    groups = np.resize(["a", "b"], 600)
+    cert = certificate(3, Misses(), 0.5, bound=rb.bounds.PinelisUtev(cv=1), groups=groups)
+    found = cert.evaluate(*with_misses(np.resize([1, 0, 0], (600, 3))), groups)
+    assert 0.5 < found.interval[0] < found.interval[1] == np.inf
+    assert all(1 < each.interval[1] < 2 for each in found.groups.values())
 
 
 def test_too_few_examples_are_not_testable():

@@ -34,6 +34,34 @@ def test_a_group_that_is_absent_is_not_borne_out():
     assert "do not contradict" in verdict(cert, SCORES, SCORES.argmax(axis=1), 0 * groups)
 
 
+def reason(cert, *data, **rows):
+    return parsed(cert.report(*data, **rows, worst=0)).part("verdict").all("p")[1].text
+
+
+def test_an_open_verdict_gives_its_true_reason():
+    groups, right = np.arange(2000) % 2, SCORES.argmax(axis=1)
+    cert = rb.calibrate(SCORES, LABELS, groups=groups, loss="miscoverage", max_risk=0.1)
+    absent = reason(cert, SCORES, right, 0 * groups)
+    assert "no example for 1 of the 2 groups" in absent
+    assert "In the others, the risk is within" in absent
+    assert "a likely range reaches past it" in reason(CERT, SCORES[:5], right[:5])
+    one_miss = np.append(SCORES[0].argmin(), right[1:])
+    assert "above the limit in at least one group" in reason(
+        cert, SCORES, one_miss, 1 * (np.arange(2000) < 4)
+    )
+
+
+def test_one_heavy_example_is_not_taken_for_too_few():
+    groups, weights = np.arange(2000) % 2, np.ones(2000)
+    arguments = {"loss": "miscoverage", "max_risk": 0.1, "max_weight": 1}
+    cert = rb.calibrate(SCORES, LABELS, groups=groups, sample_weight=weights, **arguments)
+    assert "Too few" in reason(cert, SCORES[:1], LABELS[:1], groups[:1], sample_weight=[1])
+    weights[0] = 3
+    page = parsed(cert.report(SCORES, LABELS, groups, sample_weight=weights, worst=0))
+    assert "weighs more than the certificate's limit of 1." in page.part("verdict").text
+    assert "too few" not in (page.part("verdict").text + page.part("promised").text).lower()
+
+
 @pytest.mark.parametrize(
     ("bound", "words"),
     [
@@ -89,6 +117,26 @@ def test_absolute_paths_lose_their_folders():
     assert ">…/day=3/part-0.parquet<" in cert.report(SCORES, LABELS, files=[part], worst=0)
     selection = rb.learn_then_test(np.zeros((99, 1)), candidates=[meta["weights"]], max_risk=0.1)
     assert "/home" not in selection.report()
+
+
+def test_no_note_gives_away_a_home_folder():
+    shown = {
+        "/home/ann": "…",
+        "/mnt/c/Users/ann/": "…",
+        r"C:\Users\Ann Lee": "…",
+        "/home/ann/My Files/x.pt": "…/x.pt",
+        "train.py --data /home/ann/x --out=/home/ann": "train.py --data …/x --out=…",
+        "/usr/bin/python /home/ann/train.py": "…/python …/train.py",
+        r"from C:\Users\Ann Lee\run.txt, twice": "from …/run.txt, twice",
+        r"on \\server\share\ann\x.pt": "on …/x.pt",
+        "gpu:/home/ann/a (file:///home/ann/b)": "gpu:…/a (…/b)",
+        "../../home/ann/x.csv": "…/x.csv",
+    }
+    kept = ["https://example.org/home/page", "a/b and 1 / 2", "data/home/1.png", "../logs/x.csv"]
+    shown |= {text: text for text in kept}
+    meta = {str(at): note for at, note in enumerate(shown)}
+    cert = rb.calibrate(SCORES, LABELS, loss="miscoverage", max_risk=0.1, meta=meta)
+    assert list(parsed(cert.report()).part("meta").terms().values()) == list(shown.values())
 
 
 def test_the_worst_examples_are_the_misses_with_the_lowest_true_scores():
@@ -200,6 +248,8 @@ def test_examples_that_count_for_nothing_test_nothing():
         ({"ids": ["a"]}, "ids has 1 values, but there are 2,000 rows"),
         ({"ids": "name"}, "ids must be a list"),
         ({"pictures": lambda row: np.zeros((3, 8, 8))}, r"example \d+: its picture has the shape"),
+        ({"units": np.arange(2000) // 2}, "not per unit; leave out units="),
+        ({"sample_weight": np.ones(2000)}, "not weighted; leave out sample_weight="),
         ({"worst": -1}, "worst"),
         ({"worst": 51}, "at most 50"),
         ({"groups": LABELS}, "not calibrated on groups"),

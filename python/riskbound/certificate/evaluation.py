@@ -1,13 +1,19 @@
 """How a certificate's sets do on labelled data."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from riskbound.certificate.example_losses import (
+    ExampleLosses,
+    from_rows,
+    losses_of_sets,
+    of_plain_rows,
+    unit_entries,
+)
 from riskbound.certificate.histogram import Histogram
 from riskbound.certificate.intervals import OVERALL, Estimate, Estimator
 from riskbound.certificate.rule import Rule
@@ -15,12 +21,22 @@ from riskbound.certificate.unit_means import UnitMeans
 from riskbound.contracts import Loss
 from riskbound.data.batch import UNIT, Batch
 from riskbound.data.dataset import Dataset
-from riskbound.data.units import Units
 from riskbound.data.weights import Weighting
-from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples, row_weights
-from riskbound.scoring.losses import applicable
+from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
+
+__all__ = [
+    "Evaluation",
+    "ExampleLosses",
+    "evaluate",
+    "from_rows",
+    "measure",
+    "one_or_all",
+    "unit_entries",
+]
+
+Cause: TypeAlias = Literal["too-few", "too-heavy"]
 
 
 @dataclass(frozen=True)
@@ -43,100 +59,17 @@ class Evaluation:
     """Whether an interval, here or in any group, lies wholly above its risk's limit."""
     is_testable: bool = False
     """Whether enough examples count for each risk that their losses could have shown that."""
+    why_untestable: Cause | None = None
+    """If not, why: "too-few" examples count, or one is "too-heavy" for the certificate's limit."""
+    absent_groups: tuple[Any, ...] = ()
+    """The certificate's groups or classes that have no example here."""
+    estimates: tuple[Estimate, ...] = field(default=(), repr=False)
+    """For each risk, be there one or several: `risk`, `low`, `high`, and its own two flags."""
 
 
 def one_or_all(values: Sequence[float]) -> Any:
     """A float for one risk, and a tuple for several."""
     return float(values[0]) if len(values) == 1 else tuple(map(float, values))
-
-
-class ExampleLosses(NamedTuple):
-    """Each example's losses, in the order of the data."""
-
-    losses: Floats
-    """Of shape (entries, risks), with NaN where an entry does not count."""
-    groups: Array
-    rows: Array
-    """Each entry's example. With a guarantee for each label, an example has an entry for each."""
-    weights: Floats | None = None
-    """In the losses' shape."""
-
-
-def example_losses(
-    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None
-) -> ExampleLosses:
-    """The loss of each example's set. Units come in the order in which they first appear."""
-    measures = list(map(Measure.of, losses))
-    work = partial(_row_losses, rule, [each.loss for each in measures], weighting)
-    levels = [each.level for each in measures]
-    return from_rows(dataset.fold(work, _joined), dataset.units, levels, weighting)
-
-
-def example_losses_in_batches(
-    rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None
-) -> Iterator[ExampleLosses]:
-    """The same, a few at a time. A unit's rows may be anywhere, so units come all at once."""
-    if dataset.units is not None or dataset.is_on_dask or dataset.one_at_a_time:
-        return iter([example_losses(rule, losses, dataset, weighting)])
-    return dataset.map(lambda batch: _of_plain_rows(losses, weighting, batch, rule.sets(batch)))
-
-
-def from_rows(
-    of_rows: ExampleLosses,
-    units: Units | None,
-    tail_levels: Sequence[float | None],
-    weighting: Weighting | None,
-) -> ExampleLosses:
-    """The losses of examples, from those of rows that have one weight each."""
-    (values, groups, rows, weights), codes = of_rows, None
-    if units is None and weights is None and all(level is None for level in tail_levels):
-        return of_rows
-    if units is not None:
-        codes, groups, rows = unit_entries(units, groups, rows)
-    by_risk = [
-        of_examples(Weighed(column, weights), codes, level, weighting)
-        for column, level in zip(values.T, tail_levels, strict=True)
-    ]
-    weights = None if weights is None else np.transpose([each.weights for each in by_risk])
-    return ExampleLosses(np.stack([each.losses for each in by_risk], axis=1), groups, rows, weights)
-
-
-def unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array, Array]:
-    """An entry for each unit in each of its groups: each row's, and their groups and positions."""
-    arrivals = units.in_order_of_rows().codes[rows]
-    group_count = int(groups.max(initial=0)) + 1
-    keys, entries = np.unique(arrivals * group_count + groups, return_inverse=True)
-    return entries, keys % group_count, keys // group_count
-
-
-def _row_losses(
-    rule: Rule, losses: Sequence[Loss], weighting: Weighting | None, batch: Batch
-) -> ExampleLosses:
-    return _losses_of_sets(losses, weighting, batch, rule.sets(batch))
-
-
-def _losses_of_sets(
-    losses: Sequence[Loss], weighting: Weighting | None, batch: Batch, sets: Array
-) -> ExampleLosses:
-    columns = np.array([applicable(loss, batch).column(sets) for loss in losses])
-    groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
-    return ExampleLosses(columns.T, groups, batch.all_row_numbers(), row_weights(weighting, batch))
-
-
-def _of_plain_rows(
-    losses: Sequence[Loss], weighting: Weighting | None, batch: Batch, sets: Array
-) -> ExampleLosses:
-    """The losses of a batch in which each row is an example."""
-    measures = list(map(Measure.of, losses))
-    rows = _losses_of_sets([each.loss for each in measures], weighting, batch, sets)
-    return from_rows(rows, None, [each.level for each in measures], weighting)
-
-
-def _joined(parts: list[ExampleLosses]) -> ExampleLosses:
-    fields = zip(*parts, strict=True)
-    return ExampleLosses._make(
-        None if field[0] is None else np.concatenate(field) for field in fields
-    )
 
 
 class _Totals(NamedTuple):
@@ -185,13 +118,13 @@ def _sums(
         fields += [counts, np.where(counts, columns * weights, 0), counts * weights]
     if groups is not None:
         return _Totals(groups, *fields).by_code()
-    sums = (field.sum(axis=-1, keepdims=True).astype(np.float64) for field in fields)
+    sums = (each.sum(axis=-1, keepdims=True).astype(np.float64) for each in fields)
     return _Totals(np.array([OVERALL]), *sums)
 
 
 def _merged(parts: Sequence[_Totals]) -> _Totals:
     fields = zip(*parts, strict=True)
-    return _Totals(*(np.concatenate(field, axis=-1) for field in fields)).by_code()
+    return _Totals(*(np.concatenate(each, axis=-1) for each in fields)).by_code()
 
 
 def _merged_with_units(parts: list[tuple[_Totals, UnitMeans]]) -> tuple[_Totals, UnitMeans]:
@@ -249,7 +182,7 @@ class _Summariser:
     def _of_rows_in_units(self, batch: Batch) -> tuple[_Totals, UnitMeans]:
         """The rows' totals, of which only the sizes count, and their part of the units' means."""
         sets, sizes, entry_sizes = self._sets_and_sizes(batch)
-        rows = _losses_of_sets(measured_losses(self.losses), self.weighting, batch, sets)
+        rows = losses_of_sets(measured_losses(self.losses), self.weighting, batch, sets)
         no_losses = np.zeros((1, len(batch)))
         totals = _sums(None, sizes, no_losses)
         if batch.groups is not None:
@@ -271,7 +204,7 @@ class _Summariser:
 
     def _of_batch(self, batch: Batch) -> _Summary:
         sets, sizes, entry_sizes = self._sets_and_sizes(batch)
-        entries = _of_plain_rows(self.losses, self.weighting, batch, sets)
+        entries = of_plain_rows(self.losses, self.weighting, batch, sets)
         are_split = batch.origin is not None or batch.whole is not None
         return self._of_entries(entries, sizes, entry_sizes, batch.groups is not None, are_split)
 
@@ -319,22 +252,30 @@ def evaluate(
     totals, histogram = summary.totals, summary.histogram
     assert histogram is not None
     # The largest weight in the sample is no limit, so then the examples show nothing for certain.
-    cells = histogram.by_cell() if estimator.allows_weight(summary.heaviest) else {}
+    is_too_heavy = not estimator.allows_weight(summary.heaviest)
+    cells = {} if is_too_heavy else histogram.by_cell()
+    cause: Cause = "too-heavy" if is_too_heavy else "too-few"
     is_plain = dataset.units is None and weighting is None
     evaluations = []
     for index, code in enumerate(totals.codes.tolist()):
-        estimates = estimator.estimates(cells, code, totals.risks(index) if is_plain else None)
-        evaluations.append(_with_estimates(totals.evaluation(index), estimates))
-    return _nested(rule, totals, evaluations)
+        estimates = estimator.estimates(cells, code, totals.risks(index), is_plain=is_plain)
+        evaluations.append(_with_estimates(totals.evaluation(index), estimates, cause))
+    result = _nested(rule, totals, evaluations)
+    known = rule.groups.known if rule.contents.grouping else ()
+    absent = tuple(group for group in known if group not in (result.groups or {}))
+    return replace(result, absent_groups=absent)
 
 
-def _with_estimates(evaluation: Evaluation, estimates: list[Estimate]) -> Evaluation:
+def _with_estimates(evaluation: Evaluation, estimates: list[Estimate], cause: Cause) -> Evaluation:
+    is_testable = all(each.is_testable for each in estimates)
     pairs = tuple((each.low, each.high) for each in estimates)
     return replace(
         evaluation,
         interval=pairs[0] if len(pairs) == 1 else pairs,
         is_above_limit=any(each.is_above_limit for each in estimates),
-        is_testable=all(each.is_testable for each in estimates),
+        is_testable=is_testable,
+        why_untestable=None if is_testable else cause,
+        estimates=tuple(estimates),
     )
 
 

@@ -1,15 +1,20 @@
 """`riskbound evaluate`."""
 
+import math
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
+from riskbound.cli.file_hashes import FileHashes
 from riskbound.cli.gate import Gate
 from riskbound.cli.input_files import InputFiles
+from riskbound.cli.reused_scores import paths_of_scores, reused_scores
 from riskbound.cli.shared_options import with_input_files
+
+_DERIVED = ("estimates", "absent_groups")
+"""The JSON leaves these out, as they follow from the rest of it and the certificate."""
 
 
 @with_input_files()
@@ -22,7 +27,7 @@ def evaluate(
         typer.Option(
             "--gate",
             help="Exit 4 if a risk is shown to be above its limit, and 3 if there are too few "
-            "examples to tell.",
+            "examples to tell, or they were calibrated on.",
         ),
     ] = False,
     max_size: Annotated[
@@ -40,12 +45,17 @@ def evaluate(
     gate = None
     if is_gated or max_size is not None or every_group:
         gate = Gate(loaded, max_size, every_group)
-        gate.check_options(files)
-    examples = files.for_certificate(loaded, with_labels=True)
-    found = examples.data
-    with examples.naming_examples(), console.progress("Evaluating"):
-        result = loaded.evaluate(found.scores, found.labels, found.groups, **examples.row_arguments)
-    verdict = None if gate is None else gate.verdict(result)
+        gate.check_options()
+    hashed = [] if gate is None else paths_of_scores(loaded, files)
+    with FileHashes(lambda: hashed) as hashes:
+        examples = files.for_certificate(loaded, with_labels=True)
+        found, rows = examples.data, examples.row_arguments
+        if gate is not None:
+            gate.check_examples(found)
+        with examples.naming_examples(), console.progress("Evaluating"):
+            result = loaded.evaluate(found.scores, found.labels, found.groups, **rows)
+        reused = reused_scores(loaded, hashed, hashes.records())
+    verdict = None if gate is None else gate.verdict(result, reused)
     names = [loss.name for loss in loaded.losses]
     if as_json:
         certified = {"losses": names, "max_risk": loaded.max_risk, "delta": loaded.delta}
@@ -80,13 +90,14 @@ def _say(certificate: rb.Certificate, names: list[str], result: rb.Evaluation) -
 
 
 def _risks(result: rb.Evaluation) -> list[str]:
-    return ["unknown" if np.isnan(risk) else f"{risk:.6g}" for risk in np.atleast_1d(result.risk)]
+    return ["unknown" if math.isnan(each.risk) else f"{each.risk:.6g}" for each in result.estimates]
 
 
 def _intervals(result: rb.Evaluation) -> list[str]:
-    return [f"{low:.6g} to {high:.6g}" for low, high in np.atleast_2d(result.interval)]
+    return [f"{each.low:.6g} to {each.high:.6g}" for each in result.estimates]
 
 
 def summary(result: rb.Evaluation) -> dict[str, Any]:
     groups = {name: summary(each) for name, each in (result.groups or {}).items()}
-    return vars(result) | {"groups": groups or None}
+    fields = {name: value for name, value in vars(result).items() if name not in _DERIVED}
+    return fields | {"groups": groups or None}

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from riskbound import Certificate, Evaluation
+from riskbound.certificate.as_calibrated import check_as_calibrated
 from riskbound.cli.failures import ExitCode
-from riskbound.cli.input_files import InputFiles
 from riskbound.errors import InputError
-from riskbound.io.options import NO_UNITS
+from riskbound.io import FileData
 from riskbound.support.names import listed
 
 _EXCESSES_SHOWN = 20
@@ -37,34 +35,28 @@ class Gate:
     max_size: float | None
     needs_every_group: bool
 
-    def check_options(self, files: InputFiles) -> None:
-        """Refuse what would make the gate judge something other than the certified risk."""
+    def check_options(self) -> None:
         contents = self.certificate.contents
         if self.max_size is not None and not 0 <= self.max_size < math.inf:
             raise InputError(f"--max-size must be a finite number, 0 or more, got {self.max_size}")
         if self.needs_every_group and contents.grouping is None:
             raise InputError("this certificate has no groups: leave out --every-group")
-        if files.weight_column is not None and contents.weighting is None:
-            raise InputError(
-                "this certificate's risk is not weighted, so the gate takes no --weight-column"
-            )
-        is_per_row = contents.rows is None and not self.certificate.rule.schema.is_ragged
-        if is_per_row and files.unit_column not in (None, NO_UNITS):
-            raise InputError(
-                "this certificate's risk is not per unit, so the gate takes no --unit-column"
-            )
 
-    def verdict(self, result: Evaluation) -> "Verdict":
-        return Verdict(self, result, list(self._excesses(result)), self._untested_groups(result))
+    def check_examples(self, data: FileData) -> None:
+        """Some formats have units that no option names, so this looks at what was read."""
+        check_as_calibrated(self.certificate.contents, data.units, data.weights)
+
+    def verdict(self, result: Evaluation, calibration_files: list[str]) -> "Verdict":
+        excesses, untested = list(self._excesses(result)), self._untested_groups(result)
+        return Verdict(self, result, excesses, untested, calibration_files)
 
     def _excesses(self, result: Evaluation) -> Iterator[Excess]:
         names = [loss.name for loss in self.certificate.losses]
         limits = self.certificate.contents.max_risks
         for group, each in [(None, result), *(result.groups or {}).items()]:
-            risks, intervals = np.atleast_1d(each.risk), np.atleast_2d(each.interval).tolist()
-            for name, risk, (low, high), limit in zip(names, risks, intervals, limits, strict=True):
-                if low > limit:
-                    yield Excess(name, group, float(risk), (low, high), limit)
+            for name, found, limit in zip(names, each.estimates, limits, strict=True):
+                if found.is_above_limit:
+                    yield Excess(name, group, found.risk, (found.low, found.high), limit)
 
     def _untested_groups(self, result: Evaluation) -> list[Any]:
         """A group that was given the safe end has no loss, and so needs no test."""
@@ -83,6 +75,8 @@ class Verdict:
     result: Evaluation
     excesses: list[Excess]
     untested_groups: list[Any]
+    calibration_files: list[str]
+    """The tested files that the certificate was calibrated on."""
 
     @property
     def is_too_large(self) -> bool:
@@ -93,7 +87,8 @@ class Verdict:
         if self.excesses or self.is_too_large:
             return "failed"
         lacks_groups = self.gate.needs_every_group and self.untested_groups
-        return "undecided" if lacks_groups or not self.result.is_testable else "passed"
+        is_fair_test = self.result.is_testable and not self.calibration_files
+        return "passed" if is_fair_test and not lacks_groups else "undecided"
 
     @property
     def exit_code(self) -> int:
@@ -107,6 +102,7 @@ class Verdict:
             "max_size": self.gate.max_size,
             "is_too_large": self.is_too_large,
             "untested_groups": self.untested_groups,
+            "calibration_files": self.calibration_files,
             "reasons": list(self.reasons()),
         }
 
@@ -123,7 +119,12 @@ class Verdict:
             yield f"So are {len(self.excesses) - _EXCESSES_SHOWN:,} more."
         if self.excesses and contents.bound.guarantee == "on-average":
             yield "A conformal certificate meets its limit only on average over calibrations."
-        if not self.excesses:
+        if self.calibration_files:
+            yield (
+                f"The certificate was calibrated on data in {listed(self.calibration_files)}, and "
+                "would pass there whatever its true risk. Test it on other examples."
+            )
+        elif not self.excesses:
             yield self._about_no_excess()
         if max_size is not None:
             side = "above" if self.is_too_large else "within"
@@ -139,9 +140,10 @@ class Verdict:
         if self.result.is_testable:
             return "These examples show no risk to be above its limit."
         contents = self.gate.certificate.contents
-        risk = "the risk" if len(contents.max_risks) == 1 else "one of the risks"
-        cause = f"too few of the {self.result.examples:,} examples count toward {risk}"
-        if contents.weighting is not None and not contents.weighting.is_pooled:
+        if self.result.why_untestable == "too-heavy" and contents.weighting is not None:
             limit = contents.weighting.max_weight
-            cause += f", or one weighs more than the certificate's limit of {limit:g}"
+            cause = f"an example weighs more than the certificate's limit of {limit:g}"
+        else:
+            risk = "the risk" if len(contents.max_risks) == 1 else "one of the risks"
+            cause = f"too few of the {self.result.examples:,} examples count toward {risk}"
         return f"The gate could not have tripped, whatever the losses: {cause}."

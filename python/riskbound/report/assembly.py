@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from riskbound import _core, parameters
 from riskbound.certificate import Certificate
+from riskbound.certificate.as_calibrated import check_as_calibrated
+from riskbound.certificate.calibration_files import CalibrationFiles
 from riskbound.certificate.evaluation import Evaluation
 from riskbound.certificate.provenance import FileRecord
 from riskbound.data.row_data import RowData
@@ -27,8 +27,7 @@ class _Findings(NamedTuple):
     """The parts of the page that need labelled examples."""
 
     evaluation: Evaluation
-    verdict: results.Status
-    is_measured_above: bool
+    verdict: results.Verdict
     overall: list[results.Cell]
     promised: results.Table | None
     unpromised: results.Table | None
@@ -38,7 +37,6 @@ class _Findings(NamedTuple):
     cards: list[gallery.Card] | None
     """None if the user wants none."""
     has_units: bool
-    has_unbounded_weights: bool
 
 
 def page(
@@ -78,7 +76,7 @@ def page(
             "alone, pass no data"
         )
     contents = certificate.contents
-    calibrated_on = {record.sha256 for record in certificate.files} - {None}
+    calibrated_on = CalibrationFiles(certificate.files)
     text = rendering.render(
         title=title,
         contents=contents,
@@ -88,7 +86,7 @@ def page(
         listing=calibration.listing_of(contents),
         findings=findings,
         files=files,
-        has_reused_files=any(each.sha256 in calibrated_on for each in files),
+        has_reused_files=any(each in calibrated_on for each in files),
         version=_core.VERSION,
     )
     if path is not None:
@@ -111,7 +109,9 @@ def check_installed() -> None:
 def _findings(
     certificate: Certificate, given: Labelled, ids: Any, pictures: Any, worst: int
 ) -> _Findings:
-    examples, rows = Examples.of(certificate, given), given.rows
+    rows = given.rows
+    check_as_calibrated(certificate.contents, rows.units, rows.sample_weight)
+    examples = Examples.of(certificate, given)
     gallery.check_row_data(examples, ids, pictures)
     result = certificate.evaluate(given.outputs, given.labels, **rows._asdict())
     box_classes = classes.box_classes(examples)
@@ -120,7 +120,6 @@ def _findings(
     return _Findings(
         evaluation=result,
         verdict=results.verdict_of(examples, result),
-        is_measured_above=bool(np.any(np.greater(result.risk, certificate.max_risk))),
         overall=results.overall_cells(examples, result),
         promised=promised,
         unpromised=results.unpromised_table(examples, classes.class_results(examples, box_classes)),
@@ -129,5 +128,4 @@ def _findings(
         sizes=charts.sizes_of(examples, result.mean_size),
         cards=gallery.cards_of(examples, worst, ids, pictures, box_classes) if worst else None,
         has_units=examples.dataset.units is not None,
-        has_unbounded_weights=rows.sample_weight is not None and not examples.contents.weighting,
     )
