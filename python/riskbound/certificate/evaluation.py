@@ -9,10 +9,8 @@ import numpy as np
 
 from riskbound.certificate.example_losses import (
     ExampleLosses,
-    from_rows,
     losses_of_sets,
     of_plain_rows,
-    unit_entries,
 )
 from riskbound.certificate.histogram import Histogram
 from riskbound.certificate.intervals import OVERALL, Estimate, Estimator
@@ -25,16 +23,6 @@ from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import coded
-
-__all__ = [
-    "Evaluation",
-    "ExampleLosses",
-    "evaluate",
-    "from_rows",
-    "measure",
-    "one_or_all",
-    "unit_entries",
-]
 
 Cause: TypeAlias = Literal["too-few", "too-heavy"]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskbound.certificate import Certificate
-from riskbound.certificate.evaluation import ExampleLosses, from_rows, unit_entries
+from riskbound.certificate.example_losses import ExampleLosses, from_rows, unit_entries
 from riskbound.contracts import Loss, offers
 from riskbound.data.groups import codes_among
 from riskbound.data.row_data import RowData

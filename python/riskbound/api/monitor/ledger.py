@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riskbound import _core
-from riskbound.certificate.evaluation import ExampleLosses
+from riskbound.certificate.example_losses import ExampleLosses
 from riskbound.scoring.averaging import WeightedLosses
 from riskbound.support import arrays
 from riskbound.support.arrays import Floats, Indices
