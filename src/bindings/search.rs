@@ -66,7 +66,10 @@ impl Search {
 
     #[getter]
     fn request(&self) -> Option<Request> {
-        self.core.request().map(|core| Request { core })
+        self.core.request().map(|core| Request {
+            core,
+            group_ranges: self.core.group_ranges(),
+        })
     }
 
     fn after(&self, py: Python, window: &Window) -> Result<Self> {

@@ -28,6 +28,7 @@ pub fn value_of(cut: Cut) -> f64 {
 #[pyclass(frozen, module = "riskbound._core")]
 pub struct Request {
     pub core: scan::Request,
+    pub group_ranges: Vec<CutRange>,
 }
 
 #[pymethods]
@@ -39,7 +40,10 @@ impl Request {
             every_example,
             ..scan::Request::new(CutRange::new(lo, hi))
         };
-        Self { core }
+        Self {
+            core,
+            group_ranges: Vec::new(),
+        }
     }
 
     #[getter]
@@ -52,9 +56,14 @@ impl Request {
         self.core.range.hi
     }
 
+    /// A source may leave out all but one row in so many, and gather `without_stride`.
     #[getter]
     fn stride(&self) -> usize {
-        self.core.row_stride
+        if self.core.from_every_batch {
+            1
+        } else {
+            self.core.row_stride
+        }
     }
 
     #[getter]
@@ -68,7 +77,10 @@ impl Request {
             row_stride: 1,
             ..self.core
         };
-        Self { core }
+        Self {
+            core,
+            group_ranges: self.group_ranges.clone(),
+        }
     }
 
     fn merge(&self, py: Python, windows: Vec<PyRef<Window>>) -> Result<Window> {
@@ -87,12 +99,12 @@ impl Request {
 
     #[staticmethod]
     fn _from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        let core = borsh::from_slice(bytes)?;
-        Ok(Self { core })
+        let (core, group_ranges) = borsh::from_slice(bytes)?;
+        Ok(Self { core, group_ranges })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
-        reduce::<Self>(py, &self.core)
+        reduce::<Self>(py, &(self.core, &self.group_ranges))
     }
 }
 
@@ -102,7 +114,14 @@ pub fn gather(py: Python, blocks: Vec<Block>, request: &Request) -> PyResult<Win
         .iter()
         .map(Block::borrowed)
         .collect::<PyResult<_>>()?;
-    let core = py.detach(|| scan::gather(InstructionSet::new(), &blocks, request.core))?;
+    let core = py.detach(|| {
+        scan::gather_in_groups(
+            InstructionSet::new(),
+            &blocks,
+            request.core,
+            &request.group_ranges,
+        )
+    })?;
     Ok(Window { core })
 }
 

@@ -10,9 +10,11 @@ use super::reader::Reader;
 use super::request::Request;
 use super::summary::Summary;
 use super::window::Window;
-use crate::error::{Checked, Result};
+use crate::error::{Checked, Error, Result};
+use crate::numbers::CutRange;
 use crate::pool::{CHUNK_ELEMENTS, map_batches};
 use crate::simd::InstructionSet;
+use crate::tally::GroupTalliesBuilder;
 
 /// A sample's chunks are short, so that it is spread over the data, yet long enough to be read at
 /// full speed.
@@ -27,13 +29,27 @@ struct Chunk<'a> {
 
 /// Checks the blocks and makes the window that is asked for.
 pub fn gather(instructions: InstructionSet, blocks: &[Block], request: Request) -> Result<Window> {
+    gather_in_groups(instructions, blocks, request, &[])
+}
+
+/// Like [`gather`], but an example keeps only the steps in its group's range, if there are any
+/// `group_ranges`. They lie within that of the request, which must be for every example.
+pub fn gather_in_groups(
+    instructions: InstructionSet,
+    blocks: &[Block],
+    request: Request,
+    group_ranges: &[CutRange],
+) -> Result<Window> {
+    if !group_ranges.is_empty() {
+        check_groups(blocks, group_ranges.len())?;
+    }
     let chunks = chunks_to_read(blocks, request.row_stride);
     let elements = chunks
         .iter()
         .map(|chunk| chunk.block.rows.elements(&chunk.rows).len());
     let bytes_kept = AtomicUsize::new(0);
     let windows = map_batches(&chunks, elements.sum(), |batch| {
-        gather_batch(instructions, batch, request, &bytes_kept)
+        gather_batch(instructions, batch, request, group_ranges, &bytes_kept)
     });
     let windows: Checked<_> = windows.into_iter().collect();
     let windows = windows.map_err(|faulty| faulty.located(first_fault(blocks)))?;
@@ -41,6 +57,24 @@ pub fn gather(instructions: InstructionSet, blocks: &[Block], request: Request) 
     let precisions = blocks.iter().map(|block| block.values.precision());
     window.precision = precisions.max().unwrap_or(0);
     Ok(window)
+}
+
+fn check_groups(blocks: &[Block], count: usize) -> Result<()> {
+    let are_known = |groups: &[u32]| {
+        groups
+            .iter()
+            .max()
+            .is_none_or(|&last| (last as usize) < count)
+    };
+    if blocks
+        .iter()
+        .all(|block| block.groups.is_some_and(are_known))
+    {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "each row must be in one of the {count} groups"
+    )))
 }
 
 fn chunks_to_read<'a>(blocks: &'a [Block], row_stride: usize) -> Vec<Chunk<'a>> {
@@ -64,15 +98,23 @@ fn gather_batch(
     instructions: InstructionSet,
     chunks: &[Chunk],
     request: Request,
+    group_ranges: &[CutRange],
     bytes_kept: &AtomicUsize,
 ) -> Checked<Window> {
     let examples = chunks.iter().map(|chunk| chunk.rows.len()).sum();
     let mut reader = Reader::new(instructions, request, examples);
     let (mut segments, mut summaries) = (Vec::new(), Vec::new());
+    let mut settled_in_groups =
+        (!group_ranges.is_empty()).then(|| GroupTalliesBuilder::for_about(examples));
     for (index, chunk) in chunks.iter().enumerate() {
         reader.read(chunk.block, chunk.rows.clone())?;
         if reader.open_bytes() >= SEGMENT_BYTES || index + 1 == chunks.len() {
-            let segment = Arc::new(reader.take_segment());
+            let segment = Arc::new(match &mut settled_in_groups {
+                Some(settled) => reader
+                    .take_segment()
+                    .narrowed_by_group(group_ranges, settled),
+                None => reader.take_segment(),
+            });
             if bytes_kept.fetch_add(segment.bytes(), Ordering::Relaxed) > request.max_bytes {
                 summaries.push(Summary::of(&[segment], request.range));
             } else {
@@ -82,6 +124,9 @@ fn gather_batch(
     }
     Ok(Window {
         settled: reader.into_settled(),
+        settled_in_groups: settled_in_groups
+            .map(GroupTalliesBuilder::finish)
+            .unwrap_or_default(),
         segments,
         summary: (!summaries.is_empty()).then(|| Summary::union(&summaries)),
         ..Window::empty(request.range)

@@ -1,13 +1,12 @@
-//! Finding each group's λ̂ in a window that reaches the safe end and kept every example.
+//! Working on each group's part of a window that was gathered for every example.
 
 use std::sync::Arc;
 
-use super::locate::Outcome;
 use super::pacer::{LAP_WORK, Pacer};
 use super::reorder::Place;
 use super::window::{STEP_COST, Window};
-use crate::bounds::Test;
 use crate::error::{Error, Result};
+use crate::numbers::CutRange;
 use crate::pool::map_each;
 
 /// The tests of one group take about as long as handling this many steps.
@@ -16,8 +15,9 @@ const WORK_OF_TESTS: usize = 1000;
 const SEGMENT_WORK: usize = 1 << 14;
 
 /// The examples of one group.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Members {
+    group: u32,
     pub places: Vec<Place>,
     steps: usize,
 }
@@ -29,31 +29,37 @@ impl Members {
 }
 
 impl Window {
-    pub(super) fn locate_in_groups(
+    /// The result of `work` on the number and the window of each group, whose ranges these are.
+    pub(super) fn map_groups<T: Send>(
         &self,
-        test: &Test,
-        groups: usize,
+        ranges: &[CutRange],
+        work: impl Fn(usize, Self, &mut Pacer) -> Result<T> + Sync,
         pacer: &mut Pacer,
-    ) -> Result<Vec<Outcome>> {
-        let locate = |group: &Members, pacer: &mut Pacer| {
-            self.restricted_to(group, pacer)?.locate(test, true, pacer)
+    ) -> Result<Vec<T>> {
+        let work_on = |members: &Members, pacer: &mut Pacer| {
+            let group = members.group as usize;
+            work(
+                group,
+                self.restricted_to(members, ranges[group], pacer)?,
+                pacer,
+            )
         };
-        let members = self.members_by_group(groups, pacer)?;
-        let mut outcomes = Vec::with_capacity(groups);
+        let members = self.members_by_group(ranges.len(), pacer)?;
+        let mut results = Vec::with_capacity(ranges.len());
         for lap in laps(&members) {
             // A large group's own work is shared among the threads, and can be stopped on the way.
             if let [large] = lap {
-                outcomes.push(locate(large, pacer)?);
+                results.push(work_on(large, pacer)?);
                 continue;
             }
-            let work: usize = lap.iter().map(Members::work).sum();
-            let locate_small = |small: &Members| locate(small, &mut Pacer::unstoppable());
-            for outcome in map_each(lap, work * STEP_COST, locate_small) {
-                outcomes.push(outcome?);
+            let lap_work: usize = lap.iter().map(Members::work).sum();
+            let work_on_small = |small: &Members| work_on(small, &mut Pacer::unstoppable());
+            for result in map_each(lap, lap_work * STEP_COST, work_on_small) {
+                results.push(result?);
             }
-            pacer.count(work)?;
+            pacer.count(lap_work)?;
         }
-        Ok(outcomes)
+        Ok(results)
     }
 
     pub(super) fn members_by_group(
@@ -61,7 +67,11 @@ impl Window {
         groups: usize,
         pacer: &mut Pacer,
     ) -> Result<Vec<Members>> {
-        let mut members = vec![Members::default(); groups];
+        let empty = |group| Members {
+            group,
+            ..Members::default()
+        };
+        let mut members: Vec<_> = (0..groups as u32).map(empty).collect();
         for (contents, segment) in self.segments.iter().zip(0..) {
             for (&group, example) in contents.groups.iter().zip(0..) {
                 let Some(members) = members.get_mut(group as usize) else {
@@ -78,11 +88,15 @@ impl Window {
     }
 
     /// The window of these examples alone.
-    fn restricted_to(&self, group: &Members, pacer: &mut Pacer) -> Result<Self> {
+    fn restricted_to(&self, group: &Members, range: CutRange, pacer: &mut Pacer) -> Result<Self> {
         let segment_count = group.work().div_ceil(SEGMENT_WORK);
         let segment_length = group.places.len().div_ceil(segment_count).max(1);
         let parts: Vec<_> = group.places.chunks(segment_length).collect();
-        let mut window = Self::empty(self.range);
+        let mut window = Self {
+            precision: self.precision,
+            settled: self.settled_in_groups.of_group(group.group),
+            ..Self::empty(range)
+        };
         for parts in parts.chunks(LAP_WORK / SEGMENT_WORK) {
             let work = parts.len() * SEGMENT_WORK;
             let copy = |places: &&[Place]| Arc::new(self.examples_at(places));

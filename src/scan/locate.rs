@@ -96,11 +96,10 @@ impl Window {
             return Ok(None);
         }
         let coarse = Self {
-            range: self.range,
             precision: self.precision,
             settled: self.settled.coarsened(COARSE_RUNS),
             segments: self.segments.clone(),
-            summary: None,
+            ..Self::empty(self.range)
         };
         let roughly_clears = |losses: &Tally| clears(&losses.coarsened(COARSE_RUNS));
         let bisected = coarse.bisect(roughly_clears, MIDDLE, 0)?;

@@ -23,6 +23,8 @@ pub struct Request {
     pub range: CutRange,
     /// Read one chunk of rows in so many.
     pub row_stride: usize,
+    /// A sample must come from all over the data, even if that takes as long as a pass.
+    pub from_every_batch: bool,
     /// Read one stretch in so many of each long row, where its steps are of equal size.
     pub element_stride: usize,
     /// Keep every example open, in order, even if it has no step inside the window.
@@ -37,6 +39,7 @@ impl Request {
         Self {
             range,
             row_stride: 1,
+            from_every_batch: false,
             element_stride: 1,
             every_example: false,
             max_bytes: usize::MAX,

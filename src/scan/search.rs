@@ -16,10 +16,13 @@
 //! }
 //! ```
 //!
+//! A search in groups gives its [`Search::group_ranges`] to `gather_in_groups` as well.
+//!
 //! It never changes and can be serialised, so each turn can run on the machine that has the window.
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::group_guess::{GroupGuess, has_large_groups, has_many_examples};
 use super::guess::Guess;
 use super::locate::Outcome;
 use super::pacer::Pacer;
@@ -72,10 +75,16 @@ enum Stage {
         bracket: Bracket,
         range: CutRange,
     },
-    /// It waits for a pass that keeps every example, from the cut `lo` up to the safe end.
-    LocatingInGroups {
+    /// It waits for a sample that gives each group a range of its own.
+    GuessingInGroups {
         groups: usize,
-        lo: Cut,
+        from_every_batch: bool,
+    },
+    /// It waits for one pass that serves all the groups that have no answer yet.
+    LocatingInGroups {
+        groups: Vec<Progress>,
+        /// A pass that would keep more than this is given up for a better sample.
+        max_bytes: usize,
     },
     Answered {
         answers: Vec<Answer>,
@@ -83,6 +92,45 @@ enum Stage {
     SweepEndGuessed {
         cut: Cut,
     },
+}
+
+/// How far the search of one group has come. Its passes are never guessed again from samples.
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
+enum Progress {
+    Locating { bracket: Bracket, range: CutRange },
+    Answered(Answer),
+}
+
+impl Progress {
+    fn range(&self) -> Option<CutRange> {
+        match *self {
+            Self::Locating { range, .. } => Some(range),
+            Self::Answered(_) => None,
+        }
+    }
+
+    fn into_answer(self) -> Option<Answer> {
+        match self {
+            Self::Locating { .. } => None,
+            Self::Answered(answer) => Some(answer),
+        }
+    }
+}
+
+/// The smallest range that holds those of all the groups that have no answer yet.
+fn common_range(groups: &[Progress]) -> Option<CutRange> {
+    let join =
+        |one: CutRange, other: CutRange| CutRange::new(one.lo.min(other.lo), one.hi.max(other.hi));
+    groups.iter().filter_map(Progress::range).reduce(join)
+}
+
+/// Each group's range in the next pass. That of a group with an answer has no steps inside.
+fn ranges_of(groups: &[Progress], common: CutRange) -> Vec<CutRange> {
+    let empty = CutRange::new(common.hi, common.hi);
+    groups
+        .iter()
+        .map(|group| group.range().unwrap_or(empty))
+        .collect()
 }
 
 /// What a guess is made for.
@@ -116,6 +164,13 @@ impl Search {
 
     /// Finds each group's λ̂, in one pass as a rule. The test's δ is that of one group.
     pub fn in_groups(test: Test, scope: Scope, groups: usize) -> Result<Self> {
+        if has_many_examples(scope) && has_large_groups(scope, groups) {
+            let stage = Stage::GuessingInGroups {
+                groups,
+                from_every_batch: false,
+            };
+            return Ok(Self { test, scope, stage });
+        }
         let max_risk = GROUP_RISK_FACTOR * test.target.max_risk;
         let stage = Stage::guess_riskier_cut(max_risk, scope, Purpose::InGroups { groups })?;
         Ok(Self { test, scope, stage })
@@ -136,11 +191,31 @@ impl Search {
                 max_bytes: self.scope.max_bytes,
                 ..Request::new(range)
             }),
-            Stage::LocatingInGroups { lo, .. } => Some(Request {
+            Stage::GuessingInGroups {
+                from_every_batch, ..
+            } => Some(GroupGuess::request(self.scope, from_every_batch)),
+            Stage::LocatingInGroups {
+                ref groups,
+                max_bytes,
+            } => common_range(groups).map(|range| Request {
                 every_example: true,
-                ..Request::new(CutRange::new(lo, self.scope.axis.hi))
+                max_bytes,
+                ..Request::new(range)
             }),
             Stage::Answered { .. } | Stage::SweepEndGuessed { .. } => None,
+        }
+    }
+
+    /// The part of the request's range that each group needs. There are none where the examples
+    /// are few, as all groups then need the same range, and keeping them open is quicker.
+    pub fn group_ranges(&self) -> Vec<CutRange> {
+        match (&self.stage, self.request()) {
+            (Stage::LocatingInGroups { groups, .. }, Some(request))
+                if has_many_examples(self.scope) =>
+            {
+                ranges_of(groups, request.range)
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -172,7 +247,20 @@ impl Search {
             Stage::Locating { bracket, .. } if was_requested => {
                 self.after_pass(window, bracket, pacer)?
             }
-            Stage::LocatingInGroups { groups, .. } if was_requested => {
+            Stage::GuessingInGroups {
+                groups,
+                from_every_batch,
+            } if was_requested => {
+                let guess = GroupGuess::from_sample(window, &self.test, self.scope, groups, pacer)?;
+                // No sample is better than one from every batch, so its pass keeps what it must.
+                let max_bytes = if from_every_batch {
+                    usize::MAX
+                } else {
+                    guess.max_bytes
+                };
+                Stage::locating_in_groups(guess.ranges, max_bytes, self.scope)
+            }
+            Stage::LocatingInGroups { ref groups, .. } if was_requested => {
                 self.after_pass_in_groups(window, groups, pacer)?
             }
             _ => {
@@ -187,13 +275,13 @@ impl Search {
     /// Goes on after a sample was refused. The pass will be refused too, and will name the first
     /// bad example, so it is asked to keep as few steps as it can.
     pub fn without_sample(&self) -> Result<Self> {
-        let Stage::Guessing { purpose, .. } = self.stage else {
-            return Err(Error::Invalid("the search did not ask for a sample".into()));
+        let purpose = match self.stage {
+            Stage::Guessing { purpose, .. } => purpose,
+            Stage::GuessingInGroups { groups, .. } => Purpose::InGroups { groups },
+            _ => return Err(Error::Invalid("the search did not ask for a sample".into())),
         };
-        Ok(self.at(Stage::guessed(
-            CutRange::around(self.scope.axis.hi),
-            purpose,
-        )))
+        let range = CutRange::around(self.scope.axis.hi);
+        Ok(self.at(Stage::guessed(range, purpose, self.scope)))
     }
 
     fn at(&self, stage: Stage) -> Self {
@@ -242,19 +330,37 @@ impl Search {
     fn after_pass_in_groups(
         &self,
         window: &Window,
-        groups: usize,
+        groups: &[Progress],
         pacer: &mut Pacer,
     ) -> Result<Stage> {
-        let mut answers = Vec::with_capacity(groups);
-        for outcome in window.locate_in_groups(&self.test, groups, pacer)? {
-            // The window reaches the safe end and has no summary, so only lower cuts can be
-            // lacking.
-            let Conclusion::Answered(answer) = self.conclude(outcome, window) else {
-                let lo = self.scope.axis.lo;
-                return Ok(Stage::LocatingInGroups { groups, lo });
-            };
-            answers.push(answer);
+        if window.summary.is_some() {
+            // The sample missed some groups, as it may where the data are sorted by group.
+            return Ok(Stage::GuessingInGroups {
+                groups: groups.len(),
+                from_every_batch: true,
+            });
         }
+        let advance = |group: usize, own: Window, pacer: &mut Pacer| {
+            let Progress::Locating { bracket, .. } = groups[group] else {
+                return Ok(groups[group].clone());
+            };
+            Ok(match self.after_pass(&own, bracket, pacer)? {
+                Stage::Locating { bracket, range } => Progress::Locating { bracket, range },
+                Stage::Answered { mut answers } => Progress::Answered(answers.remove(0)),
+                _ => unreachable!("a group has no margins left to guess with"),
+            })
+        };
+        let groups = window.map_groups(&ranges_of(groups, window.range), advance, pacer)?;
+        if common_range(&groups).is_some() {
+            return Ok(Stage::LocatingInGroups {
+                groups,
+                max_bytes: usize::MAX,
+            });
+        }
+        let answers = groups
+            .into_iter()
+            .filter_map(Progress::into_answer)
+            .collect();
         Ok(Stage::Answered { answers })
     }
 
@@ -299,7 +405,7 @@ impl Stage {
     /// which may not take a tally.
     fn guess_riskier_cut(max_risk: f64, scope: Scope, purpose: Purpose) -> Result<Self> {
         if max_risk >= HIGHEST_RISK_WORTH_A_GUESS {
-            return Ok(Self::guessed(scope.axis, purpose));
+            return Ok(Self::guessed(scope.axis, purpose, scope));
         }
         let target = Target {
             max_risk,
@@ -312,30 +418,54 @@ impl Stage {
     fn guessing(guess: Guess, purpose: Purpose, scope: Scope) -> Self {
         match guess.request(scope) {
             Some(_) => Self::Guessing { guess, purpose },
-            None => Self::guessed(guess.range, purpose),
+            None => Self::guessed(guess.range, purpose, scope),
         }
     }
 
-    fn guessed(range: CutRange, purpose: Purpose) -> Self {
+    fn guessed(range: CutRange, purpose: Purpose, scope: Scope) -> Self {
         match purpose {
             Purpose::Exact { bracket } => Self::locating(bracket, range),
-            Purpose::InGroups { groups } => Self::LocatingInGroups {
-                groups,
-                lo: range.lo,
-            },
+            Purpose::InGroups { groups } => {
+                let to_safe_end = CutRange::new(range.lo, scope.axis.hi);
+                Self::locating_in_groups(vec![to_safe_end; groups], usize::MAX, scope)
+            }
             Purpose::SweepEnd => Self::SweepEndGuessed { cut: range.lo },
         }
     }
 
-    /// Asks for the part of `guess` that is in the bracket, or else for the whole bracket.
+    fn locating_in_groups(ranges: Vec<CutRange>, max_bytes: usize, scope: Scope) -> Self {
+        if ranges.is_empty() {
+            return Self::Answered {
+                answers: Vec::new(),
+            };
+        }
+        let bracket = Bracket {
+            range: scope.axis,
+            guesses_made: MARGINS.len(),
+        };
+        let locating = |guess| Progress::Locating {
+            bracket,
+            range: bracket.part_of(guess),
+        };
+        let groups = ranges.into_iter().map(locating).collect();
+        Self::LocatingInGroups { groups, max_bytes }
+    }
+
     fn locating(bracket: Bracket, guess: CutRange) -> Self {
-        let lo = guess.lo.max(bracket.range.lo);
-        let hi = guess.hi.min(bracket.range.hi);
-        let range = if lo < hi {
+        let range = bracket.part_of(guess);
+        Self::Locating { bracket, range }
+    }
+}
+
+impl Bracket {
+    /// The part of `guess` that is in the bracket, or else the whole bracket.
+    fn part_of(self, guess: CutRange) -> CutRange {
+        let lo = guess.lo.max(self.range.lo);
+        let hi = guess.hi.min(self.range.hi);
+        if lo < hi {
             CutRange::new(lo, hi)
         } else {
-            bracket.range
-        };
-        Self::Locating { bracket, range }
+            self.range
+        }
     }
 }

@@ -8,7 +8,7 @@ use fearless_simd::{Simd, dispatch};
 
 use crate::numbers::{Cut, CutRange};
 use crate::simd::{Bits, InstructionSet, mark_inside};
-use crate::tally::TallyBuilder;
+use crate::tally::{GroupTalliesBuilder, TallyBuilder, ratio};
 
 #[derive(Debug, Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct OpenExample {
@@ -111,6 +111,41 @@ impl Segment {
             }
             self.examples.truncate(next);
         });
+    }
+
+    /// The examples that stay open in their own group's range. The others go to `settled`.
+    pub fn narrowed_by_group(
+        &self,
+        ranges: &[CutRange],
+        settled: &mut GroupTalliesBuilder,
+    ) -> Self {
+        let (mut open, mut steps_start) = (Self::default(), 0);
+        for (example, &group) in self.examples.iter().zip(&self.groups) {
+            let CutRange { lo, hi } = ranges[group as usize];
+            let (mut missed, earlier_steps) = (example.missed, open.cuts.len());
+            for step in steps_start..example.steps_end {
+                let (cut, size) = (self.cuts[step], self.sizes.get(step).copied());
+                missed += size.unwrap_or(1) * u64::from(cut > hi);
+                if (lo < cut) & (cut <= hi) {
+                    open.cuts.push(cut);
+                    open.sizes.extend(size);
+                }
+            }
+            steps_start = example.steps_end;
+            let steps_end = open.cuts.len();
+            if steps_end > earlier_steps {
+                open.examples.push(OpenExample {
+                    missed,
+                    steps_end,
+                    ..*example
+                });
+                open.groups.push(group);
+            } else {
+                settled.add(group, ratio(missed, example.denominator));
+            }
+        }
+        // A copy is exactly as large as it must be.
+        open.clone()
     }
 
     /// Appends the chosen steps of `other`, and returns their number.

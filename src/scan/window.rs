@@ -9,7 +9,7 @@ use super::segment::{Segment, builder_for};
 use super::summary::Summary;
 use crate::numbers::{Cut, CutRange};
 use crate::pool::map_batches;
-use crate::tally::Tally;
+use crate::tally::{GroupTallies, Tally};
 
 /// A step in a window takes about as long to handle as this many elements take to read.
 pub(super) const STEP_COST: usize = 8;
@@ -21,6 +21,8 @@ pub struct Window {
     pub(super) precision: usize,
     /// The losses of the examples that have no step inside.
     pub(super) settled: Tally,
+    /// They are here instead, where each group has a range of its own.
+    pub(super) settled_in_groups: GroupTallies,
     /// The other examples, in the order of the data. Copies of a window have these in common.
     pub(super) segments: Vec<Arc<Segment>>,
     /// It takes the place of the segments if they would take too much memory.
@@ -33,6 +35,7 @@ impl Window {
             range,
             precision: 0,
             settled: Tally::default(),
+            settled_in_groups: GroupTallies::default(),
             segments: Vec::new(),
             summary: None,
         }
@@ -42,6 +45,8 @@ impl Window {
     pub fn merge(windows: Vec<Self>, request: Request) -> Self {
         let mut merged = Self::empty(request.range);
         merged.settled = Tally::union(windows.iter().map(|window| &window.settled));
+        let in_groups = windows.iter().map(|window| &window.settled_in_groups);
+        merged.settled_in_groups = GroupTallies::union(in_groups);
         let mut summaries = Vec::new();
         for window in windows {
             merged.precision = merged.precision.max(window.precision);
@@ -74,7 +79,7 @@ impl Window {
         self.segments.iter().map(|segment| segment.cuts.len()).sum()
     }
 
-    fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         self.segments.iter().map(|segment| segment.bytes()).sum()
     }
 

@@ -1,11 +1,13 @@
 //! A multiset of losses: all that a bound needs to know about the examples.
 
 mod builder;
+mod by_group;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use crate::rounding::ExactSum;
 pub use builder::TallyBuilder;
+pub use by_group::{GroupTallies, GroupTalliesBuilder};
 
 /// `count` examples that have the same `loss`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, BorshSerialize, BorshDeserialize)]

@@ -25,7 +25,7 @@ def test_signal_handlers_run_inside_the_core_s_search_and_can_stop_it(groups):
         examples=ROWS,
         elements=ROWS,
         cheap_samples=True,
-        max_bytes=0,
+        max_bytes=sys.maxsize,
     )
     search = _core.Search.in_groups(_core.Test("hoeffding", 0.4, 0.1), scope, groups)
     codes = rng.integers(groups, size=ROWS, dtype=np.uint32)

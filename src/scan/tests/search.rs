@@ -36,7 +36,12 @@ fn finish(mut search: Search, examples: &Examples<f64>) -> Result<Finished> {
     let mut passes = 0;
     while let Some(request) = search.request() {
         passes += usize::from(!request.is_sample());
-        search = match gather(InstructionSet::new(), &[examples.block()], request) {
+        search = match gather_in_groups(
+            InstructionSet::new(),
+            &[examples.block()],
+            request,
+            &search.group_ranges(),
+        ) {
             Ok(window) => search.after(&window, &mut Pacer::unstoppable())?,
             Err(_) if request.is_sample() => search.without_sample()?,
             Err(error) => return Err(error),
@@ -133,10 +138,16 @@ fn a_wrong_guess_costs_passes_and_changes_no_answer() {
 
 #[test]
 fn each_group_has_its_own_answer() {
-    for (shift, passes) in [(0.0, 1), (-4.0, 2)] {
+    let cases = [
+        (0.0, usize::MAX, 1),
+        (-4.0, usize::MAX, 2),
+        (0.0, 1 << 20, 1),
+        (-4.0, 1 << 20, 2),
+    ];
+    for (shift, max_bytes, passes) in cases {
         let examples = large(3000, |row| if row % 3 == 1 { shift } else { 0.0 });
         let test = test("hoeffding", 0.1);
-        let search = Search::in_groups(test.clone(), scope(&examples, usize::MAX), 4).unwrap();
+        let search = Search::in_groups(test.clone(), scope(&examples, max_bytes), 4).unwrap();
         let finished = finish(search, &examples).unwrap();
         assert_eq!(finished.passes, passes);
         let answers = finished.search.answers().unwrap();
