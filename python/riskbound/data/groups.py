@@ -5,13 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from riskbound.data.stored_names import is_long_and_stored, slices
 from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays
 from riskbound.support.arrays import Array
 from riskbound.support.names import Coded, Name, NameIndex, coded
-
-_CODED_AT_ONCE = 1 << 20
-"""Groups on disk are read so many at a time."""
 
 
 class Grouping(NamedTuple):
@@ -29,9 +27,9 @@ def means_classes(groups: Any) -> bool:
 def find_groups(groups: Any, count: int) -> Coded:
     """The groups that so many examples are in, with codes as the core reads them."""
     codes: Array
-    if _is_long_and_stored(groups, count):
+    if is_long_and_stored(groups, count):
         known, codes = NameIndex([]), np.empty(count, np.uint32)
-        for rows in _slices(count):
+        for rows in slices(count):
             names, own = coded(arrays.to_array(groups[rows], "groups"), "groups")
             known = known.extended(names)
             codes[rows] = known.positions(names).take(own)
@@ -49,9 +47,9 @@ def find_groups(groups: Any, count: int) -> Coded:
 def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
     """Each example's position among groups that were calibrated. One value stands for all."""
     codes: Array
-    if _is_long_and_stored(groups, count):
+    if is_long_and_stored(groups, count):
         codes = np.empty(count, np.uint32)
-        for rows in _slices(count):
+        for rows in slices(count):
             with with_row_numbers(range(rows.start, rows.stop)):
                 codes[rows] = codes_among(known, groups[rows], rows.stop - rows.start)
         return codes
@@ -65,17 +63,6 @@ def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
         why = "no such group was calibrated, so it has no λ"
         arrays.reject(positions < 0, values, "groups", why)
     return positions
-
-
-def _is_long_and_stored(groups: Any, count: int) -> bool:
-    """Whether these are names on disk, too many to be in memory at once."""
-    is_stored = hasattr(type(groups), "chunks") and getattr(groups, "dtype", None) == np.dtype("O")
-    return is_stored and count > _CODED_AT_ONCE and groups.shape == (count,)
-
-
-def _slices(count: int) -> list[slice]:
-    starts = range(0, count, _CODED_AT_ONCE)
-    return [slice(start, min(start + _CODED_AT_ONCE, count)) for start in starts]
 
 
 def certificate_order(grouping: Grouping) -> list[int]:

@@ -1,13 +1,16 @@
 """The ids of units, of any type. Files hold everything as text, so 5, 5.0 and "5" are one id."""
 
 import re
+from collections import defaultdict
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from riskbound.data.stored_names import slices
 from riskbound.errors import InputError
 from riskbound.support import arrays
-from riskbound.support.arrays import Array
+from riskbound.support.arrays import Array, Indices
 from riskbound.support.names import Coded, Name
 
 _MISSING = frozenset({"", "nan", "NaN", "None", "NaT", "<NA>"})
@@ -28,6 +31,8 @@ def checked_ids(units: Any, rows: int) -> Array:
 
 def as_text(value: Any) -> str:
     """The text by which an id is known, whichever type it came in."""
+    if type(value) is str and not value.endswith(".0"):
+        return value
     if isinstance(value, tuple):
         return repr(tuple(map(as_text, value)))
     if isinstance(value, bytes):
@@ -41,24 +46,35 @@ def as_text(value: Any) -> str:
     return text if whole is None else whole[1]
 
 
-def coded_ids(ids: Array) -> Coded:
-    """Code ids that are not plain integers, by their text."""
+def coded_ids(ids: Any) -> Coded:
+    """Code ids that are not plain integers, by their text. Python objects may be on disk."""
     if ids.dtype.kind in "bfmM":
         distinct, codes = np.unique(ids, return_inverse=True)
         texts = list(map(as_text, distinct))
     else:
-        items = ids.tolist()
-        try:
-            position_of = {item: position for position, item in enumerate(dict.fromkeys(items))}
-        except TypeError as error:
-            raise InputError(f"units must hold an id for each row: {error}") from None
-        codes = np.fromiter(map(position_of.__getitem__, items), np.int64, len(items))
-        texts = list(map(as_text, position_of))
+        items, codes = _coded_objects(ids)
+        texts = list(map(as_text, items))
     names: list[Name] = list(dict.fromkeys(texts))
     if not _MISSING.isdisjoint(names):
         row = np.array([text in _MISSING for text in texts])[codes].argmax()
         raise InputError(
             f"units holds a missing value, {texts[codes[row]]!r}; fill it in", int(row)
         )
+    if len(names) == len(texts):
+        return Coded(names, codes)
     code_of = {name: code for code, name in enumerate(names)}
     return Coded(names, np.array([code_of[text] for text in texts], np.int64)[codes])
+
+
+def _coded_objects(ids: Any) -> tuple[list[Any], Indices]:
+    """The different ids as they first appear, and each row's position among them."""
+    # An id that is new takes the next position, so each row is looked up only once.
+    position_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.empty(len(ids), np.int64)
+    for rows in slices(len(ids)):
+        items = ids[rows].tolist()
+        try:
+            codes[rows] = np.fromiter(map(position_of.__getitem__, items), np.int64, len(items))
+        except TypeError as error:
+            raise InputError(f"units must hold an id for each row: {error}") from None
+    return list(position_of), codes

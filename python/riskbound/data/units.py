@@ -8,6 +8,7 @@ import numpy as np
 from riskbound import _core
 from riskbound.data.columns import Column, RaggedColumn
 from riskbound.data.ids import checked_ids, coded_ids
+from riskbound.data.stored_names import is_long_and_stored
 from riskbound.errors import InputError, with_row_numbers
 from riskbound.support import arrays, ragged, threads
 from riskbound.support.arrays import Array, Indices
@@ -33,7 +34,7 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, units: Any, rows: int) -> "Units":
         """From the argument, checked."""
-        ids = checked_ids(units, rows)
+        ids = units if is_long_and_stored(units, rows) else checked_ids(units, rows)
         names, codes = coded_integers(ids) if ids.dtype.kind in "iu" else coded_ids(ids)
         return cls(names, codes, np.arange(len(names)))
 
