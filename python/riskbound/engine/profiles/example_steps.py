@@ -36,15 +36,21 @@ def row_steps(route: Route, batch: Batch, within: CutRange | None = None) -> Blo
 
 
 def example_profile(
-    route: Route, rows: Block, *, are_lists: bool = False, repeats: Indices | None = None
+    route: Route,
+    rows: Block,
+    *,
+    are_lists: bool = False,
+    repeats: Indices | None = None,
+    row_counts: Indices | None = None,
 ) -> StoredSteps:
     """The profile of the examples that these rows make.
 
     If the rows `are_lists`, those of one unit are parts of one list. `repeats` says how often each
-    unit is among the examples, if not once.
+    unit is among the examples, if not once. `row_counts` says how many rows each stands for, if
+    not one.
     """
     (loss,), (level,) = route.losses, route.tail_levels
-    block = rows if rows.units is None else _of_units(rows, are_lists, repeats)
+    block = rows if rows.units is None else _of_units(rows, are_lists, repeats, row_counts)
     if level is not None:
         block = _of_tail(block, level - loss.lower)
     if route.weighting is None or block.weights is None:
@@ -56,7 +62,9 @@ def example_profile(
 # Units
 
 
-def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
+def _of_units(
+    rows: Block, are_lists: bool, repeats: Indices | None, row_counts: Indices | None
+) -> Block:
     assert rows.units is not None
     keys, unit_count = rows.units, rows.units.max(initial=0) + 1
     if rows.groups is not None:
@@ -71,7 +79,7 @@ def _of_units(rows: Block, are_lists: bool, repeats: Indices | None) -> Block:
     weights = None if rows.weights is None else sums_by_example(examples, rows.weights)
     sizes = rows.sizes
     if sizes is not None:
-        shares = shares_of_unit(examples, rows.weights, weights)
+        shares = shares_of_unit(examples, rows.weights, weights, row_counts)
         floors = None if sizes.floors is None else sums_by_example(examples, sizes.floors * shares)
         sizes = StepSizes((sizes.values * shares[owners])[order], floors, sizes.upper)
     block = Block(
@@ -92,9 +100,14 @@ def sums_by_example(examples: Indices, values: Floats) -> Floats:
     return np.asarray(np.bincount(examples, values), np.float64)
 
 
-def shares_of_unit(examples: Indices, weights: Floats | None, totals: Floats | None) -> Floats:
+def shares_of_unit(
+    examples: Indices,
+    weights: Floats | None,
+    totals: Floats | None,
+    row_counts: Indices | None = None,
+) -> Floats:
     """How much of its example each row is, given the rows' weights and the examples' totals."""
-    equal_shares = (1 / np.bincount(examples)).take(examples)
+    equal_shares = (1 / np.bincount(examples, row_counts)).take(examples)
     if weights is None or totals is None:
         return equal_shares
     totals = totals.take(examples)

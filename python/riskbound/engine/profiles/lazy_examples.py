@@ -4,16 +4,22 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from riskbound import _core
+from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset, unchanged
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
-from riskbound.engine.profiles.blocks import Block, CutRange
+from riskbound.engine.profiles.blocks import CutRange
 from riskbound.engine.profiles.example_steps import example_profile, row_steps
+from riskbound.engine.profiles.idle_rows import SiftedRows
 from riskbound.engine.profiles.steps import StoredSteps, chunk_size, scope_of
 from riskbound.engine.target import Target
 from riskbound.errors import InputError
 from riskbound.support.arrays import Floats
+
+
+def _sifted(route: Route, within: CutRange | None, batch: Batch) -> SiftedRows:
+    return SiftedRows.of(row_steps(route, batch, within))
 
 
 class LazyExampleSteps(Profile):
@@ -26,11 +32,13 @@ class LazyExampleSteps(Profile):
         self._route, self._dataset, self._axis = route, dataset, Axis.of(route.losses[0])
 
     def _stored(self, dataset: Dataset, within: CutRange | None = None) -> StoredSteps:
-        work = partial(row_steps, self._route, within=within)
-        rows = dataset.fold(work, Block.joined, elements=chunk_size([self._route], dataset))
+        work, elements = partial(_sifted, self._route, within), chunk_size([self._route], dataset)
+        rows, row_counts = dataset.fold(work, SiftedRows.joined, elements=elements).counted()
         repeats = None if dataset.units is None else dataset.units.times_chosen()
         has_repeats = repeats is not None and repeats.max(initial=0) > 1
-        return example_profile(self._route, rows, repeats=repeats if has_repeats else None)
+        return example_profile(
+            self._route, rows, repeats=repeats if has_repeats else None, row_counts=row_counts
+        )
 
     @cached_property
     def _whole(self) -> StoredSteps:
