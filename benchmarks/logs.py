@@ -16,6 +16,7 @@ from harness import duration, megabytes, row, seconds, table, times
 
 CLASSES = [f"class_{letter}" for letter in "abcdefghij"]
 ROWS_IN_A_PART = 1_000_000
+SITES, USERS = 20, 100_000
 CALIBRATE = ["-m", "riskbound", "calibrate", "--loss", "miscoverage", "--max-risk", "0.1"]
 READERS = {
     "Parquet": "import sys, pyarrow.parquet as p; p.read_table(sys.argv[1])",
@@ -37,6 +38,13 @@ def predictions(rows, seed):
     np.exp(odds, out=odds)
     odds /= odds.sum(axis=0)
     return pa.table([*odds, pa.array(CLASSES).take(labels)], names=[*CLASSES, "label"])
+
+
+def with_sites_and_users(content, seed):
+    rng = np.random.default_rng(seed)
+    sites = pa.array([f"site {number}" for number in range(SITES)])
+    content = content.append_column("site", sites.take(rng.integers(SITES, size=len(content))))
+    return content.append_column("user", pa.array(rng.integers(USERS, size=len(content))))
 
 
 def run(*arguments):
@@ -78,17 +86,22 @@ def memory(folder, gigabytes):
     """Linux only. The days repeat one part, which makes no difference to memory."""
     first = folder / "day=0" / "part-0.parquet"
     first.parent.mkdir()
-    pyarrow.parquet.write_table(predictions(ROWS_IN_A_PART, seed=1), first)
+    content = with_sites_and_users(predictions(ROWS_IN_A_PART, seed=1), seed=2)
+    pyarrow.parquet.write_table(content, first)
     days = max(round(gigabytes * 1e9 / first.stat().st_size), 1)
     for day in range(1, days):
         (folder / f"day={day}").mkdir()
         (folder / f"day={day}" / first.name).write_bytes(first.read_bytes())
     table("folder of Parquet", "rows", "command", "peak memory")
     certificate, sets = folder / "_certificate.json", folder / "_sets.parquet"
+    log = [folder / "day=*", *(f"--score-column={name}" for name in CLASSES)]
     commands = {
-        "calibrate": [*CALIBRATE, folder / "day=*", "--out", certificate],
-        "evaluate": ["-m", "riskbound", "evaluate", certificate, folder / "day=*", "--json"],
-        "predict": ["-m", "riskbound", "predict", certificate, folder / "day=*", "--out", sets],
+        "calibrate": [*CALIBRATE, *log, "--out", certificate],
+        "calibrate --group-column": [*CALIBRATE, *log, "--group-column", "site"],
+        "calibrate --per-class": [*CALIBRATE, *log, "--per-class"],
+        "calibrate --unit-column": [*CALIBRATE, *log, "--unit-column", "user"],
+        "evaluate": ["-m", "riskbound", "evaluate", certificate, *log, "--json"],
+        "predict": ["-m", "riskbound", "predict", certificate, *log, "--out", sets],
     }
     for name, command in commands.items():
         peak = 1024 * int(run("-c", PEAK, sys.executable, *command))
