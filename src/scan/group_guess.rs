@@ -16,6 +16,8 @@ const SHARE_OF_MEMORY: usize = 8;
 const STRIDE: usize = 32;
 /// With fewer sampled examples than this, a group's range would be hardly narrower than the axis.
 const FEWEST_EXAMPLES: usize = 64;
+/// Guessing takes tests for each group, which pay only if an average one has so many examples.
+const LARGE_GROUP: usize = 1 << 12;
 /// A sample places a group's upper end only if its losses at the target add up to this much.
 /// Less than that is too skewed for a standard error, and leaves few steps above λ̂ anyway.
 const LEAST_TOTAL_LOSS: f64 = 30.0;
@@ -36,9 +38,9 @@ pub fn has_many_examples(scope: Scope) -> bool {
     scope.examples.saturating_mul(BYTES_OF_AN_EXAMPLE) > scope.max_bytes / SHARE_OF_MEMORY
 }
 
-/// Whether a sample has enough of an average group to say something of it.
+/// Whether it is worth guessing a range for each group.
 pub fn has_large_groups(scope: Scope, groups: usize) -> bool {
-    scope.examples / STRIDE >= groups * FEWEST_EXAMPLES
+    scope.examples / LARGE_GROUP >= groups
 }
 
 impl GroupGuess {
