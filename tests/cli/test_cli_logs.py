@@ -383,3 +383,33 @@ def test_the_names_that_duckdb_and_dask_give_their_parts(shell, log, name):
     save(log, "whole.csv")
     expected = shell.json(f"{CALIBRATE} whole.csv")["lam"]
     assert shell.json(f"{CALIBRATE} parts")["lam"] == pytest.approx(expected)
+
+
+def test_every_command_takes_the_units_of_a_log(shell, log):
+    rows = log.drop(columns="request_id").assign(ward=[f"w{row % 70}" for row in range(len(log))])
+    save(rows[:120], "wards/0.parquet")
+    save(rows[120:], "wards/1.parquet")
+    given = {"outputs": rows[CLASSES], "labels": rows.label, "units": rows.ward}
+    cert = rb.calibrate(**given, loss="miscoverage", max_risk=0.2)
+    by_ward = "wards --unit-column ward"
+    target = "--loss miscoverage --max-risk 0.2"
+    assert shell.json(f"{CALIBRATE} {by_ward} --out c.json --plot c.png")["lam"] == cert.lam
+    risk = cert.evaluate(**given).risk
+    assert shell.json(f"evaluate c.json {by_ward}")["risk"] == pytest.approx(risk)
+    shell.run(f"predict c.json {by_ward} --out sets.csv")
+    assert pd.read_csv("sets.csv").ward.tolist() == rows.ward.tolist()
+    shell.run(f"report c.json {by_ward} --out page.html")
+    assert shell.json(f"{CALIBRATE} {by_ward} --family learned --plot c.png")["n"] == 56
+    assert shell.json(f"audit {by_ward} {target} --trials 3")["mean_risk"] < 0.3
+    cert.save("python.json")
+    assert shell.json(f"monitor python.json {by_ward} --state s.json")["examples"] == 70
+
+
+def test_the_rows_of_a_log_make_lists(shell, log):
+    scores, labels, queries = log.cat, log.label == "cat", np.arange(len(log)) % 50
+    save(pd.DataFrame({"score": scores, "label": labels, "query": queries}), "run.parquet")
+    cert = rb.calibrate(scores, labels, units=queries, loss="fnr", max_risk=0.3, family="top-k")
+    line = "calibrate run.parquet --unit-column query --loss fnr --max-risk 0.3 --family top-k"
+    assert shell.json(f"{line} --out c.json")["lam"] == cert.lam
+    shell.run("predict c.json run.parquet --unit-column query --out sets.npy")
+    assert np.array_equal(np.load("sets.npy"), cert.predict(scores, units=queries))

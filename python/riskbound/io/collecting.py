@@ -43,7 +43,7 @@ class _IdColumn:
 
 
 class Collector:
-    """The blocks so far. Only units, weights and extras stay in memory."""
+    """The blocks so far. Only weights and extras stay in memory."""
 
     def __init__(self, reader: BlockReader, options: ReadOptions) -> None:
         self._reader, self._options, self._spill = reader, options, Spill()
@@ -53,7 +53,7 @@ class Collector:
         self._labels: list[SpilledRows] = []
         self._groups: list[SpilledRows] = []
         self._ids: dict[str, _IdColumn] = defaultdict(_IdColumn)
-        self._units: list[Array] = []
+        self._units: list[SpilledRows] = []
         self._weights: list[Array] = []
         self._extras: dict[str, list[Array]] = defaultdict(list)
         self._group_names: dict[str, None] = {}
@@ -95,7 +95,7 @@ class Collector:
             self._groups.append(put(data.groups))
             self._group_names |= dict.fromkeys(data.groups.tolist())
         if data.units is not None:
-            self._units.append(data.units)
+            self._units.append(put(data.units))
         if data.weights is not None:
             self._weights.append(data.weights)
         for name, values in data.extras.items():
@@ -126,7 +126,7 @@ class Collector:
         self._check_ids_do_not_repeat()
         if self._group_names:
             groups.warn_of_lookalikes(np.array(list(self._group_names), object), path)
-        reader, options, units = self._reader, self._options, _joined(self._units)
+        reader, options, units = self._reader, self._options, _on_disk(self._units)
         ids = {name: _on_disk(column.of_examples) for name, column in self._ids.items()}
         return replace(
             reader.form,
