@@ -16,6 +16,8 @@ from harness import duration, megabytes, row, seconds, table, times
 
 CLASSES = [f"class_{letter}" for letter in "abcdefghij"]
 ROWS_IN_A_PART = 1_000_000
+LARGEST_FOR_EVERY_COMMAND = 2
+"""On a folder of more gigabytes, only the plain calibration is run, to save time."""
 SITES, USERS = 20, 100_000
 CALIBRATE = ["-m", "riskbound", "calibrate", "--loss", "miscoverage", "--max-risk", "0.1"]
 READERS = {
@@ -103,6 +105,8 @@ def memory(folder, gigabytes):
         "evaluate": ["-m", "riskbound", "evaluate", certificate, *log, "--json"],
         "predict": ["-m", "riskbound", "predict", certificate, *log, "--out", sets],
     }
+    if gigabytes > LARGEST_FOR_EVERY_COMMAND:
+        commands = {"calibrate": commands["calibrate"]}
     for name, command in commands.items():
         peak = 1024 * int(run("-c", PEAK, sys.executable, *command))
         size = megabytes(days * first.stat().st_size)
@@ -112,7 +116,7 @@ def memory(folder, gigabytes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=[2_000_000, 8_000_000])
-    parser.add_argument("--gigabytes", type=float, default=2, help="The folder's size, or 0.")
+    parser.add_argument("--gigabytes", type=float, default=1, help="The folder's size, or 0.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch), options.rows)
