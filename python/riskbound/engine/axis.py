@@ -99,7 +99,7 @@ def lowest_passing(
 ) -> int | None:
     """The lowest of ascending cuts that passes together with all above it.
 
-    This is the rule that gives the guarantee, and src/scan/search.rs says why. Under a monotone
+    This is the rule that gives the guarantee, and src/scan/search/ says why. Under a monotone
     bound, a cut that passes shows that all above it do, so only then `may_bisect`.
     """
     if not cuts or not passes(cuts[-1]):

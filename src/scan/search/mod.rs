@@ -20,6 +20,8 @@
 //!
 //! It never changes and can be serialised, so each turn can run on the machine that has the window.
 
+mod in_groups;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 
 use super::group_guess::{GroupGuess, has_large_groups, has_many_examples};
@@ -32,6 +34,7 @@ use crate::bounds::{Target, Test};
 use crate::error::{Error, Result};
 use crate::numbers::{Cut, CutRange};
 use crate::tally::Tally;
+use in_groups::{Progress, common_range};
 
 /// The standard errors that each guess at λ̂ allows for. A normal error exceeds the first once in
 /// 2,000 times. If the second is exceeded too, the sample is unlike the rest, and is given up.
@@ -92,45 +95,6 @@ enum Stage {
     SweepEndGuessed {
         cut: Cut,
     },
-}
-
-/// How far the search of one group has come. Its passes are never guessed again from samples.
-#[derive(Clone, BorshSerialize, BorshDeserialize)]
-enum Progress {
-    Locating { bracket: Bracket, range: CutRange },
-    Answered(Answer),
-}
-
-impl Progress {
-    fn range(&self) -> Option<CutRange> {
-        match *self {
-            Self::Locating { range, .. } => Some(range),
-            Self::Answered(_) => None,
-        }
-    }
-
-    fn into_answer(self) -> Option<Answer> {
-        match self {
-            Self::Locating { .. } => None,
-            Self::Answered(answer) => Some(answer),
-        }
-    }
-}
-
-/// The smallest range that holds those of all the groups that have no answer yet.
-fn common_range(groups: &[Progress]) -> Option<CutRange> {
-    let join =
-        |one: CutRange, other: CutRange| CutRange::new(one.lo.min(other.lo), one.hi.max(other.hi));
-    groups.iter().filter_map(Progress::range).reduce(join)
-}
-
-/// Each group's range in the next pass. That of a group with an answer has no steps inside.
-fn ranges_of(groups: &[Progress], common: CutRange) -> Vec<CutRange> {
-    let empty = CutRange::new(common.hi, common.hi);
-    groups
-        .iter()
-        .map(|group| group.range().unwrap_or(empty))
-        .collect()
 }
 
 /// What a guess is made for.
@@ -203,19 +167,6 @@ impl Search {
                 ..Request::new(range)
             }),
             Stage::Answered { .. } | Stage::SweepEndGuessed { .. } => None,
-        }
-    }
-
-    /// The part of the request's range that each group needs. There are none where the examples
-    /// are few, as all groups then need the same range, and keeping them open is quicker.
-    pub fn group_ranges(&self) -> Vec<CutRange> {
-        match (&self.stage, self.request()) {
-            (Stage::LocatingInGroups { groups, .. }, Some(request))
-                if has_many_examples(self.scope) =>
-            {
-                ranges_of(groups, request.range)
-            }
-            _ => Vec::new(),
         }
     }
 
@@ -327,43 +278,6 @@ impl Search {
         Ok(Stage::next_guess(&self.test, self.scope, bracket))
     }
 
-    fn after_pass_in_groups(
-        &self,
-        window: &Window,
-        groups: &[Progress],
-        pacer: &mut Pacer,
-    ) -> Result<Stage> {
-        if window.summary.is_some() {
-            // The sample missed some groups, as it may where the data are sorted by group.
-            return Ok(Stage::GuessingInGroups {
-                groups: groups.len(),
-                from_every_batch: true,
-            });
-        }
-        let advance = |group: usize, own: Window, pacer: &mut Pacer| {
-            let Progress::Locating { bracket, .. } = groups[group] else {
-                return Ok(groups[group].clone());
-            };
-            Ok(match self.after_pass(&own, bracket, pacer)? {
-                Stage::Locating { bracket, range } => Progress::Locating { bracket, range },
-                Stage::Answered { mut answers } => Progress::Answered(answers.remove(0)),
-                _ => unreachable!("a group has no margins left to guess with"),
-            })
-        };
-        let groups = window.map_groups(&ranges_of(groups, window.range), advance, pacer)?;
-        if common_range(&groups).is_some() {
-            return Ok(Stage::LocatingInGroups {
-                groups,
-                max_bytes: usize::MAX,
-            });
-        }
-        let answers = groups
-            .into_iter()
-            .filter_map(Progress::into_answer)
-            .collect();
-        Ok(Stage::Answered { answers })
-    }
-
     fn conclude(&self, outcome: Outcome, window: &Window) -> Conclusion {
         let (axis, range) = (self.scope.axis, window.range);
         let (cut, losses) = match outcome {
@@ -431,24 +345,6 @@ impl Stage {
             }
             Purpose::SweepEnd => Self::SweepEndGuessed { cut: range.lo },
         }
-    }
-
-    fn locating_in_groups(ranges: Vec<CutRange>, max_bytes: usize, scope: Scope) -> Self {
-        if ranges.is_empty() {
-            return Self::Answered {
-                answers: Vec::new(),
-            };
-        }
-        let bracket = Bracket {
-            range: scope.axis,
-            guesses_made: MARGINS.len(),
-        };
-        let locating = |guess| Progress::Locating {
-            bracket,
-            range: bracket.part_of(guess),
-        };
-        let groups = ranges.into_iter().map(locating).collect();
-        Self::LocatingInGroups { groups, max_bytes }
     }
 
     fn locating(bracket: Bracket, guess: CutRange) -> Self {
