@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from riskbound.api.arguments import Setup
-from riskbound.api.pipeline import certified
-from riskbound.bounds import Anytime, Bound
+from riskbound.api.pipeline import certified, opened
+from riskbound.bounds import Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.certificate import with_provenance
 from riskbound.certificate.headers import Headers
@@ -87,9 +87,7 @@ def calibrate(
         has_units=units is not None,
         objective=objective,
     )
-    if isinstance(problem.targets[0].bound, Anytime):
-        setup.check_classes_are_listed(groups, "the anytime bound")
-    setup = setup.with_objective(problem.objective)
-    examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
+    rows = RowData(groups, units, sample_weight, extras)
+    setup, examples = opened(setup, problem, outputs, labels, rows)
     provenance = provenance._replace(headers=Headers.of(outputs, labels, groups))
     return with_provenance(certified(setup, problem, examples), provenance)

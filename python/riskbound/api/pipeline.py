@@ -1,13 +1,15 @@
-"""From opened examples to a certificate. `calibrate`, `audit` and `compare` all come this way."""
+"""From a user's examples to a certificate. `calibrate`, `audit` and `compare` come this way."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from riskbound.api.arguments import Examples, Setup
+from riskbound.bounds import Anytime
 from riskbound.certificate import Certificate
 from riskbound.certificate.contents import Result
 from riskbound.certificate.survey import Outputs, may_sample_pixels
 from riskbound.data.groups import Grouping
+from riskbound.data.row_data import RowData
 from riskbound.data.sample import draw
 from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.fit_marks import Overlap
@@ -31,6 +33,16 @@ class Solved(NamedTuple):
     results: Sequence[Result]
     fitted_on: int
     """The examples that were set aside to fit the family."""
+
+
+def opened(
+    setup: Setup, problem: Problem, outputs: Any, labels: Any, rows: RowData
+) -> tuple[Setup, Examples]:
+    """The examples of this problem, and the setup with its objective, which may need extras too."""
+    if isinstance(problem.targets[0].bound, Anytime):
+        setup.check_classes_are_listed(rows.groups, "the anytime bound")
+    setup = setup.with_objective(problem.objective)
+    return setup, setup.open_all(outputs, labels, rows)
 
 
 def solved(problem: Problem, examples: Examples) -> Solved:

@@ -41,6 +41,7 @@ class LabelledParts:
         from riskbound.io.logs import Log
 
         if table_suffix(part) in DELIMITED and self._last_with_rows is not None:
+            # Opening the two as one log raises the error, if there is one.
             Log([self._last_with_rows, part], _options(self._files))
 
     @cached_property

@@ -18,7 +18,7 @@ HIGHEST_LEVEL = sys.float_info.max
 """An element whose level is ∞ enters no set, so λ = ∞ gives the same sets as this λ."""
 
 _EXAMPLES_FOR_MARKS = 1000
-"""Among about so many, those that do not repeat can be told from those that do."""
+"""A fit's marks are chosen among about so many examples, which shows those that repeat."""
 
 
 class Family(Plugin):
@@ -47,7 +47,8 @@ class Family(Plugin):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        # The method may come from a mixin. One from another family has been seen to already.
+        # A class with the contract's `fit` starts unfitted, and what its `fit` returns is fitted.
+        # The method may come from a mixin; one that comes from another family is wrapped already.
         owner = next(base for base in cls.__mro__ if "fit" in vars(base))
         is_new = owner is cls or not issubclass(owner, Family)
         if is_new and _takes_a_loss(cls.fit) and not isinstance(cls.is_fitted, property):

@@ -28,7 +28,7 @@ class Overlap(NamedTuple):
     found: frozenset[int] = frozenset()
     examples: int = 0
     repeats: int = 0
-    """The examples that are the same as an earlier one of their batch."""
+    """The examples that are the same as an earlier one."""
 
     @classmethod
     def of(cls, family: Family, dataset: Dataset) -> "Overlap":
@@ -40,10 +40,12 @@ class Overlap(NamedTuple):
         return cls(frozenset(marks[is_found].tolist()), len(sums), repeats)
 
     def plus(self, more: "Overlap") -> "Overlap":
-        # A small batch seldom repeats itself, but a mark that comes twice shows repeats too.
+        # Repeats across batches are not seen directly. But the marks are a sample of the examples,
+        # so the share of them that is found on both sides estimates the share that repeats.
         examples = self.examples + more.examples
-        again = len(self.found & more.found) * examples // checksums.MOST_MARKS
-        return Overlap(self.found | more.found, examples, self.repeats + more.repeats + again)
+        repeats_across = len(self.found & more.found) * examples // checksums.MOST_MARKS
+        repeats = self.repeats + more.repeats + repeats_across
+        return Overlap(self.found | more.found, examples, repeats)
 
     def check(self, family: Family) -> None:
         """Refuse examples that plainly include those that the family was fitted on."""

@@ -68,8 +68,11 @@ def usual_forms(task: Task) -> list[Form]:
 
 def accepted_forms(plugin: Plugin, task: Task) -> list[Form]:
     """Those that pass the plugin's `check`; or the usual ones, if none does."""
-    usual = usual_forms(task)
-    return _accepted(plugin, task, usual) or _of_another_width(plugin, task) or usual
+    return _allowed(plugin, task) or usual_forms(task)
+
+
+def _allowed(plugin: Plugin, task: Task) -> list[Form]:
+    return _accepted(plugin, task, usual_forms(task)) or _of_another_width(plugin, task)
 
 
 def forms_of(plugin: Plugin, task: Task) -> Forms:
@@ -78,11 +81,10 @@ def forms_of(plugin: Plugin, task: Task) -> Forms:
     Few plugins define `check`, and an error on every batch of some form stops a calibration and
     misleads no one. If a plugin fails on every form, all are drawn, and the laws will show how.
     """
-    usual = usual_forms(task)
-    allowed = _accepted(plugin, task, usual) or _of_another_width(plugin, task)
+    allowed = _allowed(plugin, task)
     narrow = _working(plugin, task, allowed)
     if not narrow:
-        return Forms(allowed or usual, [], [])
+        return Forms(allowed or usual_forms(task), [], [])
     axes_taken = {form.image_axes for form in narrow}
     failing = [form for form in allowed if form.image_axes not in axes_taken]
     wide = []

@@ -14,7 +14,8 @@ from riskbound.api.compare.result import Comparison
 from riskbound.api.compare.splits import Splits
 from riskbound.api.compare.trial import Trial
 from riskbound.api.given_rows import as_rows
-from riskbound.bounds import Anytime, Bound
+from riskbound.api.pipeline import opened
+from riskbound.bounds import Bound
 from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import one_or_all
 from riskbound.data.background import UNSTATED
@@ -98,10 +99,8 @@ def compare(
             objective=objective,
         )
         problem = problem_with(seed=splits.seed)
-        if isinstance(problem.targets[0].bound, Anytime):
-            setup.check_classes_are_listed(groups, "the anytime bound")
-        setup = setup.with_objective(problem.objective)
-        examples = setup.open_all(outputs, labels, RowData(groups, units, sample_weight, extras))
+        rows = RowData(groups, units, sample_weight, extras)
+        setup, examples = opened(setup, problem, outputs, labels, rows)
         return Trial(setup, examples, problem_with)
 
     results = try_each(lineup, trial_of, losses, splits, is_default=families is None)

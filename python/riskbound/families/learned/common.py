@@ -35,6 +35,7 @@ _FIT_ARGUMENTS = (
     "class_axis",
     "background",
 )
+"""What `fit` passes on to `fitting.examples`."""
 
 _FEWEST_TO_JUDGE = 8
 _SHARE_FAR_OFF = 0.75
