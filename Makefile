@@ -32,7 +32,7 @@ bench: dev
 	done
 
 docs: dev
-	$(VENV)/bin/python scripts/api_reference.py > docs/api.md
+	$(VENV)/bin/python scripts/api_reference.py > docs/reference/api.md
 
 build: $(VENV)/.ready
 	$(VENV)/bin/maturin develop --release --quiet

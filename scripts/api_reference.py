@@ -1,4 +1,4 @@
-"""Print docs/api.md, from the docstrings of the public names. `make docs` saves it."""
+"""Print docs/reference/api.md, from the docstrings of the public names. `make docs` saves it."""
 
 import ast
 import dataclasses

@@ -30,9 +30,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text(PAGES[0])] == []
+    assert [page.name for page in PAGES[1:] if page.name not in text(PAGES[0])] == []
 
 
 def test_the_api_reference_is_current():
     made = subprocess.check_output([sys.executable, ROOT / "scripts" / "api_reference.py"])
-    assert made.decode() == text(ROOT / "docs" / "api.md"), "run `make docs`"
+    assert made.decode() == text(ROOT / "docs" / "reference" / "api.md"), "run `make docs`"

@@ -5,7 +5,7 @@
 //! A rung has a rank and a share of δ, both fixed by the number of rows alone. It starts at the
 //! first level that selects so many rows, and its *run* goes on through the levels for as long as
 //! the exact binomial test passes. A run holds an unsafe level with a chance of at most its share
-//! of δ, so all the runs are safe together. docs/learn-then-test.md has the argument.
+//! of δ, so all the runs are safe together. docs/guides/learn-then-test.md says why.
 //!
 //! Sorting all the rows would take many times as long as reading them. So they are counted in
 //! buckets, most of which surely pass whatever the order of their rows, and only the others are

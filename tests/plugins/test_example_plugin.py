@@ -16,7 +16,7 @@ from helpers import fake_distributions
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "plugin"
-TUTORIAL = (ROOT / "docs" / "plugin-tutorial.md").read_text(encoding="utf-8")
+TUTORIAL = (ROOT / "docs" / "guides" / "plugin-tutorial.md").read_text(encoding="utf-8")
 RISKBOUND = ("-c", "from riskbound.cli import main; main()")
 
 

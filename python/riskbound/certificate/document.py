@@ -1,4 +1,4 @@
-"""The certificate's file format: strict JSON with a version. docs/format.md describes it."""
+"""The certificate's file: strict JSON with a version. See docs/reference/certificate-file.md."""
 
 import dataclasses
 import math
