@@ -75,6 +75,20 @@ fn code_sparse_ids(ids: &[i64], codes: &mut [u32]) -> Vec<i64> {
     distinct
 }
 
+/// Codes texts of `width` bytes each in the order in which they first appear, and returns the
+/// first row of each.
+pub fn code_texts(texts: &[u8], width: usize, codes: &mut [i64]) -> Vec<i64> {
+    let mut code_of = HashMap::<&[u8], i64, BuildHasherDefault<IdHasher>>::default();
+    let mut first_rows = Vec::new();
+    for ((text, code), row) in texts.chunks_exact(width).zip(codes).zip(0..) {
+        *code = *code_of.entry(text).or_insert_with(|| {
+            first_rows.push(row);
+            first_rows.len() as i64 - 1
+        });
+    }
+    first_rows
+}
+
 fn look_up(ids: &[i64], codes: &mut [u32], code_of: impl Fn(i64) -> u32 + Sync) {
     let Ok(()) = fill_rows::<_, Infallible>(codes, 1, 1, |rows, codes| {
         dispatch!(InstructionSet::new(), _ => {
@@ -151,7 +165,20 @@ struct IdHasher(u64);
 
 impl Hasher for IdHasher {
     fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        let (words, rest) = bytes.as_chunks();
+        for &word in words {
+            self.write_u64(u64::from_le_bytes(word));
+        }
+        if !rest.is_empty() {
+            self.write_u64(
+                rest.iter()
+                    .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            );
+        }
+    }
+
+    fn write_usize(&mut self, length: usize) {
+        self.write_u64(length as u64);
     }
 
     fn write_u64(&mut self, id: u64) {

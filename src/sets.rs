@@ -1,17 +1,12 @@
-//! Making, checking and counting sets, with the same comparisons that the scan makes.
+//! Making and checking sets, with the same comparisons that the scan makes.
 
-use std::convert::Infallible;
-
-use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, mask8x64, u8x64};
 
 use crate::error::{Checked, Error, Fault, Faulty, Result};
 use crate::numbers::{Comparison, Number, cut_of};
 use crate::pool::{CHUNK_ELEMENTS, fill_rows, map_batches};
-use crate::simd::{
-    Bits, InstructionSet, Mask, WORD, check_no_nan, compare, read_mask, read_nonzero,
-};
+use crate::simd::{InstructionSet, Mask, WORD, check_no_nan, compare, read_mask};
 
 /// Writes 1 where a level is at most `lam`, exactly. With `negate`, the values are minus the
 /// levels.
@@ -126,71 +121,5 @@ fn first_fault_in_picking<T: Number>(values: &[T], columns: &[i64], width: usize
     match columns.iter().position(|&column| column as usize >= width) {
         Some(row) => nan_fault(&values[..(row + 1) * width]).or(Some(Fault::BadIndex.at(row))),
         None => nan_fault(values),
-    }
-}
-
-/// The true elements in one row of two masks.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct Overlap {
-    pub in_first: i64,
-    pub in_second: i64,
-    pub in_both: i64,
-}
-
-/// Counts each row of two masks of the same shape. Any byte but zero is true.
-pub fn overlap(instructions: InstructionSet, first: &[u8], second: &[u8], counts: &mut [Overlap]) {
-    let width = first.len() / counts.len().max(1);
-    let Ok(()) = fill_rows::<_, Infallible>(counts, 1, width, |rows, counts| {
-        let elements = rows.start * width..rows.end * width;
-        let (first, second) = (&first[elements.clone()], &second[elements]);
-        dispatch!(instructions, simd => count_overlap(simd, first, second, width, counts));
-        Ok(())
-    });
-}
-
-#[inline(always)]
-fn count_overlap<S: Simd>(
-    simd: S,
-    first: &[u8],
-    second: &[u8],
-    width: usize,
-    counts: &mut [Overlap],
-) {
-    let [mut in_first, mut in_second, mut in_both]: [Bits; 3] = Default::default();
-    let mut first_writer = in_first.writer(first.len());
-    read_nonzero(
-        simd,
-        first,
-        #[inline(always)]
-        |bits| first_writer.push(bits),
-    );
-    let mut second_writer = in_second.writer(first.len());
-    let mut both_writer = in_both.writer(first.len());
-    let mut word = 0;
-    read_nonzero(
-        simd,
-        second,
-        #[inline(always)]
-        |bits| {
-            second_writer.push(bits);
-            both_writer.push(bits & in_first.word(word));
-            word += 1;
-        },
-    );
-    let mut before = Overlap::default();
-    for (row, count) in counts.iter_mut().enumerate() {
-        let end = (row + 1) * width;
-        let so_far = Overlap {
-            in_first: in_first.ones_before(end) as i64,
-            in_second: in_second.ones_before(end) as i64,
-            in_both: in_both.ones_before(end) as i64,
-        };
-        *count = Overlap {
-            in_first: so_far.in_first - before.in_first,
-            in_second: so_far.in_second - before.in_second,
-            in_both: so_far.in_both - before.in_both,
-        };
-        before = so_far;
     }
 }

@@ -1,4 +1,4 @@
-"""Each match that docs/guides/from-mapie.md states, and the main differences, checked against MAPIE."""
+"""Each match that docs/guides/from-mapie.md states, and the main differences, against MAPIE."""
 
 import numpy as np
 import pytest

@@ -5,6 +5,7 @@ first example at fault; `user` is who the message says needs something else, suc
 """
 
 import hashlib
+import math
 import sys
 from typing import Any, NamedTuple, NoReturn
 
@@ -79,7 +80,12 @@ def overlap(first: Array, second: Array) -> Overlap:
 
 def count(mask: Array) -> Indices:
     """Each example's number of true elements."""
-    return overlap(mask, mask).both
+    return _core.count_true(arrays.mask_bytes(np.asarray(mask, np.bool_)), len(mask))
+
+
+def true_places(mask: Array) -> Indices:
+    """The flat positions of the true elements. It is `np.flatnonzero`, several times as fast."""
+    return _core.true_places(arrays.mask_bytes(np.asarray(mask, np.bool_)))
 
 
 def known(labels: Array) -> Mask:
@@ -91,7 +97,8 @@ def known(labels: Array) -> Mask:
 
 def any_known(labels: Array) -> Mask:
     """The examples that have something to miss."""
-    return np.asarray(per_example(known(labels)).any(axis=1))
+    is_known = known(labels)
+    return is_known if is_known.ndim == 1 else count(is_known) > 0
 
 
 def covered(labels: Array, sets: Array) -> Mask:
@@ -100,6 +107,8 @@ def covered(labels: Array, sets: Array) -> Mask:
         return sets
     if labels.dtype.kind == "f":
         return np.asarray((sets[..., 0] <= labels) & (labels <= sets[..., 1]))
+    if not sets.strides[-1]:
+        return sets[..., 0]  # All the classes of an example share one value.
     return np.take_along_axis(sets, labels[..., None], axis=-1)[..., 0]
 
 
@@ -167,6 +176,7 @@ def rank_levels(
     scores: Array,
     labels: Array | None = None,
     *,
+    places: Array | None = None,
     with_mass: bool = False,
     penalty: float = 1.0,
     free: float = 0.0,
@@ -175,17 +185,39 @@ def rank_levels(
     """Each class's `penalty` for every rank past `free`. Tied classes share the best rank.
 
     `with_mass` adds the probability of the classes that are more likely. Given `labels`, only
-    their classes' levels are returned, which takes no sort.
+    their classes' levels are returned, which takes no sort. Nor do `places`, which are ascending
+    flat positions in the scores.
     """
     scores = arrays.to_native(scores, "outputs")
-    labels = None if labels is None else arrays.contiguous(labels, np.int64)
+    ranking, width = _core.Ranking(with_mass, penalty, free), scores.shape[-1]
     try:
-        levels = _core.rank_levels(
-            scores, scores.shape[-1], with_mass=with_mass, penalty=penalty, free=free, labels=labels
-        )
+        if labels is not None:
+            labels = arrays.contiguous(labels, np.int64)
+            return ranking.label_levels(scores, width, labels).reshape(labels.shape)
+        if places is not None:
+            return ranking.levels_at(scores, width, arrays.contiguous(places, np.int64))
+        return ranking.levels(scores, width).reshape(scores.shape)
     except _core.BadData as bad:
         _reject_row(bad, scores, labels, user)
-    return levels.reshape(scores.shape if labels is None else labels.shape)
+
+
+def rank_members(
+    scores: Array,
+    lams: Array,
+    *,
+    with_mass: bool = False,
+    penalty: float = 1.0,
+    free: float = 0.0,
+    user: object = "this",
+) -> Mask:
+    """Where `rank_levels` are at most each example's λ, found by selection and with no sort."""
+    scores = arrays.to_native(scores, "outputs")
+    ranking, rows_each = _core.Ranking(with_mass, penalty, free), math.prod(scores.shape[1:-1])
+    lams = arrays.contiguous(np.repeat(lams, rows_each), np.float64)
+    try:
+        return ranking.members(scores, scores.shape[-1], lams).view(np.bool_).reshape(scores.shape)
+    except _core.BadData as bad:
+        _reject_row(bad, scores, None, user)
 
 
 def ancestor_levels(scores: Array, tree: Tree, *, user: object = "this") -> Floats:

@@ -4,39 +4,77 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use super::arrays::{Array, Numbers, check_fit, filled, filled_with_records, flat, records};
-use crate::kernels::ranks::{self, Ranking};
+use crate::kernels::ranks;
 use crate::kernels::tree::Hierarchy;
 use crate::kernels::{bins, intervals, masked};
 use crate::with_values;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
-#[pyfunction]
-#[pyo3(signature = (scores, width, *, with_mass, penalty, free, labels = None))]
-pub fn rank_levels<'py>(
-    py: Python<'py>,
-    scores: Numbers,
-    width: usize,
-    with_mass: bool,
-    penalty: f64,
-    free: f64,
-    labels: Option<Array<i64>>,
-) -> PyResult<Floats<'py>> {
-    let scores = scores.table(width)?;
-    let ranking = Ranking {
-        with_mass,
-        penalty,
-        free_ranks: free,
-    };
-    let Some(labels) = labels.as_ref().map(flat).transpose()? else {
-        return filled(py, scores.values.count(), |levels| {
-            ranking.levels(scores, levels)
-        });
-    };
-    check_fit(labels.len() == scores.rows())?;
-    filled(py, labels.len(), |levels| {
-        ranking.label_levels(scores, labels, levels)
-    })
+#[pyclass(frozen, module = "riskbound._core")]
+pub struct Ranking {
+    core: ranks::Ranking,
+}
+
+#[pymethods]
+impl Ranking {
+    #[new]
+    fn new(with_mass: bool, penalty: f64, free_ranks: f64) -> Self {
+        let core = ranks::Ranking {
+            with_mass,
+            penalty,
+            free_ranks,
+        };
+        Self { core }
+    }
+
+    fn levels<'py>(&self, py: Python<'py>, scores: Numbers, width: usize) -> PyResult<Floats<'py>> {
+        let scores = scores.table(width)?;
+        filled(py, scores.values.count(), |levels| {
+            self.core.levels(scores, levels)
+        })
+    }
+
+    fn label_levels<'py>(
+        &self,
+        py: Python<'py>,
+        scores: Numbers,
+        width: usize,
+        labels: Array<i64>,
+    ) -> PyResult<Floats<'py>> {
+        let (scores, labels) = (scores.table(width)?, flat(&labels)?);
+        check_fit(labels.len() == scores.rows())?;
+        filled(py, labels.len(), |levels| {
+            self.core.label_levels(scores, labels, levels)
+        })
+    }
+
+    fn levels_at<'py>(
+        &self,
+        py: Python<'py>,
+        scores: Numbers,
+        width: usize,
+        places: Array<i64>,
+    ) -> PyResult<Floats<'py>> {
+        let (scores, places) = (scores.table(width)?, flat(&places)?);
+        filled(py, places.len(), |levels| {
+            self.core.levels_at(scores, places, levels)
+        })
+    }
+
+    fn members<'py>(
+        &self,
+        py: Python<'py>,
+        scores: Numbers,
+        width: usize,
+        lams: Array<f64>,
+    ) -> PyResult<Bound<'py, PyArray1<u8>>> {
+        let (scores, lams) = (scores.table(width)?, flat(&lams)?);
+        check_fit(lams.len() == scores.rows())?;
+        filled(py, scores.values.count(), |sets| {
+            self.core.members(scores, lams, sets)
+        })
+    }
 }
 
 #[pyfunction]

@@ -13,6 +13,7 @@ mod ids;
 mod kernels;
 mod monitor;
 mod pickling;
+mod repeats;
 mod search;
 mod sets;
 mod tails;
@@ -52,22 +53,27 @@ mod _core {
     #[pymodule_export]
     use super::features::{features_at, weigh_features};
     #[pymodule_export]
-    use super::ids::{CodedIds, code_ids, sort_by_code};
+    use super::ids::{CodedIds, code_ids, code_texts, sort_by_code, unit_means};
     #[pymodule_export]
     use super::kernels::{
-        BinSteps, ancestor_levels, bin_steps, interval_ends, interval_levels, masked_extremes,
-        raise_best, rank_levels, tree_steps,
+        BinSteps, Ranking, ancestor_levels, bin_steps, interval_ends, interval_levels,
+        masked_extremes, raise_best, tree_steps,
     };
     #[pymodule_export]
     use super::monitor::place_bets;
     #[pymodule_export]
+    use super::repeats::{Repeats, merge_repeats};
+    #[pymodule_export]
     use super::search::{Answer, Scope, Search};
     #[pymodule_export]
-    use super::sets::{are_ordinary, first_nan, is_mask, members, overlap, pick, to_row_order};
+    use super::sets::{
+        are_ordinary, count_true, first_nan, is_mask, members, overlap, pick, to_row_order,
+        true_places,
+    };
     #[pymodule_export]
     use super::tails::binomial_tail;
     #[pymodule_export]
-    use super::windows::{Request, Staircases, Stairs, Window, cut_of, gather, value_of};
+    use super::windows::{Request, Staircases, Stairs, Tallies, Window, cut_of, gather, value_of};
     #[pymodule_export]
     use super::{cores, set_alone, set_threads};
 

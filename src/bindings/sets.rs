@@ -3,12 +3,12 @@
 use crate::simd::InstructionSet;
 use numpy::ndarray::{ArrayViewD, Axis, Ix2};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArrayDyn};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn};
 use pyo3::prelude::*;
 
 use super::arrays::{Array, Numbers, check_fit, filled, filled_with_records, flat};
-use crate::sets;
 use crate::with_values;
+use crate::{masks, sets};
 
 #[pyfunction]
 pub fn members<'py>(
@@ -70,9 +70,30 @@ pub fn overlap<'py>(
     let (first, second) = (flat(&first)?, flat(&second)?);
     check_fit(first.len() == second.len() && first.len().is_multiple_of(rows))?;
     filled_with_records(py, rows, |counts| {
-        sets::overlap(InstructionSet::new(), first, second, counts);
+        masks::overlap(InstructionSet::new(), first, second, counts);
         Ok(())
     })
+}
+
+#[pyfunction]
+pub fn count_true<'py>(
+    py: Python<'py>,
+    mask: Array<u8>,
+    rows: usize,
+) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let mask = flat(&mask)?;
+    check_fit(mask.len().is_multiple_of(rows))?;
+    filled(py, rows, |counts| {
+        masks::count_true(InstructionSet::new(), mask, counts);
+        Ok(())
+    })
+}
+
+#[pyfunction]
+pub fn true_places<'py>(py: Python<'py>, mask: Array<u8>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let mask = flat(&mask)?;
+    let places = py.detach(|| masks::true_places(InstructionSet::new(), mask));
+    Ok(places.into_pyarray(py))
 }
 
 /// A flat C-ordered copy of unsigned integers whose first axis is the contiguous one.

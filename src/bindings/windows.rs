@@ -142,6 +142,11 @@ impl Window {
         Tally { core }
     }
 
+    fn tallies(&self, py: Python, cuts: Vec<Cut>) -> Result<Tallies> {
+        let core = py.detach(|| self.core.tallies(cuts))?;
+        Ok(Tallies { core })
+    }
+
     fn sample_cuts(&self, count: usize) -> Vec<Cut> {
         self.core.sample_cuts(count)
     }
@@ -204,5 +209,21 @@ impl Stairs {
     fn losses_at<'py>(&self, py: Python<'py>, cut: Cut) -> Bound<'py, PyArray1<f64>> {
         let losses: Vec<f64> = py.detach(|| self.core.losses_at(cut).collect());
         losses.into_pyarray(py)
+    }
+}
+
+#[pyclass(module = "riskbound._core")]
+pub struct Tallies {
+    core: scan::Tallies,
+}
+
+#[pymethods]
+impl Tallies {
+    #[classattr]
+    const MOST_CUTS: usize = scan::MOST_CUTS;
+
+    fn at(&mut self, py: Python, cut: Cut) -> Tally {
+        let core = py.detach(|| self.core.at(cut).clone());
+        Tally { core }
     }
 }

@@ -3,6 +3,7 @@
 //! Each round tries the cut of one sampled step, and drops the steps on the side that is ruled out,
 //! with the examples that this settles. So all rounds together cost about as much as two.
 
+use super::few_steps::FEW_STEPS;
 use super::window::Window;
 use crate::error::Result;
 use crate::numbers::Cut;
@@ -46,6 +47,11 @@ impl Window {
     ) -> Result<Bisected> {
         let (mut rest, mut lowest, mut pivot) = (self.clone(), None, first_pivot);
         while rest.steps() > tolerated_steps {
+            if rest.steps() + rest.open_examples() <= 2 * FEW_STEPS {
+                let last = rest.bisect_few_steps(holds)?;
+                let lowest = last.lowest.or(lowest);
+                return Ok(Bisected { lowest, ..last });
+            }
             let sample = rest.sample_cuts(rest.steps().isqrt().min(MOST_SAMPLED_STEPS));
             let cut = sample[(sample.len() as f64 * pivot) as usize];
             let losses = rest.tally_at(cut);

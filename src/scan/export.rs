@@ -35,7 +35,7 @@ impl Window {
             for example in &segment.examples {
                 for step in start..example.steps_end {
                     // Where ties are merged, an example with none of them has a step of size 0.
-                    let size = segment.sizes.get(step).copied().unwrap_or(1);
+                    let size = segment.size_of_step(step);
                     if size > 0 {
                         all.values.push(value_of(segment.cuts[step]));
                         all.sizes.push(ratio(size, example.denominator));

@@ -14,7 +14,6 @@ use crate::error::{Checked, Error, Result};
 use crate::numbers::CutRange;
 use crate::pool::{CHUNK_ELEMENTS, map_batches};
 use crate::simd::InstructionSet;
-use crate::tally::GroupTalliesBuilder;
 
 /// A sample's chunks are short, so that it is spread over the data, yet long enough to be read at
 /// full speed.
@@ -102,19 +101,12 @@ fn gather_batch(
     bytes_kept: &AtomicUsize,
 ) -> Checked<Window> {
     let examples = chunks.iter().map(|chunk| chunk.rows.len()).sum();
-    let mut reader = Reader::new(instructions, request, examples);
+    let mut reader = Reader::new(instructions, request, group_ranges, examples);
     let (mut segments, mut summaries) = (Vec::new(), Vec::new());
-    let mut settled_in_groups =
-        (!group_ranges.is_empty()).then(|| GroupTalliesBuilder::for_about(examples));
     for (index, chunk) in chunks.iter().enumerate() {
         reader.read(chunk.block, chunk.rows.clone())?;
         if reader.open_bytes() >= SEGMENT_BYTES || index + 1 == chunks.len() {
-            let segment = Arc::new(match &mut settled_in_groups {
-                Some(settled) => reader
-                    .take_segment()
-                    .narrowed_by_group(group_ranges, settled),
-                None => reader.take_segment(),
-            });
+            let segment = Arc::new(reader.take_segment());
             if bytes_kept.fetch_add(segment.bytes(), Ordering::Relaxed) > request.max_bytes {
                 summaries.push(Summary::of(&[segment], request.range));
             } else {
@@ -123,12 +115,8 @@ fn gather_batch(
         }
     }
     Ok(Window {
-        settled: reader.into_settled(),
-        settled_in_groups: settled_in_groups
-            .map(GroupTalliesBuilder::finish)
-            .unwrap_or_default(),
         segments,
         summary: (!summaries.is_empty()).then(|| Summary::union(&summaries)),
-        ..Window::empty(request.range)
+        ..reader.into_settled()
     })
 }

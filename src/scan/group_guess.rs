@@ -17,7 +17,9 @@ const STRIDE: usize = 32;
 /// With fewer sampled examples than this, a group's range would be hardly narrower than the axis.
 const FEWEST_EXAMPLES: usize = 64;
 /// Guessing takes tests for each group, which pay only if an average one has so many examples.
-const LARGE_GROUP: usize = 1 << 12;
+const LARGE_GROUP: usize = FEWEST_EXAMPLES * STRIDE;
+/// With fewer examples than this in all, the search is short even if every one is kept.
+const MANY_EXAMPLES: usize = 1 << 15;
 /// A sample places a group's upper end only if its losses at the target add up to this much.
 /// Less than that is too skewed for a standard error, and leaves few steps above λ̂ anyway.
 const LEAST_TOTAL_LOSS: f64 = 30.0;
@@ -33,14 +35,20 @@ pub struct GroupGuess {
     pub max_bytes: usize,
 }
 
-/// Whether keeping every example open would take too much memory.
-pub fn has_many_examples(scope: Scope) -> bool {
-    scope.examples.saturating_mul(BYTES_OF_AN_EXAMPLE) > scope.max_bytes / SHARE_OF_MEMORY
-}
-
 /// Whether it is worth guessing a range for each group.
 pub fn has_large_groups(scope: Scope, groups: usize) -> bool {
     scope.examples / LARGE_GROUP >= groups
+        && (scope.examples >= MANY_EXAMPLES || lacks_memory(scope))
+}
+
+/// Whether a pass should settle the examples that it can. Otherwise keeping all open is quicker.
+pub fn settles_by_group(scope: Scope, groups: usize) -> bool {
+    has_large_groups(scope, groups) || lacks_memory(scope)
+}
+
+/// Whether keeping every example open would take too much memory.
+fn lacks_memory(scope: Scope) -> bool {
+    scope.examples.saturating_mul(BYTES_OF_AN_EXAMPLE) > scope.max_bytes / SHARE_OF_MEMORY
 }
 
 impl GroupGuess {

@@ -12,10 +12,11 @@ use super::request::Request;
 use super::rows::Rows;
 use super::segment::{OpenExample, Segment};
 use super::sizes::{FULL_RANGE, GivenSizes, Sizes};
+use super::window::Window;
 use crate::error::Checked;
 use crate::numbers::{Comparison, Cut, CutRange, Number, Values, cut_of};
 use crate::simd::{Bits, InstructionSet, Mask, compare};
-use crate::tally::{Tally, TallyBuilder};
+use crate::tally::{GroupTalliesBuilder, TallyBuilder};
 use crate::with_values;
 
 /// A sample of a long row takes stretches of this many elements. It is a prime, so that the
@@ -23,16 +24,21 @@ use crate::with_values;
 const STRETCH: usize = 251;
 
 /// One thread's buffers, and the examples that it has read.
-pub struct Reader {
+pub struct Reader<'a> {
     instructions: InstructionSet,
     request: Request,
+    /// Each group's part of the request's range. Without groups, there are none.
+    group_ranges: &'a [CutRange],
     /// The elements of the current chunk that are steps.
     is_step: Bits,
     /// The steps above the window, which are missed at all its cuts.
     is_above: Bits,
     /// The steps inside the window.
     is_inside: Bits,
+    /// The positions of the steps inside.
+    positions: Vec<usize>,
     settled: TallyBuilder,
+    settled_in_groups: GroupTalliesBuilder,
     open: Segment,
 }
 
@@ -44,15 +50,24 @@ struct Counts {
     inside: usize,
 }
 
-impl Reader {
-    pub fn new(instructions: InstructionSet, request: Request, examples: usize) -> Self {
+impl<'a> Reader<'a> {
+    pub fn new(
+        instructions: InstructionSet,
+        request: Request,
+        group_ranges: &'a [CutRange],
+        examples: usize,
+    ) -> Self {
+        let examples_in_groups = if group_ranges.is_empty() { 0 } else { examples };
         Self {
             instructions,
             request,
+            group_ranges,
             is_step: Bits::default(),
             is_above: Bits::default(),
             is_inside: Bits::default(),
-            settled: TallyBuilder::for_about(examples),
+            positions: Vec::new(),
+            settled: TallyBuilder::for_about(examples - examples_in_groups),
+            settled_in_groups: GroupTalliesBuilder::for_about(examples_in_groups),
             open: Segment::default(),
         }
     }
@@ -63,14 +78,24 @@ impl Reader {
 
     /// The open examples that were read since the last call.
     pub fn take_segment(&mut self) -> Segment {
-        // A copy is exactly as large as it must be, and the buffers stay in the cache.
-        let segment = self.open.clone();
+        let segment = match self.group_ranges {
+            // A copy is exactly as large as it must be, and the buffers stay in the cache.
+            [] => self.open.clone(),
+            ranges => self
+                .open
+                .narrowed_by_group(ranges, &mut self.settled_in_groups),
+        };
         self.open.clear();
         segment
     }
 
-    pub fn into_settled(self) -> Tally {
-        self.settled.finish()
+    /// A window of the settled examples alone.
+    pub fn into_settled(self) -> Window {
+        Window {
+            settled: self.settled.finish(),
+            settled_in_groups: self.settled_in_groups.finish(),
+            ..Window::empty(self.request.range)
+        }
     }
 
     pub fn read(&mut self, block: &Block, rows: Range<usize>) -> Checked {
@@ -161,6 +186,13 @@ impl Reader {
 
     #[inline(always)]
     fn fold_equal<T: Number>(&mut self, block: &Block, rows: Range<usize>, values: &[T]) {
+        let has_group_ranges = !self.group_ranges.is_empty();
+        if let Some(groups) = block.groups
+            && has_group_ranges
+            && block.rows.are_single_elements()
+        {
+            return self.fold_single_elements_in_groups(&groups[rows], values, block.negate);
+        }
         let earlier_steps = self.open.cuts.len();
         if !self.merges_ties() {
             self.keep_cuts(values, block.negate);
@@ -175,17 +207,11 @@ impl Reader {
     /// Keeps the cuts of all the chunk's steps that are inside the window.
     #[inline(always)]
     fn keep_cuts<T: Number>(&mut self, values: &[T], negate: bool) {
-        let count = self.is_inside.ones_before(values.len());
-        let mut slots = self.open.add_unit_steps(count).iter_mut();
-        self.is_inside.for_each_one(
-            0..values.len(),
-            #[inline(always)]
-            |position| {
-                if let Some(slot) = slots.next() {
-                    *slot = step_cut(values[position], negate);
-                }
-            },
-        );
+        self.is_inside.find_ones(&mut self.positions);
+        let slots = self.open.add_unit_steps(self.positions.len());
+        for (slot, &position) in slots.iter_mut().zip(&self.positions) {
+            *slot = step_cut(values[position], negate);
+        }
     }
 
     /// A settled row of one element has a loss of 0 or 1, so counting bits will do for them all.
@@ -211,6 +237,32 @@ impl Reader {
         self.open
             .examples
             .extend((earlier_steps + 1..=all_steps).map(open_example));
+    }
+
+    /// Most such rows are outside their own group's range, and are settled without being copied.
+    #[inline(always)]
+    fn fold_single_elements_in_groups<T: Number>(
+        &mut self,
+        groups: &[u32],
+        values: &[T],
+        negate: bool,
+    ) {
+        self.is_step.find_ones(&mut self.positions);
+        for &row in &self.positions {
+            let (group, cut) = (groups[row], step_cut(values[row], negate));
+            let CutRange { lo, hi } = self.group_ranges[group as usize];
+            if (lo < cut) & (cut <= hi) {
+                self.open.add_unit_steps(1)[0] = cut;
+                self.open.groups.push(group);
+                self.open.examples.push(OpenExample {
+                    missed: 0,
+                    denominator: 1,
+                    steps_end: self.open.cuts.len(),
+                });
+            } else {
+                self.settled_in_groups.add(group, f64::from(cut > hi));
+            }
+        }
     }
 
     #[inline(always)]

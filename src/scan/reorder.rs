@@ -1,6 +1,6 @@
 //! Taking a window's examples in another order. It must have kept every example.
 
-use super::segment::Segment;
+use super::segment::{COPIED_AT_ONCE, Segment};
 use super::window::Window;
 use crate::simd::prefetch;
 
@@ -52,7 +52,7 @@ impl Window {
         }
         let mut copy = Segment::default();
         copy.examples.reserve_exact(places.len());
-        copy.cuts.reserve_exact(steps);
+        copy.cuts.reserve_exact(steps + COPIED_AT_ONCE);
         for (segment, example) in places.iter().map(look_up) {
             copy.push_example(segment, example);
         }

@@ -10,6 +10,10 @@ use crate::numbers::{Cut, CutRange};
 use crate::simd::{Bits, InstructionSet, mark_inside};
 use crate::tally::{GroupTalliesBuilder, TallyBuilder, ratio};
 
+/// Most examples have no more steps than this. Copying so many and dropping the surplus is quicker
+/// than a copy whose length cannot be predicted.
+pub const COPIED_AT_ONCE: usize = 4;
+
 #[derive(Debug, Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 pub struct OpenExample {
     /// The loss at the top of the window is `missed / denominator`. Each step that is missed at a
@@ -52,6 +56,11 @@ impl Segment {
         let previous = example.checked_sub(1);
         let start = previous.map_or(0, |previous| self.examples[previous].steps_end);
         start..self.examples[example].steps_end
+    }
+
+    #[inline(always)]
+    pub fn size_of_step(&self, step: usize) -> u64 {
+        self.sizes.get(step).copied().unwrap_or(1)
     }
 
     /// Gives every step so far an entry in `sizes`, so that steps of other sizes can follow.
@@ -165,14 +174,20 @@ impl Segment {
     }
 
     /// Appends one example of another segment, without its group.
+    #[inline(always)]
     pub fn push_example(&mut self, other: &Self, example: usize) {
         let steps = other.steps_of(example);
         if !(self.sizes.is_empty() && other.sizes.is_empty()) {
             self.spell_out_sizes();
-            let size_of_step = |step| other.sizes.get(step).copied().unwrap_or(1);
-            self.sizes.extend(steps.clone().map(size_of_step));
+            self.sizes
+                .extend(steps.clone().map(|step| other.size_of_step(step)));
         }
-        self.cuts.extend_from_slice(&other.cuts[steps]);
+        let end = self.cuts.len() + steps.len();
+        match other.cuts[steps.start..].first_chunk::<COPIED_AT_ONCE>() {
+            Some(cuts) if steps.len() <= COPIED_AT_ONCE => self.cuts.extend_from_slice(cuts),
+            _ => self.cuts.extend_from_slice(&other.cuts[steps]),
+        }
+        self.cuts.truncate(end);
         self.examples.push(OpenExample {
             steps_end: self.cuts.len(),
             ..other.examples[example]

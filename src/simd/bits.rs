@@ -4,6 +4,12 @@ use std::ops::Range;
 
 use super::WORD;
 
+/// Where ones are common, so many positions are written at a time, needed or not. That costs less
+/// than mispredicting how many a word has.
+const FOUND_AT_A_TIME: usize = 4;
+/// With fewer ones than one in this many words, the processor rightly expects a word to have none.
+const WORDS_OF_A_RARE_ONE: usize = 8;
+
 #[derive(Clone, Copy, Default)]
 struct Word {
     bits: u64,
@@ -57,6 +63,47 @@ impl Bits {
         word.ones_before + earlier_bits.count_ones() as usize
     }
 
+    /// The bits that are set in both sequences, which are equally long.
+    #[inline(always)]
+    pub fn and(&self, other: &Self) -> Self {
+        let mut both = Self::default();
+        let mut writer = both.writer(self.written().len() * WORD);
+        for (one, other) in self.written().iter().zip(&other.words) {
+            writer.push(one.bits & other.bits);
+        }
+        both
+    }
+
+    #[inline(always)]
+    fn written(&self) -> &[Word] {
+        &self.words[..self.words.len() - 1]
+    }
+
+    /// Sets `positions` to those of all the ones, in order.
+    #[inline(always)]
+    pub fn find_ones(&self, positions: &mut Vec<usize>) {
+        let words = self.written();
+        let count = self.words[words.len()].ones_before;
+        if count * WORDS_OF_A_RARE_ONE < words.len() {
+            positions.clear();
+            return self.for_each_one(0..words.len() * WORD, |position| positions.push(position));
+        }
+        positions.resize(count + FOUND_AT_A_TIME, 0);
+        for (index, word) in words.iter().enumerate() {
+            let (mut bits, mut next) = (word.bits, word.ones_before);
+            loop {
+                for slot in &mut positions[next..next + FOUND_AT_A_TIME] {
+                    *slot = index * WORD + take_lowest(&mut bits);
+                }
+                if bits == 0 {
+                    break;
+                }
+                next += FOUND_AT_A_TIME;
+            }
+        }
+        positions.truncate(count);
+    }
+
     /// Appends those of `values` whose bits are set.
     #[inline(always)]
     pub fn select<T: Copy>(&self, values: &[T], selected: &mut Vec<T>) {
@@ -85,11 +132,11 @@ impl Bits {
     }
 }
 
-/// Clears the lowest one, and returns its position.
+/// Clears the lowest one, and returns its position. With no ones, that is [`WORD`].
 #[inline(always)]
 pub fn take_lowest(bits: &mut u64) -> usize {
     let position = bits.trailing_zeros() as usize;
-    *bits &= *bits - 1;
+    *bits &= bits.wrapping_sub(1);
     position
 }
 

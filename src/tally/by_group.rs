@@ -2,11 +2,8 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+use super::repeats::{Entry, RepeatCounter, Repeated};
 use super::{Run, Tally};
-use crate::ids::HASH_MULTIPLIER;
-
-/// At 24 bytes each, this many slots still fit a core's second cache.
-const MOST_SLOTS: usize = 1 << 14;
 
 #[derive(Debug, Clone, Copy, Default, BorshSerialize, BorshDeserialize)]
 struct GroupRun {
@@ -53,43 +50,35 @@ impl GroupTallies {
     }
 }
 
-/// Builds [`GroupTallies`]. A small hash table merges most repeats before anything is sorted.
+/// Builds [`GroupTallies`]. Most repeats are merged before anything is sorted.
 pub struct GroupTalliesBuilder {
-    /// Their number is a power of two. A slot whose count is 0 is free.
-    slots: Vec<GroupRun>,
-    /// The runs that had to give up their slot.
-    evicted: Vec<GroupRun>,
+    losses: RepeatCounter,
 }
 
 impl GroupTalliesBuilder {
     pub fn for_about(losses: usize) -> Self {
-        let slots = losses.clamp(2, MOST_SLOTS).next_power_of_two();
         Self {
-            slots: vec![GroupRun::default(); slots],
-            evicted: Vec::new(),
+            losses: RepeatCounter::for_about(losses),
         }
     }
 
     #[inline(always)]
     pub fn add(&mut self, group: u32, loss: f64) {
-        // Neighbouring groups take neighbouring slots, so they never evict each other's equal loss.
-        let bits = loss.to_bits();
-        let hash = (bits ^ (bits >> 32)).wrapping_mul(HASH_MULTIPLIER) >> 40;
-        let index = (hash + u64::from(group)) as usize & (self.slots.len() - 1);
-        let slot = &mut self.slots[index];
-        if slot.group != group || slot.run.loss.to_bits() != bits {
-            if slot.run.count > 0 {
-                self.evicted.push(*slot);
-            }
-            let run = Run { loss, count: 0 };
-            *slot = GroupRun { group, run };
-        }
-        slot.run.count += 1;
+        self.losses.add(Entry {
+            group,
+            value: loss.to_bits(),
+            weight: 0,
+        });
     }
 
     pub fn finish(self) -> GroupTallies {
-        let mut runs = self.evicted;
-        runs.extend(self.slots.iter().filter(|slot| slot.run.count > 0));
-        GroupTallies::from_runs(runs)
+        let as_run = |Repeated { entry, count }| GroupRun {
+            group: entry.group,
+            run: Run {
+                loss: f64::from_bits(entry.value),
+                count,
+            },
+        };
+        GroupTallies::from_runs(self.losses.finish().into_iter().map(as_run).collect())
     }
 }

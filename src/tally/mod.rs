@@ -2,6 +2,7 @@
 
 mod builder;
 mod by_group;
+pub mod repeats;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
@@ -51,6 +52,39 @@ impl Tally {
 
     pub fn runs(&self) -> &[Run] {
         &self.runs
+    }
+
+    /// Gives the loss `new` to one of the examples that have the loss `old`.
+    pub fn replace(&mut self, old: f64, new: f64) {
+        let place_of = |runs: &[Run], loss| runs.partition_point(|run| run.loss < loss);
+        let at = place_of(&self.runs, old);
+        self.runs[at].count -= 1;
+        if self.runs[at].count == 0 {
+            self.runs.remove(at);
+        }
+        let at = place_of(&self.runs, new);
+        match self.runs.get_mut(at) {
+            Some(run) if run.loss == new => run.count += 1,
+            _ => self.runs.insert(
+                at,
+                Run {
+                    loss: new,
+                    count: 1,
+                },
+            ),
+        }
+    }
+
+    /// The losses that are left once those of `part`, which are among them, are taken out.
+    pub fn without(&self, part: &Self) -> Self {
+        let mut taken = part.runs.iter().peekable();
+        let mut runs = self.runs.clone();
+        for run in &mut runs {
+            let same = taken.next_if(|taken| taken.loss == run.loss);
+            run.count -= same.map_or(0, |same| same.count);
+        }
+        runs.retain(|run| run.count > 0);
+        Self { runs }
     }
 
     pub fn merged(&self, other: &Self) -> Self {

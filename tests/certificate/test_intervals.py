@@ -193,9 +193,11 @@ def test_a_histogram_stays_small_brackets_its_losses_and_ignores_their_order():
     losses, shares = rng.random((2, 200_000))
 
     def counted(pieces):
-        whole = Histogram.of(None, losses[:0], shares[:0])
+        once = np.ones(len(losses), np.int64)
+        whole = Histogram.of(0, losses[:0], shares[:0], once[:0])
         for rows in pieces:
-            whole = Histogram.merged([whole, Histogram.of(None, losses[rows], shares[rows])], 1)
+            part = Histogram.of(0, losses[rows], shares[rows], once[rows])
+            whole = Histogram.merged([whole, part], 1)
         return whole
 
     whole = counted([slice(None)])

@@ -17,10 +17,12 @@ from riskbound.scoring.sets import (
     fullest_sets,
     highest_level,
     labelled_set_sizes,
-    sets_along,
+    selected_sets,
+    selects_sets,
+    sets_at,
     signed_levels,
 )
-from riskbound.support import ragged
+from riskbound.support import floats, ragged
 from riskbound.support.arrays import Array, Floats
 from riskbound.support.names import NameIndex
 from riskbound.tasks.classes import background_index
@@ -82,7 +84,7 @@ class BatchRule:
     def sets_at(self, batch: Batch, lams: Floats) -> Array:
         """The sets with these values in place of the groups' λ̂."""
         if self._grouping is None or not len(batch):
-            return sets_along(self._family, batch)(float(lams[0]))
+            return sets_at(self._family, batch, float(lams[0]))
         if self._grouping == "class" and batch.item_classes is not None:
             return self._sets_by_item_class(lams, batch, batch.item_classes)
         if self._grouping == "class":
@@ -94,7 +96,7 @@ class BatchRule:
         return labelled_set_sizes(self._family, batch, sets)
 
     def _sets_in_group(self, lams: Floats, batch: Batch, code: int) -> Array:
-        sets = sets_along(self._family, batch)(float(lams[code]))
+        sets = sets_at(self._family, batch, float(lams[code]))
         return sets if self._is_certified[code] else self._at_safe_end(batch, sets)
 
     def _at_safe_end(self, batch: Batch, like: Array) -> Array:
@@ -109,9 +111,12 @@ class BatchRule:
 
     def _sets_by_group(self, lams: Floats, batch: Batch) -> Array:
         codes = batch.extras[GROUP]
+        of_elements = np.expand_dims(codes, tuple(range(1, batch.outputs.ndim)))
+        if selects_sets(self._family, batch):
+            sets = selected_sets(self._family, batch, lams[codes])
+            return self._safe_in_small_groups(batch, sets, of_elements)
         if self._compares_levels:
-            later_axes = tuple(range(1, batch.outputs.ndim))
-            return self._sets_by_levels(lams, batch, np.expand_dims(codes, later_axes))
+            return self._sets_by_levels(lams, batch, of_elements)
         members, parts = list(ragged.rows_by_code(codes)), []
         for positions in members:
             with with_row_numbers(positions):
@@ -145,7 +150,7 @@ class BatchRule:
             if code >= 0:
                 sets[items] = self._sets_in_group(lams, of_class, code)[0]
             else:
-                sets[items] = sets_along(self._family, of_class)(self._lam_of_others(lams))[0]
+                sets[items] = sets_at(self._family, of_class, self._lam_of_others(lams))[0]
         return sets.reshape(batch.outputs.shape)
 
     def _lam_of_others(self, lams: Floats) -> float:
@@ -158,8 +163,15 @@ class BatchRule:
         """Compare each level with its own group's λ̂. `codes` broadcasts to the outputs' shape."""
         batch.check_no_nan()
         values = signed_levels(self._family, batch)
-        # The λ̂ are an array of float64, so NumPy compares in that type, exactly.
-        limits = np.minimum(lams[codes], highest_level(self._schema))
+        # Comparing in the levels' own type saves widening them, and this rounding keeps it exact.
+        float_type = np.promote_types(values.dtype, np.float32)
+        limits = floats.rounded_down(np.minimum(lams, highest_level(self._schema)), float_type)
+        limits = limits.take(codes)
         sets: Array = values >= -limits if gives_scores(self._family) else values <= limits
+        return self._safe_in_small_groups(batch, sets, codes)
+
+    def _safe_in_small_groups(self, batch: Batch, sets: Array, codes: Array) -> Array:
+        if self._is_certified.all():
+            return sets
         is_small = ~self._is_certified[codes]
         return np.where(is_small, self._at_safe_end(batch, sets), sets) if is_small.any() else sets

@@ -1,6 +1,5 @@
 """How a certificate's sets do on labelled data."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -13,16 +12,17 @@ from riskbound.certificate.example_losses import (
     of_plain_rows,
 )
 from riskbound.certificate.histogram import Histogram
-from riskbound.certificate.intervals import OVERALL, Estimate, Estimator
+from riskbound.certificate.intervals import Estimate, Estimator
+from riskbound.certificate.repeats import Repeats
 from riskbound.certificate.rule import Rule
+from riskbound.certificate.totals import Totals
 from riskbound.certificate.unit_means import UnitMeans
 from riskbound.contracts import Loss
 from riskbound.data.batch import UNIT, Batch
 from riskbound.data.dataset import Dataset
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples
-from riskbound.support.arrays import Array, Floats
-from riskbound.support.names import coded
+from riskbound.support.arrays import Array
 
 Cause: TypeAlias = Literal["too-few", "too-heavy"]
 
@@ -60,70 +60,24 @@ def one_or_all(values: Sequence[float]) -> Any:
     return float(values[0]) if len(values) == 1 else tuple(map(float, values))
 
 
-class _Totals(NamedTuple):
-    """Sums over the examples of each group that is present. The last axis is the group."""
-
-    codes: Array
-    examples: Floats
-    measured: Floats
-    """The sets whose size counts, which are those of all but the ignored examples."""
-    sizes: Floats
-    counted: Floats
-    """For each risk, the examples that count toward it."""
-    losses: Floats
-    """For each risk, the sum of their losses times their weights."""
-    weights: Floats
-
-    def by_code(self) -> "_Totals":
-        """The sums of the entries that have the same code."""
-        codes, positions = coded(self.codes, "groups")
-
-        def summed(values: Floats) -> Floats:
-            sums = [np.bincount(positions, row, len(codes)) for row in np.atleast_2d(values)]
-            return np.reshape(sums, (*values.shape[:-1], len(codes)))
-
-        return _Totals(np.array(codes, np.int64), *map(summed, self[1:]))
-
-    def risks(self, index: int) -> list[float]:
-        pairs = zip(self.losses[:, index], self.weights[:, index], strict=True)
-        return [total / weight if weight else math.nan for total, weight in pairs]
-
-    def evaluation(self, index: int) -> Evaluation:
-        n, examples = int(self.counted[:, index].max()), int(self.examples[index])
-        mean_size = float(self.sizes[index] / self.measured[index]) if self.measured[index] else 0.0
-        return Evaluation(one_or_all(self.risks(index)), mean_size, n, examples)
+def _totals(
+    groups: Array | None, sizes: Array, entry_sizes: Array, by_risk: list[Repeats]
+) -> Totals:
+    overall = Totals.overall(sizes, by_risk)
+    if groups is None:
+        return overall
+    return Totals.merged([overall, Totals.by_group(groups, entry_sizes, by_risk)])
 
 
-def _sums(
-    groups: Array | None, sizes: Array, columns: Floats, weights: Floats | None = None
-) -> _Totals:
-    """The totals of each of these groups; with None, the overall ones."""
-    has_size, counts = ~np.isnan(sizes), ~np.isnan(columns)
-    fields = [np.ones(len(sizes)), has_size, np.where(has_size, sizes, 0)]
-    if weights is None:
-        fields += [counts, np.where(counts, columns, 0), counts]
-    else:
-        fields += [counts, np.where(counts, columns * weights, 0), counts * weights]
-    if groups is not None:
-        return _Totals(groups, *fields).by_code()
-    sums = (each.sum(axis=-1, keepdims=True).astype(np.float64) for each in fields)
-    return _Totals(np.array([OVERALL]), *sums)
-
-
-def _merged(parts: Sequence[_Totals]) -> _Totals:
-    fields = zip(*parts, strict=True)
-    return _Totals(*(np.concatenate(each, axis=-1) for each in fields)).by_code()
-
-
-def _merged_with_units(parts: list[tuple[_Totals, UnitMeans]]) -> tuple[_Totals, UnitMeans]:
+def _merged_with_units(parts: list[tuple[Totals, UnitMeans]]) -> tuple[Totals, UnitMeans]:
     totals, means = zip(*parts, strict=True)
-    return _merged(totals), UnitMeans.merged(means)
+    return Totals.merged(totals), UnitMeans.merged(means)
 
 
 class _Summary(NamedTuple):
     """All that is kept of some examples. It does not grow with their number."""
 
-    totals: _Totals
+    totals: Totals
     histogram: Histogram | None
     heaviest: float
     """The largest weight, or 0 without weights."""
@@ -162,19 +116,16 @@ class _Summariser:
             # With a guarantee for each label, an example has an entry for each, but only one set.
             whole_sets = rule.sets(origin.batch)
             sizes = rule.sizes(origin.batch, whole_sets)
-            sets, entry_sizes = origin.spread(whole_sets), sizes[origin.positions]
+            sets, entry_sizes = origin.spread(whole_sets), sizes.take(origin.positions)
         if batch.whole is not None:
             sizes = rule.sizes(batch.whole, rule.sets(batch.whole))
         return sets, sizes, entry_sizes
 
-    def _of_rows_in_units(self, batch: Batch) -> tuple[_Totals, UnitMeans]:
+    def _of_rows_in_units(self, batch: Batch) -> tuple[Totals, UnitMeans]:
         """The rows' totals, of which only the sizes count, and their part of the units' means."""
         sets, sizes, entry_sizes = self._sets_and_sizes(batch)
         rows = losses_of_sets(measured_losses(self.losses), self.weighting, batch, sets)
-        no_losses = np.zeros((1, len(batch)))
-        totals = _sums(None, sizes, no_losses)
-        if batch.groups is not None:
-            totals = _merged([totals, _sums(batch.groups, entry_sizes, no_losses)])
+        totals = _totals(batch.groups, sizes, entry_sizes, by_risk=[])
         weight = np.ones(len(batch)) if rows.weights is None else rows.weights
         weights = np.broadcast_to(weight[:, None], rows.losses.shape)
         of_rows = UnitMeans(batch.extras[UNIT], rows.groups, rows.losses, weights)
@@ -205,22 +156,24 @@ class _Summariser:
         are_split: bool,
     ) -> _Summary:
         """With `are_split`, one example may have entries for several classes."""
-        columns, groups = entries.losses.T, entries.groups if has_groups else None
-        weights = None if entries.weights is None else entries.weights.T
-        totals = _sums(None, sizes, columns, weights)
-        if groups is not None:
-            totals = _merged([totals, _sums(groups, entry_sizes, columns, weights)])
+        groups = entries.groups if has_groups else None
+        of_risks = [entries.of_risk(risk) for risk in range(len(self.losses))]
+        by_risk = [Repeats.of(groups, *each) for each in of_risks]
+        totals = _totals(groups, sizes, entry_sizes, by_risk)
         if self.estimator is None:
             return _Summary(totals, None, 0.0)
-        owners = entries.rows if are_split else None
-        heaviest = 0.0 if weights is None else float(weights.max(initial=0))
-        histogram = self.estimator.histogram(columns, weights, groups, owners)
+        if are_split:
+            overall = [self.estimator.by_owner(each, entries.rows) for each in of_risks]
+        else:
+            overall = by_risk
+        histogram = self.estimator.histogram(overall, by_risk if has_groups else [])
+        heaviest = 0.0 if entries.weights is None else float(entries.weights.max(initial=0))
         return _Summary(totals, histogram, heaviest)
 
     def _merged(self, parts: list[_Summary]) -> _Summary:
         totals, histograms, heaviest = zip(*parts, strict=True)
         histogram = None if self.estimator is None else self.estimator.merged(histograms)
-        return _Summary(_merged(totals), histogram, max(heaviest))
+        return _Summary(Totals.merged(totals), histogram, max(heaviest))
 
 
 def measure(
@@ -228,7 +181,7 @@ def measure(
 ) -> Evaluation:
     """The mean of any losses and the mean set size, with no intervals."""
     totals = _Summariser(rule, losses, weighting, None).of_dataset(dataset).totals
-    return _nested(rule, totals, list(map(totals.evaluation, range(len(totals.codes)))))
+    return _nested(rule, totals, [_evaluation(totals, at) for at in range(len(totals.codes))])
 
 
 def evaluate(
@@ -247,11 +200,16 @@ def evaluate(
     evaluations = []
     for index, code in enumerate(totals.codes.tolist()):
         estimates = estimator.estimates(cells, code, totals.risks(index), is_plain=is_plain)
-        evaluations.append(_with_estimates(totals.evaluation(index), estimates, cause))
+        evaluations.append(_with_estimates(_evaluation(totals, index), estimates, cause))
     result = _nested(rule, totals, evaluations)
     known = rule.groups.known if rule.contents.grouping else ()
     absent = tuple(group for group in known if group not in (result.groups or {}))
     return replace(result, absent_groups=absent)
+
+
+def _evaluation(totals: Totals, index: int) -> Evaluation:
+    n, examples = int(totals.counted[:, index].max()), int(totals.examples[index])
+    return Evaluation(one_or_all(totals.risks(index)), totals.mean_size(index), n, examples)
 
 
 def _with_estimates(evaluation: Evaluation, estimates: list[Estimate], cause: Cause) -> Evaluation:
@@ -267,7 +225,7 @@ def _with_estimates(evaluation: Evaluation, estimates: list[Estimate], cause: Ca
     )
 
 
-def _nested(rule: Rule, totals: _Totals, evaluations: list[Evaluation]) -> Evaluation:
+def _nested(rule: Rule, totals: Totals, evaluations: list[Evaluation]) -> Evaluation:
     # The codes ascend, so the overall totals come first.
     overall, *of_groups = evaluations
     names = [rule.groups.known[code] for code in totals.codes[1:].tolist()]

@@ -28,6 +28,10 @@ class ExampleLosses(NamedTuple):
     weights: Floats | None = None
     """In the losses' shape."""
 
+    def of_risk(self, risk: int) -> Weighed:
+        weights = None if self.weights is None else self.weights[:, risk]
+        return Weighed(self.losses[:, risk], weights)
+
 
 def example_losses(
     rule: Rule, losses: Sequence[Loss], dataset: Dataset, weighting: Weighting | None

@@ -19,9 +19,6 @@ _LARGEST_CODE = 2 << _FINEST_BITS
 _CODE_BITS = _FINEST_BITS + 2
 _CODE_MASK = (1 << _CODE_BITS) - 1
 
-_CODED_AT_ONCE = 1 << 16
-"""So many values and their temporary arrays stay in the cache."""
-
 _SHARED_BINS = 1 << 16
 _BINS_OF_EACH_CELL = 256
 """The grid is made coarser while more bins are in use than these two allow."""
@@ -55,29 +52,20 @@ class Histogram(NamedTuple):
     bits: int = _FINEST_BITS
 
     @classmethod
-    def of(cls, cells: Array | None, losses: Floats, shares: Floats | None) -> "Histogram":
+    def of(cls, cells: Array | int, losses: Floats, shares: Floats, counts: Indices) -> "Histogram":
         """From losses, and weights as shares of the largest possible. Both are cut off at 0 and 1.
 
-        A NaN loss is not counted. With no cells, all examples are in cell 0.
+        Each entry stands for `counts` examples. A NaN loss is not counted.
         """
-        pieces = []
-        for start in range(0, max(len(losses), 1), _CODED_AT_ONCE):
-            rows = slice(start, start + _CODED_AT_ONCE)
-            share_codes = _LARGEST_CODE if shares is None else _codes(shares[rows])
-            keys = _keys(0 if cells is None else cells[rows], share_codes, _codes(losses[rows]))
-            pieces.append(np.unique(keys, return_counts=True))
-        keys, counts = map(np.concatenate, zip(*pieces, strict=True))
-        is_counted = (keys & _CODE_MASK) <= _LARGEST_CODE
-        return cls._summed(keys[is_counted], counts[is_counted], _FINEST_BITS)
-
-    def moved(self, first_cell: int) -> "Histogram":
-        """The same, with the cells numbered from this one on."""
-        return self._replace(keys=self.keys + _keys(first_cell, 0, 0))
-
-    def pooled(self) -> "Histogram":
-        """The same examples, all in cell 0."""
-        _, shares, losses = self._unpacked()
-        return self._summed(_keys(0, shares, losses), self.counts, self.bits)
+        keys = _keys(cells, _codes(shares), _codes(losses))
+        is_counted = ~np.isnan(losses)
+        # Where losses seldom repeat there are many keys, and sorting them alone is far quicker.
+        is_single = is_counted & (counts == 1)
+        singles, their_counts = np.unique(keys[is_single], return_counts=True)
+        is_repeated = is_counted & ~is_single
+        keys = np.append(singles, keys[is_repeated])
+        counts = np.append(their_counts, counts[is_repeated])
+        return cls._summed(keys, counts, _FINEST_BITS)
 
     @classmethod
     def merged(cls, parts: Sequence["Histogram"], cell_count: int) -> "Histogram":
@@ -125,7 +113,7 @@ class Histogram(NamedTuple):
 
 
 def _codes(values: Floats) -> Indices:
-    """NaN gets a code above the largest, which is much quicker than picking out the others."""
+    """NaN gets a code above the largest, as it cannot become an integer."""
     # Multiplying by a power of two is exact.
     steps = values.clip(0, 1)
     steps *= 1 << _FINEST_BITS

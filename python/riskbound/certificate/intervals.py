@@ -7,7 +7,7 @@ end of an interval has half of its part.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,12 @@ from riskbound import _core
 from riskbound.bounds import Gaffke
 from riskbound.certificate.contents import Contents
 from riskbound.certificate.histogram import Bins, Histogram
+from riskbound.certificate.repeats import Repeats
+from riskbound.certificate.totals import OVERALL
 from riskbound.contracts import Loss
-from riskbound.scoring.averaging import Weighed, WeightedLosses, of_examples
+from riskbound.scoring.averaging import Weighed, WeightedLosses, unit_means
 from riskbound.scoring.ranges import ROUNDING, Range
 from riskbound.support.arrays import Array, Floats
-
-OVERALL = -1
-"""The code that stands for all groups together."""
 
 _UNBOUNDED_CAP = 256
 """An unbounded loss is cut off at so many times its limit, which only lowers its lower bound."""
@@ -61,36 +60,27 @@ class Estimator:
         """Whether it is within a limit stated in advance, without which no bound holds."""
         return weight <= self._max_weight * (1 + ROUNDING)
 
-    def histogram(
-        self, columns: Floats, weights: Floats | None, groups: Array | None, owners: Array | None
-    ) -> Histogram:
-        """Count losses and weights of shape (risks, entries). A NaN loss does not count.
-
-        `owners` has each entry's example, if an example may have an entry for several classes.
-        """
-        parts = []
-        for risk, column in enumerate(columns):
-            shares = None if weights is None else weights[risk] / (self._max_weight or 1)
-            losses = column if self._capped[risk] == Range() else self._capped[risk].scaled(column)
-            overall = by_group = Histogram.of(groups, losses, shares)
-            if groups is not None:
-                parts.append(by_group.moved(self._cell(risk, 0)))
-                overall = by_group.pooled()
-            if owners is not None:
-                overall = Histogram.of(None, *self._by_owner(Weighed(losses, shares), owners))
-            parts.append(overall.moved(self._cell(risk, OVERALL)))
+    def histogram(self, overall: Sequence[Repeats], by_group: Sequence[Repeats]) -> Histogram:
+        """Count each risk's losses overall, and in each group if there are any."""
+        parts = [self._counted(risk, each, OVERALL) for risk, each in enumerate(overall)]
+        parts += [self._counted(risk, each, each.groups) for risk, each in enumerate(by_group)]
         return self.merged(parts)
 
-    def _by_owner(self, entries: Weighed, owners: Array) -> Weighed:
+    def _counted(self, risk: int, losses: Repeats, codes: Array | int) -> Histogram:
+        scaled = self._capped[risk].scaled(losses.values)
+        shares = losses.weights / (self._max_weight or 1)
+        return Histogram.of(self._cell(risk, codes), scaled, shares, losses.counts)
+
+    def by_owner(self, entries: Weighed, owners: Array) -> Repeats:
         """The classes of one example are not independent, so overall they are one weighted loss."""
-        shares = np.ones(len(owners)) if entries.weights is None else entries.weights
         codes = owners - owners.min() if len(owners) else owners
-        return of_examples(Weighed(entries.losses, shares / self._group_count), codes, None, None)
+        losses, totals = unit_means(entries, codes)
+        return Repeats.of(None, losses, totals / self._group_count)
 
     def merged(self, parts: Sequence[Histogram]) -> Histogram:
         return Histogram.merged(parts, len(self._limits) * (self._group_count + 1))
 
-    def _cell(self, risk: int, code: int) -> int:
+    def _cell(self, risk: int, code: Any) -> Any:
         return risk * (self._group_count + 1) + code - OVERALL
 
     def estimates(

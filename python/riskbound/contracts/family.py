@@ -89,6 +89,14 @@ class Family(Plugin):
         """The λ at which each label enters the set, in the labels' shape."""
         raise NotImplementedError
 
+    def levels_at_places(self, outputs: Array, places: Array) -> Array:
+        """`levels(outputs).take(places)`, if that can be had with less work. The places ascend."""
+        raise NotImplementedError
+
+    def sets_at_lambdas(self, outputs: Array, lambdas: Array) -> Array:
+        """Where `levels` are at most each example's own λ, if that can be had with less work."""
+        raise NotImplementedError
+
     def predict(self, outputs: Array, lam: float, *_: Any, **extras: Any) -> Array:
         """The sets at `lam`: a mask of the outputs' shape, or intervals with a last axis of 2."""
         outputs = arrays.to_native(outputs, "outputs")

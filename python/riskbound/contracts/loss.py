@@ -54,6 +54,10 @@ class Loss(Plugin):
     """`applies` leaves out just the examples in which the rate has nothing to count. The scan
     does that by itself, and then need not call `applies`."""
 
+    takes_every_example: ClassVar[bool] = False
+    """`__call__` and `steps` may be given the examples that `applies` leaves out too, which saves
+    copying the others. What they return for those is dropped."""
+
     zero_when_empty: bool = False
     """It is not monotone, but is 0 on every empty set. λ is swept from there, with no split."""
 

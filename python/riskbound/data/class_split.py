@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from riskbound import kernels
 from riskbound.contracts import Schema
 from riskbound.data.batch import GROUP, Batch, Origin
 from riskbound.support import ragged
@@ -64,15 +65,17 @@ def _split_masks(batch: Batch, mask: Array, code_of: Indices) -> Batch:
     batch.check_no_nan()  # An example with no true label would never be looked at again.
     width = batch.outputs.shape[1]
     is_true = as_mask(mask, batch.mask_values, batch.schema.ignore).values
-    places = np.flatnonzero(is_true & (code_of[:-1] >= 0))
-    positions, classes = np.divmod(places, width)
+    is_wanted = code_of[:-1] >= 0
+    places = kernels.true_places(is_true if is_wanted.all() else is_true & is_wanted)
+    positions = places // width
+    classes = places - positions * width
     shape_only = np.broadcast_to(np.float32(0), (len(places), width))
     return Batch(
         _plain(batch.schema),
         shape_only,
         classes,
         batch.row_numbers(positions),
-        _extras_of(batch, positions, code_of[classes]),
+        _extras_of(batch, positions, code_of.take(classes)),
         origin=Origin(batch, positions, places),
     )
 

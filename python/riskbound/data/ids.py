@@ -1,8 +1,6 @@
 """The ids of units, of any type. Files hold everything as text, so 5, 5.0 and "5" are one id."""
 
 import re
-from collections import defaultdict
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from riskbound.data.stored_names import slices
 from riskbound.errors import InputError
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Indices
-from riskbound.support.names import Coded, Name
+from riskbound.support.names import Coded, Name, coded_items
 
 _MISSING = frozenset({"", "nan", "NaN", "None", "NaT", "<NA>"})
 """What a missing value becomes as text."""
@@ -68,13 +66,13 @@ def coded_ids(ids: Any) -> Coded:
 
 def _coded_objects(ids: Any) -> tuple[list[Any], Indices]:
     """The different ids as they first appear, and each row's position among them."""
-    # An id that is new takes the next position, so each row is looked up only once.
-    position_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    position_of: dict[Any, int] = {}
     codes = np.empty(len(ids), np.int64)
     for rows in slices(len(ids)):
-        items = ids[rows].tolist()
         try:
-            codes[rows] = np.fromiter(map(position_of.__getitem__, items), np.int64, len(items))
+            items, in_slice = coded_items(np.asarray(ids[rows]))
         except TypeError as error:
             raise InputError(f"units must hold an id for each row: {error}") from None
+        positions = [position_of.setdefault(item, len(position_of)) for item in items]
+        codes[rows] = np.take(positions, in_slice)
     return list(position_of), codes

@@ -14,7 +14,7 @@ from riskbound import _core
 from riskbound.contracts import Loss, is_monotone
 from riskbound.contracts.family import HIGHEST_LEVEL
 from riskbound.errors import InputError
-from riskbound.support import arrays
+from riskbound.support import arrays, floats
 from riskbound.support.arrays import Floats
 
 FLOAT64_BYTES = 8
@@ -58,11 +58,7 @@ class Axis(NamedTuple):
             return math.inf
         if not self.rises:
             return exact
-        float_type = np.dtype(f"f{precision or FLOAT64_BYTES}").type
-        with np.errstate(over="ignore"):
-            rounded = float_type(exact)
-            if float(rounded) > exact:
-                rounded = np.nextafter(rounded, float_type(-np.inf))
+        rounded = floats.rounded_down(exact, np.dtype(f"f{precision or FLOAT64_BYTES}"))
         return float(rounded) + 0.0  # Adding zero turns -0.0 into 0.0.
 
     def cuts(self, grid: Floats) -> list[int]:

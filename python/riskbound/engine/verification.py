@@ -23,7 +23,7 @@ from riskbound.errors import PluginError, with_row_numbers
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import ROUNDING, Range
-from riskbound.scoring.sets import sets_along
+from riskbound.scoring.sets import sets_at
 from riskbound.support import ragged
 from riskbound.support.arrays import Array, Floats, Indices, glance
 
@@ -39,6 +39,8 @@ _CHECKED_ELEMENTS = 1 << 16
 
 _CHECKED_QUANTILES = (0, 0.1, 0.5, 0.9, 1)
 """A stream's λ̂ is not known yet, so it is checked at these quantiles of the batch's own steps."""
+
+_DESCRIBE_SETS = ("levels", "label_levels", "levels_at_places", "sets_at_lambdas", "predict")
 
 
 def _routes_to_check(plan: Plan) -> list[Route]:
@@ -142,10 +144,10 @@ def _check(route: Route, lam: float, batch: Batch) -> float:
     (loss,), axis = route.losses, Axis.of(route.losses[0])
     (block, positions), claimed = placed_steps(route, batch), np.zeros(len(batch))
     claimed[positions] = block.losses_at(axis, lam) + loss.lower
-    examples, sets_at = applicable(loss, batch), sets_along(route.family, batch)
+    examples = applicable(loss, batch)
 
     def called(lam: float) -> Floats:
-        return np.nan_to_num(examples.column(sets_at(lam)))
+        return np.nan_to_num(examples.column(sets_at(route.family, batch, lam)))
 
     actual = called(lam)
     tolerance = ROUNDING * Range.of(loss).scale + _RELATIVE_TOLERANCE * abs(claimed)
@@ -174,7 +176,7 @@ def _reject(route: Route, lam: float, claimed: float, actual: float, example: in
             f"{'falls' if loss.direction == 'rises' else 'rises'!r} and 'neither')"
         )
     if runs_foreign_code(family):
-        members = [name for name in ("levels", "label_levels", "predict") if offers(family, name)]
+        members = [name for name in _DESCRIBE_SETS if offers(family, name)]
         suspects.append(
             f"{' and '.join(members)} of {family} must describe the same sets, on every call"
         )

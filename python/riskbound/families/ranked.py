@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,29 @@ _RANKS = np.arange(1001.0)
 _RANKS.setflags(write=False)
 
 
+class _Ranked(Family):
+    """A family whose levels follow from the classes that are more likely."""
+
+    @property
+    def _ranking(self) -> dict[str, Any]:
+        """How they follow, as arguments of `kernels.rank_levels`."""
+        raise NotImplementedError
+
+    def levels(self, outputs: Array) -> Array:
+        return kernels.rank_levels(outputs, user=self, **self._ranking)
+
+    def label_levels(self, outputs: Array, labels: Array) -> Array:
+        return kernels.rank_levels(outputs, labels, user=self, **self._ranking)
+
+    def levels_at_places(self, outputs: Array, places: Array) -> Array:
+        return kernels.rank_levels(outputs, places=places, user=self, **self._ranking)
+
+    def sets_at_lambdas(self, outputs: Array, lambdas: Array) -> Array:
+        return kernels.rank_members(outputs, lambdas, user=self, **self._ranking)
+
+
 @dataclass(frozen=True)
-class TopK(Family):
+class TopK(_Ranked):
     """Keep the λ best classes, or the λ best items of a list."""
 
     name = "top-k"
@@ -34,11 +56,9 @@ class TopK(Family):
     grid = _RANKS
     ignores_scale = True
 
-    def levels(self, outputs: Array) -> Array:
-        return kernels.rank_levels(outputs)
-
-    def label_levels(self, outputs: Array, labels: Array) -> Array:
-        return kernels.rank_levels(outputs, labels)
+    @property
+    def _ranking(self) -> dict[str, Any]:
+        return {"with_mass": False, "penalty": 1.0}
 
     def rule(self, lam: float) -> str:
         count = math.floor(max(lam, 0)) if lam < math.inf else "all"
@@ -46,25 +66,23 @@ class TopK(Family):
 
 
 @dataclass(frozen=True)
-class Aps(Family):
+class Aps(_Ranked):
     """Adaptive sets: keep a class while the classes more likely than it have mass at most λ."""
 
     name = "aps"
     task = (*CLASS_TASKS, "distogram")
     grid = MASSES
 
-    def levels(self, outputs: Array) -> Array:
-        return kernels.rank_levels(outputs, with_mass=True, penalty=0.0, user=self)
-
-    def label_levels(self, outputs: Array, labels: Array) -> Array:
-        return kernels.rank_levels(outputs, labels, with_mass=True, penalty=0.0, user=self)
+    @property
+    def _ranking(self) -> dict[str, Any]:
+        return {"with_mass": True, "penalty": 0.0}
 
     def rule(self, lam: float) -> str:
         return f"keep each class whose more likely classes have a mass of at most {lam!r}"
 
 
 @dataclass(frozen=True)
-class Raps(Family):
+class Raps(_Ranked):
     """Adaptive sets with a `penalty` for each rank past `free`, which shortens long tails."""
 
     name = "raps"
@@ -79,16 +97,9 @@ class Raps(Family):
         parameters.number(self.penalty, "penalty", at_least=0)
         parameters.whole(self.free, "free", at_least=0)
 
-    def levels(self, outputs: Array) -> Array:
-        return self._levels(outputs, None)
-
-    def label_levels(self, outputs: Array, labels: Array) -> Array:
-        return self._levels(outputs, labels)
-
-    def _levels(self, outputs: Array, labels: Array | None) -> Array:
-        return kernels.rank_levels(
-            outputs, labels, with_mass=True, penalty=self.penalty, free=self.free, user=self
-        )
+    @property
+    def _ranking(self) -> dict[str, Any]:
+        return {"with_mass": True, "penalty": self.penalty, "free": self.free}
 
     def rule(self, lam: float) -> str:
         return (

@@ -20,10 +20,15 @@ class Fnr(Loss):
     reaches_zero = True
     per_class = True
     rate_implies_applies = True
+    takes_every_example = True
     needs_background = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        true, _, found = kernels.overlap(kernels.known(labels), kernels.covered(labels, sets))
+        is_known, is_covered = kernels.known(labels), kernels.covered(labels, sets)
+        if labels.ndim == 1:
+            # An example's one label is missed or not, which takes no counting.
+            return np.asarray(np.logical_and(is_known, np.logical_not(is_covered)), np.float64)
+        true, _, found = kernels.overlap(is_known, is_covered)
         return kernels.share(true - found, true)
 
     def applies(self, labels: Array) -> Mask:
@@ -53,13 +58,14 @@ class Fpr(Loss):
     direction = "rises"
     reaches_zero = True
     rate_implies_applies = True
+    takes_every_example = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         true, included, found = kernels.overlap(labels, sets)
         return kernels.share(included - found, kernels.per_example(labels).shape[1] - true)
 
     def applies(self, labels: Array) -> Mask:
-        return np.asarray(~kernels.per_example(labels).all(axis=1))
+        return np.asarray(kernels.count(labels) < kernels.per_example(labels).shape[1])
 
     def promise(self, max_risk: float, task: Task) -> str:
         limit = at_most(max_risk)
@@ -81,6 +87,7 @@ class Miscoverage(Loss):
     reaches_zero = True
     per_class = True
     rate_implies_applies = True
+    takes_every_example = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
         missed = Fnr()(labels, sets)

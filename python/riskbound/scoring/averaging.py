@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound import kernels
+from riskbound import _core, kernels
 from riskbound.contracts import Loss, offers
 from riskbound.data.batch import WEIGHT, Batch
 from riskbound.data.weights import Weighting
+from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices
 
 
@@ -83,7 +84,10 @@ def of_examples(
     rows: Weighed, units: Indices | None, level: float | None, weighting: Weighting | None
 ) -> Weighed:
     """The loss and the weight of each unit by its code, or of each row if there are no units."""
-    losses, weights = rows if units is None else _of_units(rows, units)
+    losses, weights = rows
+    if units is not None:
+        losses, totals = unit_means(rows, units)
+        weights = None if weights is None else totals
     if level is not None:
         losses = np.where(np.isnan(losses), np.nan, kernels.exceeds(losses, level))
     if weights is not None and weighting is not None:
@@ -91,14 +95,12 @@ def of_examples(
     return Weighed(losses, weights)
 
 
-def _of_units(rows: Weighed, units: Indices) -> Weighed:
-    count, is_counted = int(units.max(initial=-1)) + 1, ~np.isnan(rows.losses)
-    (losses, weights), units = rows.take(is_counted), units[is_counted]
-    sizes = np.bincount(units, minlength=count)
-    totals = sizes if weights is None else np.bincount(units, weights, count)
-    sums = np.bincount(units, losses if weights is None else losses * weights, count)
-    # A unit whose weights are all 0 may have any loss in the range, such as its plain mean.
-    plain = sums if weights is None else np.bincount(units, losses, count)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.where(totals > 0, sums / totals, plain / sizes)
-    return Weighed(means, None if weights is None else totals.astype(np.float64))
+def unit_means(rows: Weighed, units: Indices) -> tuple[Floats, Floats]:
+    """Each unit's mean loss, by its code, and the weight or else the number of its rows that count.
+
+    A unit whose weights are all 0 may have any loss in the range, and gets its plain mean.
+    """
+    losses = arrays.contiguous(rows.losses, np.float64)
+    weights = None if rows.weights is None else arrays.contiguous(rows.weights, np.float64)
+    count = int(units.max()) + 1 if len(units) else 0
+    return _core.unit_means(arrays.contiguous(units, np.int64), count, losses, weights)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskbound import _core
-from riskbound.contracts import Loss, is_monotone, offers, with_needs
+from riskbound import _core, kernels
+from riskbound.contracts import Loss, declares, is_monotone, offers, with_needs
 from riskbound.data.batch import Batch
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.ranges import Range
@@ -68,9 +68,11 @@ class Applicable:
 
     def column(self, sets: Array) -> Floats:
         """A loss for each example of the batch, and NaN for those that do not count."""
+        values = self.losses(sets).or_nan()
+        if self.positions is None:
+            return np.asarray(values, np.float64)
         column = np.full(len(self.batch), np.nan)
-        counted = slice(None) if self.positions is None else self.positions
-        column[counted] = self.losses(sets).or_nan()
+        column[self.positions] = values
         return column
 
 
@@ -82,46 +84,58 @@ class ApplicableRows(Applicable):
             loss = loss.on_task(batch.schema.task)
         loss.check(batch.outputs)
         labels, ignored_elements, ignored_examples = batch.labels
-        positions, extras = None, batch.needed_by(loss)
         self.taken_out_of_sets: Mask | None = None
-        if ignored_examples is not None:
-            positions = np.flatnonzero(~ignored_examples)
-            labels, extras = labels[positions], _rows_of(extras, positions)
         # An ignored element must cost nothing, in the set or not. It reads as false, which suits a
         # falling loss. A rising loss needs it true, and any other needs it out of the set.
         if ignored_elements is not None and loss.direction == "rises":
             labels = labels | ignored_elements
         elif ignored_elements is not None and not is_monotone(loss):
             self.taken_out_of_sets = ignored_elements
-        applies = with_needs(loss, "applies", extras)(labels) if len(labels) else None
-        if applies is not None and not _one_each(applies, len(labels), loss, "applies").all():
-            applying = np.flatnonzero(applies)
-            labels, extras = labels[applying], _rows_of(extras, applying)
-            positions = applying if positions is None else positions[applying]
-        super().__init__(loss, batch, positions)
-        self.labels, self._extras = arrays.read_only(labels), extras
+        super().__init__(loss, batch, _applying(loss, batch, labels, ignored_examples))
+        self.all_labels = arrays.read_only(labels)
+        self._labels: Array | None = None
+        self._extras = _rows_of(batch.needed_by(loss), self.positions)
+        self.is_called_on_all = (
+            declares(loss, "takes_every_example") and ignored_examples is None and not loss.needs
+        )
+        """Whether the loss gets `all_labels`, and its results are then picked from."""
+
+    @property
+    def labels(self) -> Array:
+        """Those of these examples, which are copied only once they are needed."""
+        if self._labels is None:
+            self._labels = arrays.read_only(self.take(self.all_labels))
+        return self._labels
 
     def method(self, name: str) -> Callable[..., Any]:
         """One of the loss's methods, with whatever it needs of these examples' extras."""
         return with_needs(self.loss, name, self._extras)
 
     def losses(self, sets: Array) -> SetLosses:
-        loss, count = self.loss, len(self)
-        if not count:
+        loss = self.loss
+        if not len(self):
             return SetLosses(np.zeros(0), None, self.range)
         if self.taken_out_of_sets is not None:
             sets = sets & ~self.taken_out_of_sets
-        sets = arrays.read_only(self.take(sets))
-        selected = self.method("selected")(sets)
-        if selected is not None:
-            selected = _one_each(selected, count, loss, "selected").astype(bool, copy=False)
-        values = _one_each(self.method("__call__")(self.labels, sets), count, loss, "__call__")
+        if self.is_called_on_all:
+            values, selected = self._called(self.all_labels, sets)
+            values, selected = self.take(values), None if selected is None else self.take(selected)
+        else:
+            values, selected = self._called(self.labels, self.take(sets))
         if values.dtype != np.bool_ or loss.upper < 1 or loss.lower > 0:
             # The loss of an example that was not selected may be anything, such as 0 / 0.
             values = values if selected is None else np.where(selected, values, loss.lower)
             with with_row_numbers(self.positions):
                 values = self.range.clipped(values, f"the result of {loss}", PluginError)
         return SetLosses(values, selected, self.range)
+
+    def _called(self, labels: Array, sets: Array) -> tuple[Array, Mask | None]:
+        """What the loss returns for these examples, and which of them it selects."""
+        loss, count, sets = self.loss, len(labels), arrays.read_only(sets)
+        selected = self.method("selected")(sets)
+        if selected is not None:
+            selected = _one_each(selected, count, loss, "selected").astype(bool, copy=False)
+        return _one_each(self.method("__call__")(labels, sets), count, loss, "__call__"), selected
 
 
 class ApplicableLists(Applicable):
@@ -154,7 +168,23 @@ class ApplicablePixels(Applicable):
         return SetLosses(missed / np.diff(offsets), None, self.range)
 
 
-def _rows_of(extras: dict[str, Array], positions: Indices) -> dict[str, Array]:
+def _applying(loss: Loss, batch: Batch, labels: Array, is_ignored: Mask | None) -> Indices | None:
+    """The positions of the examples that count, or None if all do."""
+    positions = None if is_ignored is None else kernels.true_places(~is_ignored)
+    if positions is not None:
+        labels = labels[positions]
+    if not len(labels):
+        return positions
+    applies = with_needs(loss, "applies", _rows_of(batch.needed_by(loss), positions))(labels)
+    if applies is None or _one_each(applies, len(labels), loss, "applies").all():
+        return positions
+    applying = kernels.true_places(applies)
+    return applying if positions is None else positions[applying]
+
+
+def _rows_of(extras: dict[str, Array], positions: Indices | None) -> dict[str, Array]:
+    if positions is None:
+        return extras
     return {name: arrays.read_only(column[positions]) for name, column in extras.items()}
 
 

@@ -12,7 +12,7 @@ from riskbound.contracts.family import HIGHEST_LEVEL, gives_scores, levels_or_sc
 from riskbound.data.batch import Batch
 from riskbound.errors import InputError, PluginError
 from riskbound.support import arrays
-from riskbound.support.arrays import Array, Mask
+from riskbound.support.arrays import Array, Floats, Indices, Mask
 from riskbound.tasks.classes import background_index
 
 
@@ -105,6 +105,38 @@ def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
     return members
 
 
+def sets_at(family: Family, batch: Batch, lam: float) -> Array:
+    """The batch's checked sets at one λ, for which a family may not need all the levels."""
+    if selects_sets(family, batch):
+        return selected_sets(family, batch, np.full(len(batch), lam))
+    return sets_along(family, batch)(lam)
+
+
+def selects_sets(family: Family, batch: Batch) -> bool:
+    """Whether `selected_sets` can take the place of the levels."""
+    is_plain = batch.origin is None and batch.offsets is None and batch.outputs.size > 0
+    return is_plain and offers(family, "sets_at_lambdas") and not offers(family, "predict")
+
+
+def selected_sets(family: Family, batch: Batch, lams: Floats) -> Array:
+    """The checked sets at each example's own λ."""
+    mask, outputs = returnable(batch), outputs_for(family, batch)
+    lams = np.minimum(lams, highest_level(batch.schema))
+    sets = with_needs(family, "sets_at_lambdas", batch.needed_by(family))(outputs, lams)
+    sets = _checked_sets(family, "sets_at_lambdas", sets, batch)
+    return sets if mask is None else sets & mask
+
+
+def levels_at_places(family: Family, batch: Batch, places: Indices) -> Array:
+    """The checked levels at some flat places of a rectangular batch's outputs."""
+    mask, outputs = returnable(batch), outputs_for(family, batch)
+    result = with_needs(family, "levels_at_places", batch.needed_by(family))(outputs, places)
+    levels = arrays.to_floats(result, "levels")
+    if levels.shape != places.shape or _core.first_nan(levels) is not None:
+        raise PluginError(f"levels_at_places of {family} must return a number for each place")
+    return levels if mask is None else np.where(mask.take(places), levels, np.inf)
+
+
 def highest_level(schema: Schema) -> float:
     """The highest level at which an element can still enter a set."""
     return HIGHEST_LEVEL if schema.withholds_minus_infinity else math.inf
@@ -130,13 +162,16 @@ def _within(mask: Mask, sets: Array, task: Task) -> Array:
 def _predicted(family: Family, lam: float, batch: Batch) -> Array:
     outputs = outputs_for(family, batch)
     # NumPy would round a Python float to the outputs' type before comparing.
-    sets = np.asarray(
-        with_needs(family, "predict", batch.needed_by(family))(outputs, np.float64(lam))
-    )
-    expected = batch.schema.task.fault_in_sets(sets, outputs.shape)
+    sets = with_needs(family, "predict", batch.needed_by(family))(outputs, np.float64(lam))
+    return _checked_sets(family, "predict", sets, batch)
+
+
+def _checked_sets(family: Family, method: str, result: object, batch: Batch) -> Array:
+    sets, task = np.asarray(result), batch.schema.task
+    expected = task.fault_in_sets(sets, task.for_families(batch.outputs).shape)
     if expected is not None:
         raise PluginError(
-            f"predict of {family} must return {expected}, "
+            f"{method} of {family} must return {expected}, "
             f"but returned {sets.dtype} of shape {sets.shape}"
         )
     if sets.dtype.kind == "f":

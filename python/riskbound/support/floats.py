@@ -26,6 +26,14 @@ def rounded(values: Array, precision: str) -> Floats:
         return values.astype(precision).astype(np.float64)
 
 
+def rounded_down(values: Floats | float, dtype: np.dtype[Any]) -> Array:
+    """The largest values of a float type that are not above these."""
+    with np.errstate(over="ignore"):
+        nearest = np.asarray(values).astype(dtype)
+        is_above = nearest.astype(np.float64) > values
+        return np.where(is_above, np.nextafter(nearest, dtype.type(-np.inf)), nearest)
+
+
 def precision_of(values: Array, dtype: np.dtype[Any]) -> str | None:
     """The float type that these values, which were given as `dtype`, have been rounded to.
 

@@ -1,12 +1,13 @@
 """The names of classes and groups: checking them, and finding them among others."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from riskbound import _core
 from riskbound.errors import InputError
 from riskbound.support.arrays import Array, Indices
 
@@ -42,9 +43,9 @@ def as_names(classes: Any, argument: str = "classes") -> tuple[Name, ...]:
     if isinstance(classes, Mapping):
         classes = _in_order_of_ids(classes, argument)
     names = tuple(as_name(name, argument) for name in classes)
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise InputError(f"{argument} names {name!r} {count} times")
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise InputError(f"{argument} names {name!r} {times} times")
     return names
 
 
@@ -91,13 +92,26 @@ def coded(values: Array, argument: str) -> Coded:
     if values.dtype.kind in "biuf":
         found, codes = np.unique(values, return_inverse=True)
         return Coded([as_name(value, argument) for value in found], codes.reshape(values.shape))
-    items = values.ravel().tolist()
     try:
-        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+        items, codes = coded_items(values.ravel())
     except TypeError as error:
         raise InputError(f"{argument} must be text or numbers: {error}") from None
-    codes = np.fromiter(map(code_of.__getitem__, items), np.int64, len(items))
-    return Coded([as_name(item, argument) for item in code_of], codes.reshape(values.shape))
+    return Coded([as_name(item, argument) for item in items], codes.reshape(values.shape))
+
+
+def coded_items(values: Array) -> tuple[list[Any], Indices]:
+    """The different items of a flat array as they first appear, and each one's position there.
+
+    Raises `TypeError` if one cannot be hashed.
+    """
+    if values.dtype.kind in "US" and values.itemsize:
+        raw = np.ascontiguousarray(values).view(np.uint8)
+        first_rows, codes = _core.code_texts(raw, values.itemsize)
+        return values[first_rows].tolist(), codes
+    # An item that is new takes the next position, so each is looked up only once.
+    position_of: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(position_of.__getitem__, values.tolist()), np.int64, len(values))
+    return list(position_of), codes
 
 
 def coded_integers(values: Array) -> tuple[Array, Indices]:

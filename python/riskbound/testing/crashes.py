@@ -17,6 +17,8 @@ _METHODS = (
     "levels",
     "scores",
     "label_levels",
+    "levels_at_places",
+    "sets_at_lambdas",
 )
 """What the laws call on a loss or a family."""
 

@@ -13,7 +13,7 @@ from riskbound.contracts import Family, Loss, Plugin, RecordTask, Schema, Task, 
 from riskbound.data.batch import Batch
 from riskbound.data.columns import ArrayColumn
 from riskbound.data.settling import SchemaOptions, settle_schema
-from riskbound.engine.profiles.making_steps import asks_for_label_levels, filled, rows_levels
+from riskbound.engine.profiles.making_steps import asks_for_label_levels, filled, levels_for_steps
 from riskbound.plugins import as_family, make, registry
 from riskbound.scoring.losses import ApplicableRows
 from riskbound.scoring.sets import outputs_for, sets_along
@@ -270,7 +270,9 @@ class Trial(Generic[P]):
         if self.task.sets_hold_labels:
             yield Call("weights", (rows.labels,), extras)
         if uses_steps(self.plugin, self.task):
-            yield Call("steps", (rows.labels, rows_levels(self.family, rows)), extras)
+            yield Call(
+                "steps", (rows.labels, rows.take(levels_for_steps(self.family, self.batch))), extras
+            )
 
 
 def uses_label_levels(family: Family, task: Task) -> bool:

@@ -5,7 +5,7 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use super::{Answer, Bracket, MARGINS, Search, Stage};
 use crate::error::Result;
 use crate::numbers::CutRange;
-use crate::scan::group_guess::has_many_examples;
+use crate::scan::group_guess::settles_by_group;
 use crate::scan::pacer::Pacer;
 use crate::scan::request::Scope;
 use crate::scan::window::Window;
@@ -55,7 +55,7 @@ impl Search {
     pub fn group_ranges(&self) -> Vec<CutRange> {
         match (&self.stage, self.request()) {
             (Stage::LocatingInGroups { groups, .. }, Some(request))
-                if has_many_examples(self.scope) =>
+                if settles_by_group(self.scope, groups.len()) =>
             {
                 ranges_of(groups, request.range)
             }

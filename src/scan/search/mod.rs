@@ -24,7 +24,7 @@ mod in_groups;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::group_guess::{GroupGuess, has_large_groups, has_many_examples};
+use super::group_guess::{GroupGuess, has_large_groups};
 use super::guess::Guess;
 use super::locate::Outcome;
 use super::pacer::Pacer;
@@ -128,7 +128,7 @@ impl Search {
 
     /// Finds each group's λ̂, in one pass as a rule. The test's δ is that of one group.
     pub fn in_groups(test: Test, scope: Scope, groups: usize) -> Result<Self> {
-        if has_many_examples(scope) && has_large_groups(scope, groups) {
+        if has_large_groups(scope, groups) {
             let stage = Stage::GuessingInGroups {
                 groups,
                 from_every_batch: false,

@@ -5,9 +5,10 @@ use fastrand::Rng;
 use half::f16;
 
 use super::oracle::{EVERYTHING, Examples, instruction_sets};
+use crate::masks::{self, Overlap};
 use crate::numbers::{CutRange, Number, Values, cut_of};
 use crate::scan::*;
-use crate::sets::{self, Overlap};
+use crate::sets;
 
 const EVERY_EXAMPLE: Request = Request {
     every_example: true,
@@ -183,9 +184,9 @@ fn sets_may_have_no_elements() {
         in_second: 9,
         in_both: 9,
     }; 4];
-    sets::overlap(instructions, &[], &[], &mut counts);
+    masks::overlap(instructions, &[], &[], &mut counts);
     assert_eq!(counts, [Overlap::default(); 4]);
-    sets::overlap(instructions, &[], &[], &mut []);
+    masks::overlap(instructions, &[], &[], &mut []);
     assert_eq!(
         sets::members(instructions, &nothing, false, 0.5, &mut []),
         Ok(())

@@ -87,6 +87,14 @@ class Block(NamedTuple):
             start += piece.rows
         return blocks
 
+    def simplified(self) -> "Block":
+        """The same losses, with no sizes if each is one whole step, which is quicker to count."""
+        sizes = self.sizes
+        if sizes is None or sizes.floors is not None or self.offsets is not None:
+            return self
+        are_whole_steps = self.size == self.rows and (sizes.values == np.float64(sizes.upper)).all()
+        return self._replace(sizes=None) if are_whole_steps else self
+
     def clipped(self, within: CutRange) -> "Block":
         """A compacted block of the steps in this range. Those above it join the floors."""
         kept = _core.gather([self], _core.Request(*within, every_example=True)).staircases()
@@ -127,16 +135,18 @@ class Block(NamedTuple):
         return np.asarray(totals if sizes.floors is None else totals + sizes.floors, np.float64)
 
     def take(self, rows: Indices) -> "Block":
-        """These examples of a compacted block, in this order."""
+        """These examples of a block that has no mask, in this order."""
         assert self.mask is None
-        steps, offsets = ragged.take(self.row_offsets(), rows)
+        steps, offsets = rows, None
+        if self.offsets is not None or self.size != self.rows:
+            steps, offsets = ragged.take(self.row_offsets(), rows)
         sizes = self.sizes
         if sizes is not None:
             floors = None if sizes.floors is None else sizes.floors[rows]
-            sizes = StepSizes(sizes.values[steps], floors, sizes.upper)
+            sizes = StepSizes(sizes.values.take(steps), floors, sizes.upper)
         groups = None if self.groups is None else self.groups[rows]
         weights = None if self.weights is None else self.weights[rows]
-        values = self.values[steps]
+        values = self.values.take(steps)
         return Block(values, self.negate, len(rows), offsets, None, sizes, groups, None, weights)
 
     def split_by_group(self, count: int) -> Iterator["Block"]:

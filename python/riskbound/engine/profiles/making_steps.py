@@ -17,7 +17,7 @@ from riskbound.engine.profiles.blocks import Block, CutRange, StepMask, StepSize
 from riskbound.errors import PluginError, with_row_numbers
 from riskbound.scoring.losses import ApplicableRows
 from riskbound.scoring.ranges import Range
-from riskbound.scoring.sets import outputs_for, signed_levels
+from riskbound.scoring.sets import levels_at_places, outputs_for, signed_levels
 from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices
 
@@ -32,7 +32,7 @@ class _BatchSteps(NamedTuple):
 
 def gather_steps(route: Route, request: _core.Request, batch: Batch) -> _core.Window:
     """The window that a search has asked for, of one batch."""
-    return _through_core(route, batch, lambda block: _core.gather([block], request))
+    return _through_core(route, batch, lambda block: _core.gather([block.simplified()], request))
 
 
 def compact_steps(route: Route, batch: Batch) -> list[Block]:
@@ -93,6 +93,11 @@ def asks_for_label_levels(family: Family, task: Task) -> bool:
     return not (task.labels_are_elements and offers(family, "levels"))
 
 
+def _picks_levels(family: Family) -> bool:
+    """Whether to call `levels_at_places`. Its steps could not be joined with those of scores."""
+    return offers(family, "levels_at_places") and not gives_scores(family)
+
+
 class _LabelLevels(NamedTuple):
     """The level at which each label enters the set, or minus that."""
 
@@ -117,6 +122,10 @@ def _levels_of_split_labels(family: Family, batch: Batch, origin: Origin) -> _La
     """They have the sign that they would have with one class for each example, to be joined."""
     if not offers(family, "levels"):
         return _LabelLevels(_label_levels_by_class(family, origin), are_negated=False)
+    if _picks_levels(family) and origin.batch.outputs.ndim == 2:
+        # The labels of a mask come in the order of their places, and those of a map do not.
+        levels = levels_at_places(family, origin.batch, origin.places)
+        return _LabelLevels(levels, are_negated=False)
     values = origin.at_labels(signed_levels(family, origin.batch))
     if not asks_for_label_levels(family, origin.batch.schema.task):
         return _LabelLevels(values, gives_scores(family))
@@ -168,6 +177,8 @@ def _rate_block(route: Route, batch: Batch) -> Block:
     rises = loss.direction == "rises"
     whole = batch if batch.origin is None else batch.origin.batch
     loss.check(whole.outputs if whole.offsets is None else whole.as_one_list().outputs)
+    if not rises and _picks_true_levels(family, batch):
+        return _block_of_true_elements(family, batch)
     levels = _levels_of_labels(family, batch)
     if batch.schema.task.has_joint_label:
         levels = levels._replace(values=levels.values.max(axis=1))
@@ -179,6 +190,20 @@ def _rate_block(route: Route, batch: Batch) -> Block:
         mask=_rate_mask(batch, rises=rises),
         groups=batch.groups,
     )
+
+
+def _picks_true_levels(family: Family, batch: Batch) -> bool:
+    is_one_mask = batch.origin is None and batch.offsets is None
+    are_masks = is_one_mask and batch.schema.task.labels_are_elements
+    return are_masks and _picks_levels(family)
+
+
+def _block_of_true_elements(family: Family, batch: Batch) -> Block:
+    """A falling rate needs no other element's level, and most elements are false."""
+    is_counted = _counted_elements(batch, rises=False)
+    levels = levels_at_places(family, batch, kernels.true_places(is_counted))
+    offsets = ragged.offsets_of(kernels.count(is_counted))
+    return Block(levels, negate=False, rows=len(batch), offsets=offsets, groups=batch.groups)
 
 
 def _rate_mask(batch: Batch, *, rises: bool) -> StepMask | None:
@@ -223,30 +248,41 @@ def _sized_steps(route: Route, batch: Batch) -> _BatchSteps:
     uses_scores = gives_scores(family) and not asks_for_label_levels(family, batch.schema.task)
     if not len(rows) or not batch.outputs.size:
         batch.check_no_nan()
-        steps = _no_steps(rows)
+        block = _checked_block(loss, _no_steps(rows), len(rows))
     elif is_weights:
         if rows.positions is not None:
             batch.check_no_nan()  # The core will not see the examples that are left out.
         steps = Steps(rows.take(_levels_of_labels(family, batch).values), _weights(route, rows))
+        block = _checked_block(loss, steps, len(rows))
     else:
-        steps = rows.method("steps")(rows.labels, rows_levels(family, rows))
-    block = _checked_block(loss, steps, len(rows))._replace(
+        block = _own_steps(family, rows)
+    block = block._replace(
         negate=negates(are_scores=is_weights and uses_scores, axis=Axis.of(loss)),
         groups=None if batch.groups is None else rows.take(batch.groups),
     )
     return _BatchSteps(block, rows.positions)
 
 
-def rows_levels(family: Family, rows: ApplicableRows) -> Array:
+def _own_steps(family: Family, rows: ApplicableRows) -> Block:
+    """What the loss's `steps` gives."""
+    steps, levels = rows.method("steps"), levels_for_steps(family, rows.batch)
+    if rows.is_called_on_all and rows.positions is not None:
+        block = _checked_block(rows.loss, steps(rows.all_labels, levels), len(rows.batch))
+        return block.take(rows.positions)
+    levels = arrays.read_only(rows.take(levels))
+    return _checked_block(rows.loss, steps(rows.labels, levels), len(rows))
+
+
+def levels_for_steps(family: Family, batch: Batch) -> Array:
     """The levels that a loss's `steps` gets: true ones, with no NaN."""
-    origin = rows.batch.origin
-    batch = rows.batch if origin is None else origin.batch
-    values = signed_levels(family, batch)
-    if np.may_share_memory(values, batch.outputs):
-        batch.check_no_nan()
+    origin = batch.origin
+    whole = batch if origin is None else origin.batch
+    values = signed_levels(family, whole)
+    if np.may_share_memory(values, whole.outputs):
+        whole.check_no_nan()
     if gives_scores(family):
         values = np.negative(arrays.to_floats(values, "levels"))
-    return arrays.read_only(rows.take(values if origin is None else origin.spread(values)))
+    return arrays.read_only(values if origin is None else origin.spread(values))
 
 
 def _no_steps(rows: ApplicableRows) -> Steps:

@@ -106,13 +106,15 @@ class StepProfile(Profile):
         (target,), cuts = targets, [self.axis.cut(lam) for lam in lams.tolist()]
         if not cuts:
             return
-        # Sorting each example's steps pays off over many λ, and a bet needs the examples apart.
-        needs_stairs = len(cuts) > 1 or target.bound.ordered
-        request = _core.Request(min(cuts), max(cuts), every_example=needs_stairs)
+        # A bet needs the examples apart.
+        request = _core.Request(min(cuts), max(cuts), every_example=target.bound.ordered)
         window = self.gather(request, unchanged)
-        stairs = _stairs(window, target) if needs_stairs else None
-        for lam, cut in zip(lams.tolist(), cuts, strict=True):
-            losses = window.tally_at(cut) if stairs is None else _losses_at(stairs, cut, target)
+        in_turn: Iterable[Losses]
+        if target.bound.ordered:
+            in_turn = map(_stairs(window, target).losses_at, cuts)
+        else:
+            in_turn = _tallies_at(window, cuts)
+        for lam, losses in zip(lams.tolist(), in_turn, strict=True):
             yield LossesAt(lam, [losses], count_of(losses))
 
     def misses_at_safe_end(self, target: Target) -> bool:
@@ -124,6 +126,16 @@ class StepProfile(Profile):
         """The cuts of about so many of the steps, in ascending order."""
         request = _core.Request(self.axis.bottom, self.axis.top, every_example=True)
         return self.gather(request, unchanged).sample_cuts(count)
+
+
+def _tallies_at(window: _core.Window, cuts: list[int]) -> Iterator[_core.Tally]:
+    if len(cuts) == 1:
+        yield window.tally_at(cuts[0])
+        return
+    at_a_time = _core.Tallies.MOST_CUTS
+    for start in range(0, len(cuts), at_a_time):
+        some = cuts[start : start + at_a_time]
+        yield from map(window.tallies(some).at, some)
 
 
 def _stairs(window: _core.Window, target: Target) -> _core.Stairs:

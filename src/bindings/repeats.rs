@@ -1,0 +1,50 @@
+//! Merging repeated values, for the sums and histograms of an evaluation.
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+
+use super::arrays::{Array, check_fit, flat};
+use crate::tally::repeats::{Entry, RepeatCounter};
+
+#[pyclass(frozen, get_all, module = "riskbound._core")]
+pub struct Repeats {
+    groups: Py<PyArray1<i64>>,
+    values: Py<PyArray1<f64>>,
+    weights: Py<PyArray1<f64>>,
+    counts: Py<PyArray1<i64>>,
+}
+
+/// Without groups, all the values are in group 0. Without weights, they all have a weight of 1.
+#[pyfunction]
+pub fn merge_repeats(
+    py: Python,
+    groups: Option<Array<u32>>,
+    values: Array<f64>,
+    weights: Option<Array<f64>>,
+) -> PyResult<Repeats> {
+    let values = flat(&values)?;
+    let groups = groups.as_ref().map(flat).transpose()?;
+    let weights = weights.as_ref().map(flat).transpose()?;
+    check_fit(groups.is_none_or(|groups| groups.len() == values.len()))?;
+    check_fit(weights.is_none_or(|weights| weights.len() == values.len()))?;
+    let repeated = py.detach(|| {
+        let mut counter = RepeatCounter::for_about(values.len());
+        for (row, value) in values.iter().enumerate() {
+            counter.add(Entry {
+                group: groups.map_or(0, |groups| groups[row]),
+                value: value.to_bits(),
+                weight: weights.map_or(1.0, |weights| weights[row]).to_bits(),
+            });
+        }
+        counter.finish()
+    });
+    let entries = || repeated.iter().map(|each| each.entry);
+    Ok(Repeats {
+        groups: PyArray1::from_iter(py, entries().map(|entry| entry.group.into())).unbind(),
+        values: PyArray1::from_iter(py, entries().map(|entry| f64::from_bits(entry.value)))
+            .unbind(),
+        weights: PyArray1::from_iter(py, entries().map(|entry| f64::from_bits(entry.weight)))
+            .unbind(),
+        counts: PyArray1::from_iter(py, repeated.iter().map(|each| each.count as i64)).unbind(),
+    })
+}
