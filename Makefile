@@ -5,16 +5,20 @@ export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet
 
-.PHONY: demo test lint install-check bench docs build dev
+.PHONY: demo test quick lint install-check bench docs pictures build dev
 
 demo: build
 	$(VENV)/bin/riskbound demo
 
 test: lint
 	cargo test --quiet
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest -n auto
 
-lint: dev
+# It installs and builds nothing, so run `make dev` once first, and again after a change to the Rust.
+quick:
+	$(VENV)/bin/pytest -n auto -m "not slow"
+
+lint: docs
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
@@ -32,7 +36,10 @@ bench: dev
 	done
 
 docs: dev
-	$(VENV)/bin/python scripts/api_reference.py > docs/reference/api.md
+	$(VENV)/bin/mkdocs build --strict
+
+pictures: dev
+	set -e; for script in scripts/pictures/*.py; do $(VENV)/bin/python $$script; done
 
 build: $(VENV)/.ready
 	$(VENV)/bin/maturin develop --release --quiet

@@ -1,8 +1,6 @@
 """Every `python` and `sh` block of the docs runs, in order, in an empty folder."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 
@@ -11,15 +9,17 @@ from helpers.doc_pages import PAGES, ROOT, as_script, assert_code_blocks_run, te
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if as_script(page)], ids=lambda page: page.name
-)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if as_script(page)], ids=name_of)
 def test_code_blocks_run(page, tmp_path):
     assert_code_blocks_run(page, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere_in_the_repository(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text(page), flags=re.DOTALL)
     for target, anchor in LINK.findall(prose):
         path = page.parent / target if target else page
@@ -29,10 +29,9 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if page.name not in text(PAGES[0])] == []
-
-
-def test_the_api_reference_is_current():
-    made = subprocess.check_output([sys.executable, ROOT / "scripts" / "api_reference.py"])
-    assert made.decode() == text(ROOT / "docs" / "reference" / "api.md"), "run `make docs`"
+def test_every_picture_is_shown_with_a_description():
+    shown = set()
+    for page in PAGES:
+        for target in re.findall(r"!\[[^]]+\]\(([^)]+)\)", text(page)):
+            shown.add((page.parent / target).resolve())
+    assert shown == set((ROOT / "docs" / "images").iterdir())

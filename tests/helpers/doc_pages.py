@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(r'^```text title="Output"\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
 def text(page):
@@ -27,8 +28,12 @@ def assert_code_blocks_run(page, folder):
     result = subprocess.run(
         [sys.executable, "-W", "error", "-c", as_script(page)],
         cwd=folder,
-        env={**os.environ, "PATH": path, "MPLBACKEND": "agg"},
+        env={**os.environ, "PATH": path, "MPLBACKEND": "agg", "PYTHONUTF8": "1"},
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     assert result.returncode == 0, result.stderr
+    # A page may wrap a long line of output, so the kind of white space does not matter.
+    printed = " ".join(result.stdout.split())
+    for shown in OUTPUT.findall(text(page)):
+        assert " ".join(shown.split()) in printed, f"{shown}\nis not in\n\n{result.stdout}"
