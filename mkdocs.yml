@@ -55,7 +55,7 @@ plugins:
           paths: [python]
           options:
             docstring_style: null # The docstrings are plain Markdown.
-            filters: ["!^_", "^__call__$", "!^contents"]
+            filters: ["!^_", "^__call__$", "!^(contents|BOUNDS|BUILT_IN|Guarantee|Values)$"]
             heading_level: 3
             line_length: 80
             members_order: source
@@ -64,7 +64,9 @@ plugins:
             show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 # scripts/site_links.py makes the pages under repository/, from files outside docs/.
