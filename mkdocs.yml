@@ -113,12 +113,20 @@ nav:
       - Python:
           - Tasks, families and losses: reference/tasks.md
           - Inputs: reference/inputs.md
+          - scikit-learn estimators: reference/sklearn-wrappers.md
           - Plugins: reference/plugins.md
+          - Plugin checks: reference/plugin-checks.md
       - Command line and files:
           - The command line: reference/cli.md
           - Files: reference/files.md
           - More formats: reference/more-formats.md
           - The certificate file: reference/certificate-file.md
+      - Production:
+          - Evaluation: reference/evaluation.md
+          - Monitors: reference/monitors.md
+          - The report's page: reference/report-page.md
+          - SQL: reference/sql.md
+          - Memory: reference/memory.md
       - API:
           - Overview: reference/api.md
           - Calibrating: reference/api/calibrating.md
