@@ -1,18 +1,23 @@
-"""The command line. Each command imports what is slow to import only when it needs it."""
+"""The command line. A run imports only the command that was asked for, and what that needs."""
 
 import gc
 import io
 import signal
 import sys
 
-from riskbound.cli.app import app
+import typer
+
+from riskbound.cli.commands import COMMANDS, app_with
 from riskbound.cli.failures import terminate
 
-__all__ = ["app", "main"]
+__all__ = ["main"]
 
 
 def main() -> None:
     """Run the command in `sys.argv`, and exit."""
+    first_word = sys.argv[1] if len(sys.argv) > 1 else ""
+    # The help, and the suggestion after a typing error, need all the commands.
+    app = app_with([first_word] if first_word in COMMANDS else COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every encoding has a λ.
     signal.signal(signal.SIGTERM, terminate)
@@ -22,3 +27,10 @@ def main() -> None:
         app(prog_name="riskbound")
     finally:
         gc.freeze()
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command, for running them within a process. It is made when asked for."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return app_with(COMMANDS)

@@ -1,7 +1,7 @@
-"""`riskbound calibrate` and `riskbound show`."""
+"""`riskbound calibrate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,6 +12,7 @@ from riskbound.cli.curves import curve_of
 from riskbound.cli.outputs import check_files
 from riskbound.cli.recording import Meta, recording
 from riskbound.cli.shared_options import with_calibration_options
+from riskbound.cli.show import say_certificate
 from riskbound.errors import InputError
 
 
@@ -46,34 +47,6 @@ def calibrate(
         plots.save(curve.plot(certificate), plot)
     if out:
         certificate.save(out)
-    _say(certificate, as_json=as_json)
+    say_certificate(certificate, as_json=as_json)
     if out and not as_json:
         console.say(f"Saved:      {out}")
-
-
-def show(certificate: options.Saved, as_json: options.Json = False) -> None:
-    """Print a saved certificate."""
-    _say(rb.load(certificate), as_json=as_json)
-
-
-def _say(certificate: rb.Certificate, *, as_json: bool) -> None:
-    if as_json:
-        console.say_json(summary(certificate))
-    else:
-        console.say(certificate)
-
-
-def summary(certificate: rb.Certificate) -> dict[str, Any]:
-    """The saved form, after the attributes that scripts ask for most."""
-    names = (
-        "lam",
-        "lams",
-        "n",
-        "effective_n",
-        "max_risk",
-        "empirical_risk",
-        "upper_bound",
-        "mean_size",
-    )
-    attributes = {name: getattr(certificate, name, None) for name in names}
-    return attributes | certificate.to_dict()

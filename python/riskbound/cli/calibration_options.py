@@ -12,7 +12,7 @@ from riskbound.cli import params, values
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.cli.params import Recipe
-from riskbound.cli.plugin_tasks import tasks_of
+from riskbound.cli.plugin_tasks import common_tasks
 from riskbound.cli.reading_options import ReadingOptions
 from riskbound.contracts import Family
 from riskbound.errors import InputError
@@ -34,10 +34,11 @@ class Inputs(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationOptions(ReadingOptions):
+class CalibrationOptions:
     """What `calibrate`, `audit` and `compare` are all told, as it was typed."""
 
     files: InputFiles
+    reading: ReadingOptions
     losses: Sequence[str]
     max_risks: Sequence[float]
     delta: float
@@ -61,7 +62,7 @@ class CalibrationOptions(ReadingOptions):
     def paths(self) -> list[Path]:
         """The files that the options refer to."""
         texts = [param.partition("=")[2] for param in self.params or ()]
-        named = values.files_named([*texts, self.lambdas or "", self.classes or ""])
+        named = values.files_named([*texts, self.lambdas or "", self.reading.classes or ""])
         return [*self.files.paths, *named]
 
     def check(self) -> None:
@@ -113,11 +114,15 @@ class CalibrationOptions(ReadingOptions):
     ) -> tuple[LoadedExamples, dict[str, Any]]:
         """Read the files once, for whatever task the losses share with any of the families."""
         losses = [recipe.innermost for recipe in losses]
-        only_arrays = FileData(scores=(), arrays=self.files.arrays())
+        only_arrays = self.files.only_arrays()
         needs = [name for recipe in (*losses, *families) for name in recipe.needs(only_arrays)]
-        teams = [[*losses, family] for family in families] or [losses]
-        tasks = {task.name: task for team in teams for task in tasks_of(team, only_arrays)}
-        return self.read_examples(self.files.with_extras(needs), list(tasks.values()))
+        combinations = [[*losses, family] for family in families] or [losses]
+        tasks = {
+            task.name: task
+            for recipes in combinations
+            for task in common_tasks(recipes, only_arrays)
+        }
+        return self.reading.read_examples(self.files.with_extras(needs), list(tasks.values()))
 
 
 def _grid(text: str, data: FileData) -> Any:

@@ -7,11 +7,11 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
-from riskbound.cli.calibrate import summary
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.outputs import check_files
 from riskbound.cli.recording import Meta, recording
 from riskbound.cli.shared_options import with_calibration_options
+from riskbound.cli.show import summary
 from riskbound.cli.spelling import with_options
 from riskbound.errors import InputError
 

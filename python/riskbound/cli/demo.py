@@ -8,7 +8,7 @@ import typer
 
 import riskbound as rb
 from riskbound import simulate
-from riskbound.cli import calibrate, console, evaluate, options
+from riskbound.cli import console, evaluate, options, show
 from riskbound.cli.outputs import check_files
 from riskbound.support.arrays import Array, Mask
 
@@ -48,7 +48,7 @@ def demo(
         certificate.save(out)
     if as_json:
         fresh = evaluate.summary(result) | {"standard_error": error, "risk_at_one_half": usual}
-        console.say_json({"certificate": calibrate.summary(certificate), "fresh": fresh})
+        console.say_json({"certificate": show.summary(certificate), "fresh": fresh})
         return
     console.say(
         f"A simulated model scores each pixel of a scan. The goal is to miss at most "

@@ -112,6 +112,10 @@ class InputFiles:
         """The arrays of an .npz, for whoever needs one before the examples are read."""
         return open_arrays(self.path) if holds_named_arrays(self.path) else {}
 
+    def only_arrays(self) -> FileData:
+        """Those arrays as data without examples, in which a parameter's @NAME can be found."""
+        return FileData(scores=(), arrays=self.arrays())
+
     def with_extras(self, names: Iterable[str]) -> "InputFiles":
         """The same files, from which these columns are taken too."""
         return replace(self, extra_columns=tuple(dict.fromkeys([*self.extra_columns, *names])))

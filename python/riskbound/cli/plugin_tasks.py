@@ -14,7 +14,7 @@ _WITH_NUMBERS = (GradedAnswer, Cascade, GradedLists, GradedMultilabel, MultiOutp
 """Their labels are numbers, and their scores are not the bounds of an interval."""
 
 
-def tasks_of(recipes: Sequence[Recipe], only_arrays: FileData) -> list[Task]:
+def common_tasks(recipes: Sequence[Recipe], only_arrays: FileData) -> list[Task]:
     """The tasks that all these plugins take, as far as is known before the examples are read."""
     declared = [set(tasks_named(recipe.tasks(only_arrays) or ANY_TASK)) for recipe in recipes]
     every = [as_task(name) for name in tasks_named(ANY_TASK)]

@@ -9,7 +9,6 @@ from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
 from riskbound.contracts import Task
 from riskbound.data.background import UNSTATED
-from riskbound.io import FileData
 from riskbound.io.options import Label
 from riskbound.support.names import as_names
 
@@ -18,7 +17,7 @@ _NO_BACKGROUND = "none"
 
 @dataclass(frozen=True, kw_only=True)
 class ReadingOptions:
-    """What `calibrate`, `audit` and `check` are told about the data, as it was typed."""
+    """What a calibration or `check` is told about the data, as it was typed."""
 
     classes: str | None = None
     ignore: str | None = None
@@ -47,8 +46,7 @@ class ReadingOptions:
     def _classes(self, files: InputFiles) -> Sequence[Label] | None:
         if self.classes is None:
             return None
-        only_arrays = FileData(scores=(), arrays=files.arrays())
-        given = values.value(self.classes, only_arrays, as_text=True)
+        given = values.value(self.classes, files.only_arrays(), as_text=True)
         names = as_names([given] if isinstance(given, str) else given)
         # Whole numbers become numbers, as labels stored as 1.0 match the class 1 but not "1".
         parsed = [_number_or_text(str(name)) for name in names]

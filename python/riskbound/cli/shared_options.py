@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,13 +12,14 @@ from riskbound.cli import options
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.params import Params
+from riskbound.cli.reading_options import ReadingOptions
 from riskbound.io.parts import without_markers
 
 Command = Callable[..., None]
 
 
 def with_input_files(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command DATA and the reading options, in place of its parameter `files`."""
+    """Give a command DATA and the options for its files, in place of its parameter `files`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -34,14 +36,22 @@ def with_calibration_options(*, without: Collection[str] = ()) -> Callable[[Comm
     """Give a command those and the options of a calibration, in place of `calibration`."""
 
     def decorate(command: Command) -> Command:
-        with_files = _expanded(command, "calibration", _calibration_options, without)
-        return with_input_files(without=without)(with_files)
+        command = _expanded(command, "calibration", _calibration_options, without)
+        command = _expanded(command, "reading", _reading_options)
+        return with_input_files(without=without)(command)
 
     return decorate
 
 
+def with_optional_examples(command: Command) -> Command:
+    """Give a command --data and the options for reading it, in place of `files` and `reading`."""
+    command = _expanded(command, "reading", _reading_options)
+    command = _expanded(command, "files", _input_files, without=["scheduler"])
+    return _expanded(command, "data", _data_option)
+
+
 def _expanded(
-    function: Command, name: str, gather: Callable[..., Any], without: Collection[str]
+    function: Command, name: str, gather: Callable[..., Any], without: Collection[str] = ()
 ) -> Command:
     """`function` with the parameters of `gather` in place of `name`, which gets their result.
 
@@ -61,6 +71,15 @@ def _expanded(
     vars(run)["__signature__"] = inspect.Signature(joined)
     run.__annotations__ = {option.name: option.annotation for option in joined}
     return run
+
+
+def _data_option(
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Check on these labelled examples, not on drawn ones."),
+    ] = None,
+) -> list[Path]:
+    return [] if data is None else [data]
 
 
 def _input_files(
@@ -118,6 +137,18 @@ def _input_files(
     )
 
 
+def _reading_options(
+    *,
+    classes: options.Classes = None,
+    ignore: options.Ignore = None,
+    background: options.Background = None,
+    class_axis: options.ClassAxis = None,
+) -> ReadingOptions:
+    return ReadingOptions(
+        classes=classes, ignore=ignore, background=background, class_axis=class_axis
+    )
+
+
 def _calibration_options(
     files: InputFiles,
     *,
@@ -133,10 +164,7 @@ def _calibration_options(
         bool, typer.Option("--per-class", help="A λ and a guarantee for each class.")
     ] = False,
     seed: options.Seed = None,
-    classes: options.Classes = None,
-    ignore: options.Ignore = None,
-    background: options.Background = None,
-    class_axis: options.ClassAxis = None,
+    reading: ReadingOptions,
 ) -> CalibrationOptions:
     return CalibrationOptions(
         files=files,
@@ -150,8 +178,5 @@ def _calibration_options(
         average=average,
         per_class=per_class,
         seed=seed,
-        classes=classes,
-        ignore=ignore,
-        background=background,
-        class_axis=class_axis,
+        reading=reading,
     )
