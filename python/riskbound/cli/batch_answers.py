@@ -9,8 +9,8 @@ from riskbound.errors import InputError
 from riskbound.io.parts import is_pattern
 
 
-class Answers:
-    """Each answer is about the files that it names, and so cannot take in others."""
+class BatchAnswers:
+    """The paths given to --count and --pass-over. Each applies only to the files it names."""
 
     def __init__(self, count: Sequence[Path], pass_over: Sequence[Path]) -> None:
         self._given = {

@@ -12,6 +12,7 @@ from riskbound.cli.stored_files import Stamp, sha256_of, stamp_of
 from riskbound.errors import InputError
 
 _LONGEST_LINE = 1 << 20
+"""No more of a line is read for a digest, as a file of JSON may be all one line."""
 
 _APPENDABLE = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".gz", ".run", ".trec")
 """A file of any other kind is written anew when it grows, so its old bytes do not survive."""
@@ -53,7 +54,10 @@ class BatchFiles:
         return CountedFile(path, size, _joint_hash(self.hashed_files), labels, self._head(), stamp)
 
     def _head(self) -> str:
-        """A header alone begins every file of a log, so it gets none."""
+        """A digest of a text file's first two lines, which stay the same when it is appended to.
+
+        It is empty for a file with only a header, as that begins every file of the log.
+        """
         if len(self.files) != 1 or self.path.suffix.lower() not in _APPENDABLE:
             return ""
         with self.files[0].open("rb") as file:

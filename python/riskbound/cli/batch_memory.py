@@ -39,7 +39,9 @@ class BatchMemory:
         self._lost_parts = _lost_parts(seen, given)
 
     def add(self, record: CountedFile) -> None:
-        self._records[_key(record)] = self._by_hash[record.sha256][_key(record)] = record
+        key = _key(record)
+        self._records[key] = record
+        self._by_hash[record.sha256][key] = record
         self._by_path[record.path] = record
         if record.head:
             self._sizes_by_head[record.head].add(record.size)
@@ -113,7 +115,8 @@ def _key(record: CountedFile) -> tuple[str, str, str]:
 
 def _labels_differ(first: CountedFile, second: CountedFile) -> bool:
     """A part of a log has no hash of labels, as those of the whole log grow with it."""
-    return len({first.labels_sha256, second.labels_sha256} - {""}) == 2
+    are_both_known = bool(first.labels_sha256 and second.labels_sha256)
+    return are_both_known and first.labels_sha256 != second.labels_sha256
 
 
 def _partitions_differ(first: CountedFile, second: CountedFile) -> bool:
@@ -134,7 +137,8 @@ def _lost_parts(
 
     Spark gives the parts new names when it rewrites a folder, so the names alone would miss it.
     """
-    missing, present = [], {(Path(record.path).parent, record.sha256) for record in given}
+    missing = []
+    present = {(Path(record.path).parent, record.sha256) for record in given}
     for record in seen:
         path = Path(record.path)
         if record.is_settled or not ("=" in path.parent.name or path.name.startswith("part-")):

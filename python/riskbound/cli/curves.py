@@ -22,6 +22,7 @@ def curve_of(
 ) -> rb.Curve:
     """The risk and its bound on the rows that calibrated it, given the arguments that made it."""
     rows = examples.row_arguments
+    # A `Calibrator` takes these in `update` or in `curve`, and the rest when it is made.
     for_later = {"max_risk", "delta", "bound", "seed", *rows}
     settings = {name: value for name, value in arguments.items() if name not in for_later}
     has_steps = plan(certificate.losses, certificate.family, certificate.rule.schema.task).has_steps

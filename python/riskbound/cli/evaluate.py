@@ -49,11 +49,11 @@ def evaluate(
     hashed = [] if gate is None else paths_of_scores(loaded, files)
     with FileHashes(lambda: hashed) as hashes:
         examples = files.for_certificate(loaded, with_labels=True)
-        found, rows = examples.data, examples.row_arguments
+        data, rows = examples.data, examples.row_arguments
         if gate is not None:
-            gate.check_examples(found)
+            gate.check_examples(data)
         with examples.naming_examples(), console.progress("Evaluating"):
-            result = loaded.evaluate(found.scores, found.labels, found.groups, **rows)
+            result = loaded.evaluate(data.scores, data.labels, data.groups, **rows)
         reused = reused_scores(loaded, hashed, hashes.records())
     verdict = None if gate is None else gate.verdict(result, reused)
     names = [loss.name for loss in loaded.losses]

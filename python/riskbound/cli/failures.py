@@ -85,8 +85,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return f"out of memory. {error}"
     frames = traceback.extract_tb(error.__traceback__)
-    place = "".join(
-        f" (in {frame.name}, {Path(frame.filename).name}, line {frame.lineno})"
-        for frame in frames[-1:]
-    )
+    place = ""
+    if frames:
+        frame = frames[-1]
+        place = f" (in {frame.name}, {Path(frame.filename).name}, line {frame.lineno})"
     return f"{type(error).__name__}: {error}{place}\nRISKBOUND_TRACEBACK=1 shows the calls."

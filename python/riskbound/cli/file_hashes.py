@@ -15,7 +15,7 @@ from riskbound.errors import InputError
 _THREADS = 4
 """Together they hash about as fast as a good disk reads."""
 
-_WORTH_A_THREAD = 1 << 26
+_BYTES_WORTH_A_THREAD = 1 << 26
 """With fewer bytes than this each, more threads would only compete with the calibration."""
 
 
@@ -34,7 +34,8 @@ class FileHashes:
 
     def __enter__(self) -> Self:
         sizes = {path: stamp.size for path, stamp in self._stamps.items() if stamp is not None}
-        paths, count = list(sizes), min(_THREADS, 1 + sum(sizes.values()) // _WORTH_A_THREAD)
+        paths = list(sizes)
+        count = min(_THREADS, 1 + sum(sizes.values()) // _BYTES_WORTH_A_THREAD)
         self._jobs = [self._pool.submit(self._hash, paths[first::count]) for first in range(count)]
         return self
 

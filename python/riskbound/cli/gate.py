@@ -46,29 +46,29 @@ class Gate:
         """Some formats have units that no option names, so this looks at what was read."""
         check_as_calibrated(self.certificate.contents, data.units, data.weights)
 
-    def verdict(self, result: Evaluation, calibration_files: list[str]) -> "Verdict":
+    def verdict(self, result: Evaluation, calibration_files: list[str]) -> "GateVerdict":
         excesses, untested = list(self._excesses(result)), self._untested_groups(result)
-        return Verdict(self, result, excesses, untested, calibration_files)
+        return GateVerdict(self, result, excesses, untested, calibration_files)
 
     def _excesses(self, result: Evaluation) -> Iterator[Excess]:
         names = [loss.name for loss in self.certificate.losses]
         limits = self.certificate.contents.max_risks
         for group, each in [(None, result), *(result.groups or {}).items()]:
-            for name, found, limit in zip(names, each.estimates, limits, strict=True):
-                if found.is_above_limit:
-                    yield Excess(name, group, found.risk, (found.low, found.high), limit)
+            for name, estimate, limit in zip(names, each.estimates, limits, strict=True):
+                if estimate.is_above_limit:
+                    yield Excess(name, group, estimate.risk, (estimate.low, estimate.high), limit)
 
     def _untested_groups(self, result: Evaluation) -> list[Any]:
         """A group that was given the safe end has no loss, and so needs no test."""
-        contents, found = self.certificate.contents, result.groups or {}
+        contents, seen = self.certificate.contents, result.groups or {}
         if contents.grouping is None:
             return []
         groups = (each.group for each in contents.results if each.certified)
-        return [group for group in groups if group not in found or not found[group].is_testable]
+        return [group for group in groups if group not in seen or not seen[group].is_testable]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateVerdict:
     """What a gate makes of an evaluation."""
 
     gate: Gate

@@ -288,11 +288,8 @@ class InputFiles:
 
     def _check_unnamed(self, data: FileData, schema: Schema) -> None:
         """A certificate that knows no headers takes as many columns as it was calibrated on."""
-        headers, width, expected = (
-            data.score_columns or (),
-            np.size(data.scores[0]),
-            _score_count(schema),
-        )
+        headers = data.score_columns or ()
+        width, expected = np.size(data.scores[0]), _score_count(schema)
         if expected not in (None, width):
             columns = "column" if expected == 1 else "columns"
             raise InputError(

@@ -84,8 +84,8 @@ class PartsWithLabelsApart(LabelledParts):
 
     @cached_property
     def _first_rows(self) -> dict[Path, int]:
-        ends = np.cumsum([0, *self._row_counts.values()]).tolist()
-        return dict(zip(self._parts, ends, strict=False))
+        starts = np.cumsum([0, *self._row_counts.values()]).tolist()
+        return dict(zip(self._parts, starts, strict=False))
 
     @cached_property
     def _whole(self) -> LoadedExamples:

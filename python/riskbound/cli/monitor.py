@@ -10,7 +10,7 @@ import typer
 
 import riskbound as rb
 from riskbound.cli import console, options
-from riskbound.cli.batch_answers import Answers
+from riskbound.cli.batch_answers import BatchAnswers
 from riskbound.cli.failures import ExitCode
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.monitor_feed import feed
@@ -47,11 +47,11 @@ def monitor(
     """Add new labelled examples to an alarm, and exit 4 if it is on. With no DATA, only show it."""
     loaded = rb.load(certificate)
     if files.paths:
-        check_files([certificate, *files.paths], out=state, plot=None)
+        check_files([certificate, *files.paths], out=state)
         with _locked(state):
             watching = _opened(state, loaded, delta)
             before = watching.examples
-            triaged = _updated(watching, state, files, Answers(count or (), pass_over or ()))
+            triaged = _updated(watching, state, files, BatchAnswers(count or (), pass_over or ()))
     elif count or pass_over:
         raise InputError("--count and --pass-over choose among the files of DATA, so give DATA too")
     elif state.exists():
@@ -96,7 +96,7 @@ def _opened(state: Path, certificate: rb.Certificate, delta: float | None) -> rb
     return watching
 
 
-def _updated(watching: rb.Monitor, state: Path, files: InputFiles, answers: Answers) -> Triage:
+def _updated(watching: rb.Monitor, state: Path, files: InputFiles, answers: BatchAnswers) -> Triage:
     """One atomic write saves the examples together with the record of their files."""
     is_new, known, was_on = not state.exists(), watching.files, watching.alarm
     try:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from riskbound import Monitor
 from riskbound.cli import console
-from riskbound.cli.batch_answers import Answers
+from riskbound.cli.batch_answers import BatchAnswers
 from riskbound.cli.batch_files import BatchFiles
 from riskbound.cli.input_files import InputFiles
 from riskbound.cli.loaded_examples import LoadedExamples
@@ -20,7 +20,7 @@ from riskbound.io.options import ReadOptions, is_table
 from riskbound.io.parts import find_parts, partition_keys
 
 
-def feed(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage:
+def feed(monitor: Monitor, files: InputFiles, answers: BatchAnswers) -> Triage:
     """Update the monitor, and what it remembers of files. After an error, do not save it."""
     named = [scores_path(files.data, files.scores), *files.more_data]
     # On a quiet day, a folder may hold nothing but markers.
@@ -37,12 +37,12 @@ def feed(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage:
 
 
 def _feed_log(
-    monitor: Monitor, given: Sequence[Path], files: InputFiles, answers: Answers
+    monitor: Monitor, given: Sequence[Path], files: InputFiles, answers: BatchAnswers
 ) -> Triage:
     """Each part is a batch."""
-    # Looking into each path on its own lets them overlap.
-    found = {part.resolve(): part for path in given for part in find_parts([path])}
-    parts = list(found.values())
+    # The paths may overlap, so each is searched on its own and a part is kept once.
+    by_real_path = {part.resolve(): part for path in given for part in find_parts([path])}
+    parts = list(by_real_path.values())
     # The labels of a whole log grow with it, so they say nothing about one part.
     labels = _label_files(files) if parts == [files.path] else []
     kind = LabelledParts if files.labels is None else PartsWithLabelsApart
@@ -66,7 +66,7 @@ def _warn_if_sorted_by_label(monitor: Monitor, files: InputFiles, part: Path) ->
         )
 
 
-def _feed_other(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage:
+def _feed_other(monitor: Monitor, files: InputFiles, answers: BatchAnswers) -> Triage:
     """In folders of maps, each with its mask is a batch. Anything else is one batch as a whole."""
     whole = BatchFiles(files.path, list(map(Path, files_among([files.path]))), _label_files(files))
     stamp = whole.stamp()
@@ -77,12 +77,12 @@ def _feed_other(monitor: Monitor, files: InputFiles, answers: Answers) -> Triage
     triaged = triage([whole], monitor, answers)
     if triaged.new:
         _update(monitor, examples)
-    # Here the reading began before the hashing.
+    # The files were read before they were hashed, so the earlier stamp is the one to check.
     return replace(triaged, stamps=[stamp for _ in triaged.new])
 
 
 def _feed_maps(
-    monitor: Monitor, examples: LoadedExamples, maps: Files, masks: Files, answers: Answers
+    monitor: Monitor, examples: LoadedExamples, maps: Files, masks: Files, answers: BatchAnswers
 ) -> Triage:
     pairs = zip(maps.paths, masks.paths, strict=True)
     triaged = triage([BatchFiles(path, [path], [mask]) for path, mask in pairs], monitor, answers)
@@ -102,6 +102,6 @@ def _label_files(files: InputFiles) -> list[Path]:
 
 
 def _update(monitor: Monitor, examples: LoadedExamples) -> None:
-    found = examples.data
+    data = examples.data
     with examples.naming_examples(), console.progress("Monitoring"):
-        monitor.update(found.scores, found.labels, found.groups, **examples.row_arguments)
+        monitor.update(data.scores, data.labels, data.groups, **examples.row_arguments)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from riskbound import Monitor
 from riskbound.api.monitor.counted_files import CountedFile, Outcome
 from riskbound.certificate.calibration_files import CalibrationFiles
-from riskbound.cli.batch_answers import Answers
+from riskbound.cli.batch_answers import BatchAnswers
 from riskbound.cli.batch_files import BatchFiles
 from riskbound.cli.batch_memory import BatchMemory, Doubt
 from riskbound.cli.stored_files import sha256_of
 from riskbound.errors import InputError
 
 _DOUBTS_SHOWN = 10
+"""A longer list would push the advice that follows it out of sight."""
 
 _ADVICE = (
     "Nothing was counted. Give --pass-over FILE for each file that repeats earlier examples, and "
@@ -35,9 +36,9 @@ class Triage:
     empty: list[BatchFiles] = field(default_factory=list)
     """They hold no example yet, and get no record."""
     records: tuple[CountedFile, ...] = ()
-    """What the monitor is to remember once it has the new ones."""
+    """What the monitor is to remember once it has counted the new batches."""
     stamps: list[str] = field(default_factory=list)
-    """Those of the new ones, from before they were hashed."""
+    """The stamp of each new batch, from before it was hashed."""
 
     def check_unchanged(self) -> None:
         """Call it after reading, as a hash must be that of the very rows that were counted."""
@@ -52,7 +53,7 @@ class Triage:
 def triage(
     batches: Sequence[BatchFiles],
     monitor: Monitor,
-    answers: Answers,
+    answers: BatchAnswers,
     has_examples: Callable[[BatchFiles], bool] = lambda _: True,
 ) -> Triage:
     """Find the new batches. One that may or may not be new is an error until it has an answer."""
@@ -113,10 +114,10 @@ def _calibration_doubt(
 
 
 def _question(doubts: Sequence[tuple[BatchFiles, Doubt]]) -> InputError:
-    lines = [
-        f"{batch.path} {doubt.reason}{', so examples would count twice' * doubt.is_certain}."
-        for batch, doubt in doubts[:_DOUBTS_SHOWN]
-    ]
+    lines = []
+    for batch, doubt in doubts[:_DOUBTS_SHOWN]:
+        consequence = ", so examples would count twice" if doubt.is_certain else ""
+        lines.append(f"{batch.path} {doubt.reason}{consequence}.")
     if len(doubts) > _DOUBTS_SHOWN:
         lines.append(f"… and {len(doubts) - _DOUBTS_SHOWN:,} more.")
     are_certain = all(doubt.is_certain for _, doubt in doubts)

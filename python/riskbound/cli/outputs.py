@@ -33,7 +33,9 @@ def _holds(folder: Path, target: Path) -> bool:
     return target.exists() and any(p.exists() and p.samefile(target) for p in folder.iterdir())
 
 
-def check_files(inputs: Sequence[Path], *, out: Path | None = None, plot: Path | None) -> None:
+def check_files(
+    inputs: Sequence[Path], *, out: Path | None = None, plot: Path | None = None
+) -> None:
     """Check a certificate's path and a picture's, where they are given."""
     for path in filter(None, (out, plot)):
         check_target(path, inputs)

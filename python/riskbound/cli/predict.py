@@ -20,7 +20,7 @@ from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
 from riskbound.support.arrays import Array, per_example
 
 
-class Form(StrEnum):
+class SetFormat(StrEnum):
     """How a set is written."""
 
     MASK = "mask"
@@ -58,12 +58,12 @@ def predict(
         Path, typer.Option(help="A .npy, .csv, .tsv or .parquet file, or a new folder for masks.")
     ],
     form: Annotated[
-        Form,
+        SetFormat,
         typer.Option(
             "--as",
             help="Each set as it is, as class names, as a tree's node or as a range of bins.",
         ),
-    ] = Form.MASK,
+    ] = SetFormat.MASK,
     png: Annotated[bool, typer.Option("--png", help="Fill the folder with PNG, not .npy.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -75,26 +75,26 @@ def predict(
         if not to_folder:
             raise InputError("--png needs a folder of scores, and a folder for --out")
         require("PIL.Image", extra="images")
-    if form in (Form.NAMES, Form.NODE) and out.suffix.lower() not in TABLES:
+    if form in (SetFormat.NAMES, SetFormat.NODE) and out.suffix.lower() not in TABLES:
         raise InputError(f"--as {form} writes text, so --out must end in {', '.join(TABLES)}")
     loaded = rb.load(certificate)
     conversion = _conversion(form, loaded)
     examples = files.for_certificate(loaded, with_labels=False)
-    found, count = examples.data, len(examples.data.scores)
+    data, count = examples.data, len(examples.data.scores)
     # A detector that found nothing leaves an empty file, which is no mistake.
     if not count and not files.holds_boxes:
         raise InputError(f"{files.path} holds no examples")
-    if form == Form.NAMES and found.is_flat:
+    if form == SetFormat.NAMES and data.is_flat:
         raise InputError(f"--as {form} needs a score for each class, and each row has only one")
     with examples.naming_examples(), console.progress("Predicting", count) as advance:
         chunks = map(conversion.apply, _sets(loaded, examples, advance))
         if files.holds_boxes:
-            write_kept_boxes(out, loaded, found)
-        elif to_folder and found.ids is not None:
+            write_kept_boxes(out, loaded, data)
+        elif to_folder and data.ids is not None:
             masks = (chunk[0] for chunk in chunks)
-            write_masks(out, masks, ids=found.ids, suffix=".png" if png else ".npy")
+            write_masks(out, masks, ids=data.ids, suffix=".png" if png else ".npy")
         else:
-            _write_file(out, chunks, found, loaded, form=form, node_names=conversion.node_names)
+            _write_file(out, chunks, data, loaded, form=form, node_names=conversion.node_names)
     if as_json:
         console.say_json({"out": str(out), "examples": count})
     else:
@@ -107,16 +107,16 @@ def _write_file(
     data: FileData,
     certificate: rb.Certificate,
     *,
-    form: Form,
+    form: SetFormat,
     node_names: tuple[str, ...] | None,
 ) -> None:
     columns, names = _class_names(data, certificate), node_names
-    if form == Form.NODE:
+    if form == SetFormat.NODE:
         columns = ("node",)
-    elif form == Form.NAMES:
+    elif form == SetFormat.NAMES:
         names = columns or tuple(map(str, range(_width(data, certificate))))
         columns = ("classes",)
-    elif form == Form.RANGE:
+    elif form == SetFormat.RANGE:
         columns = None
     elif certificate.rule.schema.task.has_joint_label and out.suffix.lower() in TABLES:
         chunks, columns = map(per_example, chunks), _interval_headers(data, certificate)
@@ -158,27 +158,27 @@ def _width(data: FileData, certificate: rb.Certificate) -> int:
     return certificate.rule.schema.width or len(data.scores[0])
 
 
-def _conversion(form: Form, certificate: rb.Certificate) -> _Conversion:
+def _conversion(form: SetFormat, certificate: rb.Certificate) -> _Conversion:
     schema = certificate.rule.schema
-    if form in (Form.NAMES, Form.NODE) and not schema.task.sets_are_classes:
+    if form in (SetFormat.NAMES, SetFormat.NODE) and not schema.task.sets_are_classes:
         raise InputError(f"--as {form} needs sets of classes, but the task is {schema.task.name}")
-    if form == Form.NODE:
+    if form == SetFormat.NODE:
         tree = _attribute(certificate, "tree", form)
         return _Conversion(tree.cover, node_names=tree.names)
-    if form == Form.RANGE:
+    if form == SetFormat.RANGE:
         kept_range = _attribute(certificate, "kept_range", form)
         axis = schema.class_axis or -1
         return _Conversion(lambda sets: kept_range(np.moveaxis(sets, axis, -1)))
     return _Conversion(np.asarray)
 
 
-def _attribute(certificate: rb.Certificate, name: str, form: Form) -> Any:
+def _attribute(certificate: rb.Certificate, name: str, form: SetFormat) -> Any:
     # The family is asked first, because predicting must work where the losses are not installed.
     plugins = [certificate.family] if hasattr(certificate.family, name) else certificate.losses
     for plugin in plugins:
         if hasattr(plugin, name):
             return getattr(plugin, name)
-    example = "tree-distance" if form == Form.NODE else "bin-distance"
+    example = "tree-distance" if form == SetFormat.NODE else "bin-distance"
     raise InputError(f"--as {form} needs a family or a loss that has a {name}, such as {example}")
 
 

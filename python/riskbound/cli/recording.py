@@ -32,7 +32,7 @@ def recording(
             # The reader matches a label's or a group's header loosely, and does not say which it
             # found. A wrong name would spoil the SQL, so neither is recorded.
             provenance = started._replace(files=hashes.records())
-            return with_provenance(with_headers(certificate, data), provenance)
+            return with_provenance(_with_headers(certificate, data), provenance)
 
         yield with_origin
 
@@ -50,7 +50,7 @@ def _notes(pairs: Sequence[str]) -> dict[str, str]:
     return notes
 
 
-def with_headers(certificate: Certificate, data: FileData) -> Certificate:
+def _with_headers(certificate: Certificate, data: FileData) -> Certificate:
     """The certificate with the names of its columns, by which later files are read."""
     columns = None if data.score_columns == data.classes else data.score_columns
     if columns is None and data.label_columns is None:

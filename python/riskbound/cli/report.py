@@ -37,7 +37,7 @@ def report(
     if pictures is not None and not has_data:
         raise InputError("--pictures shows the worst examples, so give DATA as well")
     inputs = [certificate, *(files.paths if has_data else ()), *filter(None, [pictures])]
-    check_files(inputs, out=out, plot=None)
+    check_files(inputs, out=out)
     loaded = rb.load(certificate)
     settings: dict[str, Any] = {"title": title, "worst": worst}
     page = (
@@ -54,15 +54,15 @@ def _on_examples(
 
     with FileHashes(lambda: files.paths) as hashes:
         examples = files.for_certificate(certificate, with_labels=True)
-        found = examples.data
+        data = examples.data
         with examples.naming_examples(), console.progress("Reporting"):
             page = certificate.report(
-                found.scores,
-                found.labels,
-                found.groups,
+                data.scores,
+                data.labels,
+                data.groups,
                 **examples.row_arguments,
-                ids=found.ids,
-                pictures=None if pictures is None else PictureFolder(pictures, found.ids),
+                ids=data.ids,
+                pictures=None if pictures is None else PictureFolder(pictures, data.ids),
                 files=hashes.records(),
                 **settings,
             )

@@ -8,8 +8,7 @@ from riskbound import Certificate
 from riskbound.certificate import FileRecord
 from riskbound.certificate.calibration_files import CalibrationFiles
 from riskbound.cli.input_files import InputFiles
-
-_OF_ZARR = (".zarray", ".zattrs", ".zgroup", ".zmetadata", "zarr.json")
+from riskbound.cli.stored_files import ZARR_METADATA
 
 
 def paths_of_scores(certificate: Certificate, files: InputFiles) -> list[Path]:
@@ -22,9 +21,13 @@ def reused_scores(
 ) -> list[str]:
     """Of the records of these paths, the names of those that hold calibration data."""
     calibration = CalibrationFiles(certificate.files)
-    if not any((path / name).exists() for path in paths if path.is_dir() for name in _OF_ZARR):
+    if not any(map(_is_zarr_store, paths)):
         return [each.name for each in records if each in calibration]
     # Zarr stores of different examples may share their metadata and some chunks, so all must match.
-    chunks = [each for each in records if each.name.split("/")[-1] not in _OF_ZARR]
+    chunks = [each for each in records if each.name.split("/")[-1] not in ZARR_METADATA]
     is_same = all(each._replace(short_hashes=()) in calibration for each in chunks)
     return [each.name for each in chunks] if is_same else []
+
+
+def _is_zarr_store(path: Path) -> bool:
+    return path.is_dir() and any((path / name).exists() for name in ZARR_METADATA)

@@ -44,6 +44,7 @@ _PHRASES = {
     r"extras\[('\w+')\]": r"the extra \1",
     r"sample_weight (holds|must)": r"the weight column \1",
     r"scores\[:, 1\]": "--score-column NAME",
+    # A message may begin with an argument's bare name. With an = after it, it is found as one.
     r"^(average|class_axis|max_risk|max_weight|n_calibration) (must|is)\b": r"\1= \2",
     r"^(certify_share|repeats|test_share) (must|is)\b": r"\1= \2",
     r"^(categories|images|min_relevance) (must|lists)\b": r"\1= \2",

@@ -13,7 +13,8 @@ _BLOCK_BYTES = 1 << 22
 _STREAM_FOLDERS = ("/dev", "/dev/fd")
 """On macOS, opening /dev/stdin again would take bytes from the reader, even if it is a file."""
 
-_OF_ZARR = (".zarray", ".zattrs", ".zgroup", ".zmetadata")
+ZARR_METADATA = (".zarray", ".zattrs", ".zgroup", ".zmetadata", "zarr.json")
+"""The files in which a Zarr store describes its arrays."""
 
 
 class Stamp(NamedTuple):
@@ -48,7 +49,7 @@ def files_among(paths: Iterable[Path]) -> Iterator[str]:
 def _may_hold_data(name: str) -> bool:
     """Hidden files are not read, but for Zarr's own, and neither are markers such as _SUCCESS."""
     if name.startswith("."):
-        return name in _OF_ZARR
+        return name in ZARR_METADATA
     return not name.startswith("_") or "." in name or "=" in name
 
 

@@ -27,8 +27,9 @@ def as_tree(value: Any, data: FileData | None) -> Tree:
     if data is not None and "node_names" in data.arrays:
         names = data.arrays["node_names"].astype(str)
         return Tree.from_parents(array, names if names.shape == array.shape else None)
-    inner = range(len(classes or ()), len(array))
-    return Tree.from_parents(array, [*(classes or ()), *inner][: len(array)])
+    # The classes go by their names, and all other nodes by their indices.
+    class_names = list(classes or ())[: len(array)]
+    return Tree.from_parents(array, [*class_names, *range(len(class_names), len(array))])
 
 
 def _from_pairs(pairs: list[list[str]], classes: Sequence[str] | None) -> Tree:
