@@ -1,6 +1,7 @@
 """The estimator that trains or takes a classifier, and calibrates it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +10,17 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from riskbound.bounds import Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
 from riskbound.data.row_data import RowData
 from riskbound.errors import InputError, with_row_numbers
-from riskbound.plugins import FamilyLike, LossLike
 from riskbound.sklearn import targets
 from riskbound.sklearn.scores import ScoreReader, check_can_score
 from riskbound.sklearn.wrapper import Wrapper
 from riskbound.support.arrays import Array, Mask
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     """Calibrates a classifier's scores on rows that it was not fitted on.
 
@@ -32,59 +32,27 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
     - `per_class`: a λ̂ and a guarantee for each class, like `groups="class"`.
     - `pos_label`: the class that a binary "fnr", "fpr" or "fdr" is about. Name it unless the
       classes are 0 and 1, −1 and 1, or False and True.
-    - `calibration_size`: the share, or the number, of rows that an unfitted estimator never sees;
-      with `units`, of those.
+    - `calibration_size`: the share, or the number, of the rows that are kept from an unfitted
+      estimator and calibrated on. With `units`, it counts units.
     - `response_method`: "predict_proba", "decision_function", or "auto" for the first that exists.
-    - `random_state`: for the split and for calibration. By default the seed is fresh.
+    - `random_state`: the seed of the split and of the calibration. By default it is fresh.
     - `meta`: your own notes, which go into the certificate.
 
     After `fit` it has `certificate_`, `estimator_`, `classes_`, `calibration_rows_` and `seed_`.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        loss: LossLike | Sequence[LossLike] = "miscoverage",
-        max_risk: float | Sequence[float] = 0.1,
-        delta: float = 0.1,
-        family: FamilyLike = "threshold",
-        bound: str | Bound = "gaffke",
-        lambdas: Any = None,
-        max_weight: float | None = None,
-        average: str = "examples",
-        per_class: bool = False,
-        pos_label: Any = None,
-        calibration_size: float = 0.25,
-        prefit: bool = False,
-        response_method: str = "auto",
-        random_state: Any = None,
-        meta: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.loss = loss
-        self.max_risk = max_risk
-        self.delta = delta
-        self.family = family
-        self.bound = bound
-        self.lambdas = lambdas
-        self.max_weight = max_weight
-        self.average = average
-        self.per_class = per_class
-        self.pos_label = pos_label
-        self.calibration_size = calibration_size
-        self.prefit = prefit
-        self.response_method = response_method
-        self.random_state = random_state
-        self.meta = meta
+    average: str = "examples"
+    per_class: bool = False
+    pos_label: Any = None
+    response_method: str = "auto"
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
     ) -> Self:
         """Train the estimator unless it is fitted, then calibrate. If it fails, nothing changes.
 
-        The last three are as in `rb.calibrate`. The split keeps units whole, and the estimator is
-        trained with the weights if its `fit` takes them.
+        `sample_weight`, `units` and `extras` are as in `rb.calibrate`. The split keeps units whole,
+        and the estimator is trained with the weights if its `fit` takes them.
         """
         check_can_score(self.estimator, self.response_method)
         rows = RowData(None, units, sample_weight, extras)
@@ -105,7 +73,8 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         if positive is not None:
             # A binary certificate names the negative class first.
             outputs, names = outputs[:, positive], classes[[1 - positive, positive]]
-        notes, groups = self._notes(model, reader, len(y)), "class" if self.per_class else None
+        notes = self._notes(model, reader, len(y))
+        groups = "class" if self.per_class else None
         certificate = self._calibrated(job, held_out, outputs, notes, classes=names, groups=groups)
 
         self._keep(job, held_out, certificate)
@@ -179,7 +148,7 @@ class RiskControlledClassifier(ClassifierMixin, Wrapper):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
     ) -> Evaluation:
         """The risk and the mean set size on labelled rows, which come as in `fit`."""
-        y = targets.as_targets(self._as_in_fit(X, y, RowData(None, units, sample_weight, extras)))
+        y = targets.as_targets(self._y_as_in_fit(X, y, RowData(None, units, sample_weight, extras)))
         targets.check_labels_known(y, self.classes_)
         return self.certificate_.evaluate(
             self.outputs(X), y, units=units, sample_weight=sample_weight, extras=extras

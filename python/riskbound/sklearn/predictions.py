@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from riskbound.errors import InputError
-from riskbound.sklearn.wrapper import Fitted
+from riskbound.sklearn.wrapper import FittedModel
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Shape
 
@@ -40,17 +40,17 @@ def check_can_predict(estimator: Any) -> None:
         )
 
 
-def predictions_of(fitted: Sequence[Fitted], X: Any, targets: Shape) -> Array:
-    """An array with each model's on its last axis. `targets` is the shape of one row of `y`."""
+def predictions_of(fitted: Sequence[FittedModel], X: Any, target_shape: Shape) -> Array:
+    """The models' predictions, stacked on the last axis. One row of `y` has `target_shape`."""
     columns = []
     for each in fitted:
         column = arrays.to_numeric(each.model.predict(each.features(X)), "the result of predict")
-        if not targets and column.shape[1:] == (1,):
+        if not target_shape and column.shape[1:] == (1,):
             column = column[:, 0]
-        if column.shape[1:] != targets:
+        if column.shape[1:] != target_shape:
             raise InputError(
                 f"the estimator predicts the shape {column.shape[1:]} for each row, but y has "
-                f"{targets}. Pass all its targets; for quantiles, pass a regressor for each"
+                f"{target_shape}. Pass all its targets; for quantiles, pass a regressor for each"
             )
         columns.append(column)
     return np.stack(columns, axis=-1)

@@ -1,6 +1,6 @@
 """The estimator that trains or takes a regressor, and calibrates intervals around it."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,6 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from riskbound.bounds import Bound
 from riskbound.certificate import Evaluation
 from riskbound.contracts import Family, Loss
 from riskbound.data.row_data import RowData
@@ -16,7 +15,7 @@ from riskbound.data.target_mistakes import check_targets_in_order
 from riskbound.errors import InputError
 from riskbound.families import Interval, ScaledInterval
 from riskbound.losses import Exceeds, Miscoverage
-from riskbound.plugins import FamilyLike, LossLike, shared_tasks
+from riskbound.plugins import FamilyLike, shared_tasks
 from riskbound.sklearn.predictions import (
     as_regressors,
     check_can_predict,
@@ -27,6 +26,7 @@ from riskbound.sklearn.wrapper import Job, Wrapper
 from riskbound.support.arrays import Array
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
     """Calibrates intervals around a regressor's predictions, on rows that it was not fitted on.
 
@@ -35,50 +35,23 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
       `FrozenEstimator` or with `prefit=True`, and calibrates on all the rows.
     - `loss`, `max_risk`, `delta`, `family`, `bound`, `lambdas`, `max_weight`: as in
       `rb.calibrate`. The targets of a `y` with several columns are covered jointly.
-    - `calibration_size`: the share, or the number, of rows that an unfitted estimator never sees;
-      with `units`, of those.
-    - `random_state`: for the split and for calibration. By default the seed is fresh.
+    - `calibration_size`: the share, or the number, of the rows that are kept from an unfitted
+      estimator and calibrated on. With `units`, it counts units.
+    - `random_state`: the seed of the split and of the calibration. By default it is fresh.
     - `meta`: your own notes, which go into the certificate.
 
     After `fit` it has `certificate_`, `estimator_`, `calibration_rows_` and `seed_`.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        loss: LossLike | Sequence[LossLike] = "miscoverage",
-        max_risk: float | Sequence[float] = 0.1,
-        delta: float = 0.1,
-        family: FamilyLike = "interval",
-        bound: str | Bound = "gaffke",
-        lambdas: Any = None,
-        max_weight: float | None = None,
-        calibration_size: float = 0.25,
-        prefit: bool = False,
-        random_state: Any = None,
-        meta: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.loss = loss
-        self.max_risk = max_risk
-        self.delta = delta
-        self.family = family
-        self.bound = bound
-        self.lambdas = lambdas
-        self.max_weight = max_weight
-        self.calibration_size = calibration_size
-        self.prefit = prefit
-        self.random_state = random_state
-        self.meta = meta
+    family: FamilyLike = "interval"
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
     ) -> Self:
         """Train the estimator unless it is fitted, then calibrate. If it fails, nothing changes.
 
-        The last three are as in `rb.calibrate`. The split keeps units whole, and the estimator is
-        trained with the weights if its `fit` takes them.
+        `sample_weight`, `units` and `extras` are as in `rb.calibrate`. The split keeps units whole,
+        and the estimator is trained with the weights if its `fit` takes them.
         """
         estimators = self._estimators()
         for estimator in estimators:
@@ -89,10 +62,10 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
             losses = [_joint(loss, has_units=units is not None) for loss in job.losses]
             job = job._replace(losses=losses)
 
-        held_out, targets = self._held_out(job), job.y.shape[1:]
-        predictions = predictions_of(held_out.fitted, held_out.X, targets)
+        held_out, target_shape = self._held_out(job), job.y.shape[1:]
+        predictions = predictions_of(held_out.fitted, held_out.X, target_shape)
         check_order(predictions)
-        if targets and self._is_given_fitted():
+        if target_shape and self._is_given_fitted():
             advice = "Give y its columns in the order that the estimator was fitted on"
             names = list(map(str, job.label_names or ()))
             check_targets_in_order(predictions.mean(axis=-1), held_out.y, names, advice)
@@ -101,7 +74,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         certificate = self._calibrated(job, held_out, predictions[..., columns], [note])
 
         self._keep(job, held_out, certificate)
-        self._targets, self._columns = targets, columns
+        self._target_shape, self._columns = target_shape, columns
         return self
 
     def _estimators(self) -> list[Any]:
@@ -116,7 +89,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
 
     def _predictions(self, X: Any) -> Array:
         check_is_fitted(self)
-        return predictions_of(self._fitted, X, self._targets)
+        return predictions_of(self._fitted, X, self._target_shape)
 
     def outputs(self, X: Any) -> Array:
         """The predictions as `certificate_` takes them, for its methods or for an `rb.Monitor`."""
@@ -131,7 +104,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         if len(self._fitted) == 2:
             return np.asarray(self._predictions(X).mean(axis=-1))
         middle = self._fitted[len(self._fitted) // 2]
-        return predictions_of([middle], X, self._targets)[..., 0]
+        return predictions_of([middle], X, self._target_shape)[..., 0]
 
     def predict_interval(self, X: Any, *, extras: Any = None) -> Array:
         """The certified intervals, of shape (n, 2); for d targets, (n, d, 2)."""
@@ -141,7 +114,7 @@ class RiskControlledRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         self, X: Any, y: Any, sample_weight: Any = None, *, units: Any = None, extras: Any = None
     ) -> Evaluation:
         """The risk and the intervals' mean size on labelled rows, which come as in `fit`."""
-        y = self._as_targets(self._as_in_fit(X, y, RowData(None, units, sample_weight, extras)))
+        y = self._as_targets(self._y_as_in_fit(X, y, RowData(None, units, sample_weight, extras)))
         return self.certificate_.evaluate(
             self.outputs(X), y, units=units, sample_weight=sample_weight, extras=extras
         )

@@ -13,7 +13,7 @@ from riskbound.support.arrays import Array, Floats, Indices
 
 
 class CheckedRows(NamedTuple):
-    """They are checked whole, so that a fault is found before training and whatever the split."""
+    """The units, weights and extras of all the rows, so that no split can hide a fault in them."""
 
     units: Units | None
     weights: Floats | None

@@ -24,6 +24,10 @@ _SEED_COUNT = 1 << 32
 """scikit-learn's splitters take seeds below this."""
 
 
+_CALLER_OF_FIT = 5
+"""A warning about a fitted model points to the code this many frames up, which is the user's."""
+
+
 def as_seed(random_state: Any) -> int:
     """A number that repeats this run when it is given as `random_state`."""
     if random_state is None:
@@ -53,7 +57,7 @@ def _own_copy(estimator: Any) -> Any:
         warnings.warn(
             f"the estimator cannot be copied ({error}), so the wrapper shares it with you. "
             "Training it again voids the certificate",
-            stacklevel=5,
+            stacklevel=_CALLER_OF_FIT,
         )
         return estimator
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,7 @@ class Job(NamedTuple):
     label_names: frames.ColumnNames
 
 
-class Fitted(NamedTuple):
+class FittedModel(NamedTuple):
     """A fitted model, and the columns that it was fitted on."""
 
     model: Any
@@ -57,27 +58,33 @@ class Fitted(NamedTuple):
 class HeldOut(NamedTuple):
     """The fitted models, and the rows that none of them has seen."""
 
-    fitted: list[Fitted]
+    fitted: list[FittedModel]
     X: Any
     y: Array
     rows: Indices
 
 
+@dataclass(eq=False, repr=False)
 class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """An estimator that trains or takes models, and calibrates them on other rows."""
+    """An estimator that trains or takes models, and calibrates them on other rows.
+
+    scikit-learn reads an estimator's parameters from the signature of its `__init__`, which must
+    only store them. A dataclass makes just that, with the fields of its base.
+    """
 
     estimator: Any
-    loss: LossLike | Sequence[LossLike]
-    max_risk: float | Sequence[float]
-    delta: float
-    family: FamilyLike
-    bound: str | Bound
-    lambdas: Any
-    max_weight: float | None
-    calibration_size: float
-    prefit: bool
-    random_state: Any
-    meta: Mapping[str, Any] | None
+    _: KW_ONLY
+    loss: LossLike | Sequence[LossLike] = "miscoverage"
+    max_risk: float | Sequence[float] = 0.1
+    delta: float = 0.1
+    family: FamilyLike = "threshold"
+    bound: str | Bound = "gaffke"
+    lambdas: Any = None
+    max_weight: float | None = None
+    calibration_size: float = 0.25
+    prefit: bool = False
+    random_state: Any = None
+    meta: Mapping[str, Any] | None = None
 
     def _estimators(self) -> list[Any]:
         return [self.estimator]
@@ -95,7 +102,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         as_targets: Callable[[Any], Array],
         average: str = "examples",
     ) -> Job:
-        """Bad settings and data should be refused before a long training, not after it."""
+        """Check the settings and the data, so that a fault shows before a long training."""
         losses, family = as_losses(self.loss), as_family(self.family)
         seed = training.as_seed(self.random_state)
         meta = Provenance.now(self.meta).meta
@@ -115,8 +122,7 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 "the anytime bound covers repeated looks at one model, but each fit would train "
                 "another. Train the estimator once, and wrap it in FrozenEstimator"
             )
-        shared_tasks(losses, family)
-
+        shared_tasks(losses, family)  # It raises if they do not go together.
         if y is None:
             # scikit-learn's estimator checks look for these words.
             name = type(self).__name__
@@ -134,19 +140,19 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             models, rows = training.train_on_part(
                 self._estimators(), job.X, job.y, job.rows, self.calibration_size, job.seed
             )
-            fitted = [Fitted(model, job.feature_names) for model in models]
+            fitted = [FittedModel(model, job.feature_names) for model in models]
             return HeldOut(fitted, _safe_indexing(job.X, rows), job.y[rows], rows)
         fitted = []
         for model in map(training.copy_of_fitted, self._estimators()):
             has_names = hasattr(model, "feature_names_in_")
             names = list(model.feature_names_in_) if has_names else job.feature_names
-            fitted.append(Fitted(model, names))
+            fitted.append(FittedModel(model, names))
         return HeldOut(fitted, job.X, job.y, np.arange(len(job.y)))
 
     def _calibrated(
         self, job: Job, held_out: HeldOut, outputs: Array, notes: Sequence[str], **options: Any
     ) -> Certificate:
-        """`notes` say what the words in an error from `rb.calibrate` mean for this class."""
+        """The certificate. `notes` are added to an error, to explain its terms for this class."""
         try:
             with with_row_numbers(held_out.rows):
                 certificate = calibrate(
@@ -184,8 +190,8 @@ class Wrapper(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         check_same_rows({"X": X, **RowData(extras=extras).by_name()})
         return self.certificate_.predict(outputs, extras=extras)
 
-    def _as_in_fit(self, X: Any, y: Any, rows: RowData) -> Any:
-        """`y` with its columns in the order of `fit`, unless the rows are in different orders."""
+    def _y_as_in_fit(self, X: Any, y: Any, rows: RowData) -> Any:
+        """`y` with its columns in the order of `fit`. Rows that do not line up are refused."""
         check_is_fitted(self)
         check_same_rows({"X": X, "y": y, **rows.by_name()})
         return frames.in_order(y, self._label_names, "y")
