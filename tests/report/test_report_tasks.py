@@ -8,7 +8,7 @@ from helpers.report_pages import assert_shows, classifier, parsed, value_of
 from riskbound.data.row_data import RowData
 from riskbound.data.token_batches import Labelled
 from riskbound.report.curves import curves_of
-from riskbound.report.examples import Examples
+from riskbound.report.examples import ReportedExamples
 
 N = 240
 rng = np.random.default_rng(0)
@@ -148,7 +148,7 @@ def test_without_data_the_page_has_the_promise_and_its_origin(name):
 def test_each_curve_passes_through_the_evaluated_risk(name):
     cert, data, rows = calibrated(name)
     examples, result = (
-        Examples.of(cert, Labelled(*data, RowData(**rows))),
+        ReportedExamples.of(cert, Labelled(*data, RowData(**rows))),
         cert.evaluate(*data, **rows),
     )
     parts = [(examples.dataset, cert.contents.results[0].lam, result)]
@@ -163,7 +163,7 @@ def test_each_curve_passes_through_the_evaluated_risk(name):
 
 def test_a_threshold_s_curves_are_those_of_plain_numpy():
     cert, (scores, labels), _ = calibrated("multi-class")
-    examples = Examples.of(cert, Labelled(scores, labels, RowData()))
+    examples = ReportedExamples.of(cert, Labelled(scores, labels, RowData()))
     curves = curves_of(examples, examples.dataset, cert.lam)
     sets = scores >= -curves.lambdas[:, None, None]
     assert curves.risks[:, 0] == pytest.approx(1 - sets[:, np.arange(N), labels].mean(axis=1))

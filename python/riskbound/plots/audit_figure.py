@@ -35,7 +35,10 @@ class _Audit(Protocol):
 
 
 def audit(audit: _Audit) -> "Figure":
-    """Histograms of the risk and the mean set size over an audit's calibrations."""
+    """Draw histograms of the risk and the mean set size, and return the figure.
+
+    `audit` is the result of `rb.audit`. Each of its calibrations counts once.
+    """
     figure = style.new_figure(_INCHES)
     left, right = figure.subplots(1, 2)
     _draw_risks(left, audit)

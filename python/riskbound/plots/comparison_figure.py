@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PANEL_INCHES = 3.4
+"""The width of the chart of sizes, and of that of each risk."""
+
 _LABEL_INCHES = 1.8
+"""The width that is left for the families' labels."""
+
 _ROW_INCHES = 0.4
+"""The height that each family adds."""
+
 _MARGIN_INCHES = 1.5
 """The height of the title, the legend and the axes' labels together."""
 _BAR_HEIGHT = 0.6
@@ -54,7 +60,10 @@ class _Comparison(Protocol):
 
 
 def comparison(comparison: _Comparison) -> "Figure":
-    """Bars for each family's mean set size and risks, with a dot for each split."""
+    """Draw bars for each family's mean set size and risks, and return the figure.
+
+    `comparison` is the result of `rb.compare`. Each of its splits is a dot.
+    """
     results, panels = list(comparison.results.values()), 1 + len(comparison.loss_names)
     width = _LABEL_INCHES + _PANEL_INCHES * panels
     figure = style.new_figure((width, _MARGIN_INCHES + _ROW_INCHES * len(results)))

@@ -6,7 +6,8 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.plots import style
-from riskbound.support.arrays import Floats, Mask
+from riskbound.plots.lambda_axis import spread_out, with_neighbours
+from riskbound.support.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,14 +17,6 @@ _MOST_GAMMAS = 3
 """The risk axis ends at this multiple of γ, so that the crossing is not lost in a corner."""
 _HEADROOM = 1.05
 """Keeps the highest line off the top edge."""
-_PILED_UP = 0.02
-"""If half the points are within this share of the axis from 0, a linear axis hides them."""
-_LINEAR_SHARE = 0.1
-"""The share of the points that may stay in a logarithmic axis's linear middle."""
-_SMALLEST_RATIO = 1e-30
-"""More decades than this would leave no room for any of them."""
-_TICKS = 7
-"""More labels would overlap."""
 
 
 class _Curve(Protocol):
@@ -49,9 +42,11 @@ class _Certificate(Protocol):
 def curve(
     curve: _Curve, certificate: _Certificate | None = None, *, ax: "Axes | None" = None
 ) -> "Figure":
-    """The risk and its bound against λ; with a certificate, the part near its γ and λ̂.
+    """Draw the risk and its upper bound against λ, and return the figure.
 
-    A risk that goes below 0 is shown whole.
+    `curve` comes from `Calibrator.curve`. With a `certificate`, its γ and λ̂ are marked and only the
+    part near them is shown, unless the risk goes below 0. `ax` is the axes to draw on; by default
+    there is a new figure.
     """
     if certificate is not None and (
         not hasattr(certificate, "lam") or np.ndim(certificate.max_risk)
@@ -91,12 +86,6 @@ def curve(
     return figure
 
 
-def with_neighbours(is_visible: Mask) -> Mask:
-    """With one more point on each side, a line runs off the axes instead of stopping short."""
-    near = np.pad(is_visible, 1)
-    return near[:-2] | near[1:-1] | near[2:]
-
-
 def _top(curve: _Curve, gamma: float) -> float:
     """Where the risk axis ends. It always shows γ."""
     highest = _HEADROOM * np.max(curve.upper_bound, initial=0)
@@ -118,15 +107,3 @@ def _mark_choice(ax: "Axes", certificate: _Certificate) -> None:
     else:
         edge = 1 if lam > 0 else 0
         ax.plot([edge, edge], [0, 1], transform=ax.transAxes, clip_on=False, **line)
-
-
-def spread_out(ax: "Axes", lambdas: Floats) -> None:
-    """Use a logarithmic axis, of either sign, where a linear one would pile most points up."""
-    sizes = np.abs(lambdas[lambdas != 0])
-    if len(sizes) <= 2 or np.median(sizes) >= _PILED_UP * sizes.max():
-        return
-    small = max(np.quantile(sizes, _LINEAR_SHARE), _SMALLEST_RATIO * sizes.max(), 1 / style.LARGEST)
-    # The linear middle is as wide as the gap between two ticks, so that its labels stay apart.
-    decades_a_tick = max(1, np.log10(sizes.max() / small) / (_TICKS - 1))
-    ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(small)), linscale=decades_a_tick)
-    ax.locator_params(axis="x", numticks=_TICKS)

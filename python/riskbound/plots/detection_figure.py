@@ -39,12 +39,15 @@ def detection(
     ax: "Axes | None" = None,
     legend: bool = True,
 ) -> "Figure":
-    """One image's true boxes, with the model's boxes that are kept and dropped.
+    """Draw one image's true boxes and the model's kept and dropped ones, and return the figure.
 
-    `outputs` and `labels` are that image's dicts, and `labels` may be None. `kept` is what
-    `predict` gives for it: a mask, or `BoxMargin`'s dict of grown boxes. `image` is (H, W) or
-    (H, W, 3). With `class_names`, each kept box shows its class. `normalized` says that the boxes
-    are in shares of the image, as YOLO's are, and not in pixels.
+    - `outputs`, `labels`: that image's dictionaries. `labels` may be None.
+    - `kept`: what `predict` gives for it, which is a mask or `BoxMargin`'s dict of grown boxes.
+    - `image`: the backdrop, of shape (H, W) or (H, W, 3). By default it is plain grey.
+    - `class_names`: a list or a dictionary of names. With it, each kept box shows its class.
+    - `normalized`: whether the boxes are in shares of the image, as YOLO's are, and not in pixels.
+    - `ax`: the axes to draw on. By default there is a new figure.
+    - `legend`: whether to explain the lines below the image.
     """
     predicted = _boxes(outputs, "outputs")
     kept_boxes, indices = _kept_boxes(kept, predicted)

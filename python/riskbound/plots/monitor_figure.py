@@ -29,7 +29,14 @@ def monitor(
     names: Sequence[str],
     ax: "Axes | None" = None,
 ) -> "Figure":
-    """A monitor's evidence against the examples seen: a column for each name, NaN for a gap."""
+    """Draw a monitor's evidence over time, and return the figure. `Monitor.plot` calls this.
+
+    - `examples`: the number of examples seen at each point.
+    - `evidence`: a row for each point and a column for each of `names`, with NaN for a gap.
+    - `threshold`: the evidence that fires the alarm.
+    - `alarm_at`: the number of examples seen when it fired, or None.
+    - `ax`: the axes to draw on. By default there is a new figure.
+    """
     figure, ax = style.figure_and_axes(ax, style.CHART_INCHES)
     examples, top = np.asarray(examples), _ABOVE_ALARM * threshold
     evidence = np.reshape(evidence, (len(examples), len(names)))

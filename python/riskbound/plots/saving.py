@@ -14,7 +14,10 @@ FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
-    """The format that a path's suffix names, so that it can be checked before a long run."""
+    """Return the picture format that the suffix of `path` names, such as "png".
+
+    An unknown suffix raises `InputError`, so a path can be checked before a long run.
+    """
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in FORMATS:
         known = ", ".join(f".{name}" for name in FORMATS)
@@ -25,7 +28,10 @@ def format_of(path: str | os.PathLike[str]) -> str:
 
 
 def save(figure: "Figure", path: str | os.PathLike[str]) -> "Figure":
-    """Write the format that the suffix names. `path` holds its old content or the new, whole."""
+    """Write a figure in the format that the suffix of `path` names, and return the figure.
+
+    Whatever happens, `path` holds its old content or the new, whole.
+    """
     kind = format_of(path)
     with replacing(path) as file:
         figure.savefig(file, format=kind)

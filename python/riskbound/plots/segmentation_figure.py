@@ -28,9 +28,13 @@ def segmentation(
     ignore: float | None = None,
     legend: bool = True,
 ) -> "Figure":
-    """One image, (H, W) or (H, W, 3), with the pixels that its set finds, misses and adds.
+    """Draw one image with the pixels that its set finds, misses and adds, and return the figure.
 
-    Pixels whose label in `mask` is `ignore` get no colour.
+    - `image_or_scores`: the backdrop, of shape (H, W) or (H, W, 3).
+    - `mask`, `sets`: the true mask, and the set as `predict` gives it, both of shape (H, W).
+    - `ignore`: a label in `mask` whose pixels get no colour.
+    - `ax`: the axes to draw on. By default there is a new figure.
+    - `legend`: whether to explain the colours below the image.
     """
     image = arrays.to_floats(image_or_scores, "the image")
     mask, sets = arrays.to_array(mask, "mask"), arrays.to_array(sets, "sets")
@@ -44,20 +48,20 @@ def segmentation(
         raise InputError(f"sets must be boolean, as predict returns them, got {sets.dtype}")
     true_value = 255 if ignore != 255 and (mask == 255).any() else 1
     marked, ignored, _ = as_mask(mask[None], MaskValues(true=true_value), ignore)
-    true, counted = marked[0], True if ignored is None else ~ignored[0]
+    is_true = marked[0]
+    is_false = ~is_true if ignored is None else ~is_true & ~ignored[0]
     figure, ax = style.figure_and_axes(ax, IMAGE_INCHES)
     colors = require("matplotlib.colors", extra="plots")
     kinds = {
-        "true and found": (true & sets, style.BLUE),
-        "missed": (true & ~sets, style.RED),
-        "added": (sets & ~true & counted, style.YELLOW),
+        "true and found": (is_true & sets, style.BLUE),
+        "missed": (is_true & ~sets, style.RED),
+        "added": (is_false & sets, style.YELLOW),
     }
     picture = brightness(image)
     for name, (pixels, colour) in kinds.items():
         ax.fill([], [], color=colour, label=name)  # An empty shape gives the legend its entry.
-        picture[pixels] = (1 - _OPACITY) * picture[pixels] + _OPACITY * np.array(
-            colors.to_rgb(colour)
-        )
+        paint = np.array(colors.to_rgb(colour))
+        picture[pixels] = (1 - _OPACITY) * picture[pixels] + _OPACITY * paint
     ax.imshow(picture)
     ax.set_axis_off()
     if legend:

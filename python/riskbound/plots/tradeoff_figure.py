@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.plots import style
-from riskbound.plots.curve_figure import spread_out, with_neighbours
+from riskbound.plots.lambda_axis import spread_out, with_neighbours
 from riskbound.support.arrays import Floats
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from riskbound.data.row_data import RowData
 from riskbound.data.token_batches import Labelled
 from riskbound.errors import InputError, require
 from riskbound.report import calibration, charts, classes, gallery, rendering, results
-from riskbound.report.examples import Examples
-from riskbound.report.measures import risks_of
+from riskbound.report.examples import ReportedExamples
+from riskbound.report.measures import risks_of, size_name
 from riskbound.report.promise import promise_of
 from riskbound.support.atomic import replacing
 
@@ -29,8 +29,8 @@ class _Findings(NamedTuple):
     evaluation: Evaluation
     verdict: results.Verdict
     overall: list[results.Cell]
-    promised: results.Table | None
-    unpromised: results.Table | None
+    promised: results.RiskTable | None
+    unpromised: results.RiskTable | None
     tradeoffs: list[charts.Chart]
     size_name: str
     sizes: charts.Sizes
@@ -55,12 +55,17 @@ def page(
     files: Sequence[FileRecord] = (),
     path: str | os.PathLike[str] | None = None,
 ) -> str:
-    """The page as text, which is also saved if there is a `path`. It needs the extra "report".
+    """Write a page of HTML about a certificate, and return it as text. It needs the extra "report".
 
-    The examples come as for `evaluate`. Without them, the page has the promise and its origin.
-    It shows the `worst` examples under their `ids`, over their `pictures`: a sequence of images,
-    or a function from an example's position to its image. `files` are those that the examples
-    were read from, in the form of `cert.files`.
+    - `outputs`, `labels`, `groups`, `units`, `sample_weight`, `extras`: labelled examples, as
+      `evaluate` takes them. Without them, the page has only the promise and its origin.
+    - `worst`: how many of the examples with the highest losses are shown, at most 50.
+    - `ids`: a name for each row, under which it is shown.
+    - `pictures`: the images over which the worst examples are drawn. It is a sequence with one for
+      each row, or a function from a row's position to its image.
+    - `title`: the page's heading.
+    - `files`: the files that the examples were read from, in the form of `cert.files`.
+    - `path`: where to save the page, if anywhere.
     """
     check_installed()
     worst = parameters.whole(worst, "worst", at_least=0)
@@ -111,7 +116,7 @@ def _findings(
 ) -> _Findings:
     rows = given.rows
     check_as_calibrated(certificate.contents, rows.units, rows.sample_weight)
-    examples = Examples.of(certificate, given)
+    examples = ReportedExamples.of(certificate, given)
     gallery.check_row_data(examples, ids, pictures)
     result = certificate.evaluate(given.outputs, given.labels, **rows._asdict())
     box_classes = classes.box_classes(examples)
@@ -124,7 +129,7 @@ def _findings(
         promised=promised,
         unpromised=results.unpromised_table(examples, classes.class_results(examples, box_classes)),
         tradeoffs=charts.tradeoff_charts(examples, worst_groups),
-        size_name=charts.size_name(examples.schema),
+        size_name=size_name(examples.schema),
         sizes=charts.sizes_of(examples, result.mean_size),
         cards=gallery.cards_of(examples, worst, ids, pictures, box_classes) if worst else None,
         has_units=examples.dataset.units is not None,

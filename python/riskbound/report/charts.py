@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.contracts import Schema
 from riskbound.data.batch import GROUP, Batch
 from riskbound.data.dataset import Dataset
 from riskbound.plots import style
 from riskbound.plots.sizes_figure import set_sizes
 from riskbound.plots.tradeoff_figure import tradeoff
 from riskbound.report.curves import curves_of
-from riskbound.report.examples import Examples, sample_note, sample_of
+from riskbound.report.examples import ReportedExamples, sample_note, sample_of
 from riskbound.report.figures import embedded
-from riskbound.report.measures import number, risks_of
+from riskbound.report.measures import is_decision, number, risks_of, size_name, written_size
 from riskbound.support.arrays import Floats
 from riskbound.support.names import Name
 from riskbound.support.words import percent
@@ -36,23 +35,7 @@ class Chart(NamedTuple):
     group: Name | None = None
 
 
-def is_decision(schema: Schema) -> bool:
-    """Whether an example's set is only a yes or a no."""
-    return schema.ndim == 1 and schema.task.makes_masks
-
-
-def size_name(schema: Schema) -> str:
-    """What a set's mean size is called."""
-    if is_decision(schema):
-        return f"share {schema.task.flag_verb}"
-    return "mean width" if schema.task.makes_intervals else "mean set size"
-
-
-def written_size(schema: Schema, size: float) -> str:
-    return percent(size) if is_decision(schema) else number(size)
-
-
-def tradeoff_charts(examples: Examples, groups: Sequence[Name]) -> list[Chart]:
+def tradeoff_charts(examples: ReportedExamples, groups: Sequence[Name]) -> list[Chart]:
     """The charts of all the examples; or, if there are groups, of the first few of these."""
     dataset, results = examples.dataset, examples.contents.results
     if not examples.contents.grouping:
@@ -77,7 +60,7 @@ def _part(dataset: Dataset, code: int) -> Dataset:
 
 
 def _charts(
-    examples: Examples, dataset: Dataset, lam: float, group: Name | None
+    examples: ReportedExamples, dataset: Dataset, lam: float, group: Name | None
 ) -> Iterator[Chart]:
     sample = sample_of(dataset)
     curves = curves_of(examples, sample, lam)
@@ -100,7 +83,7 @@ class Sizes(NamedTuple):
     chart: Chart | None
 
 
-def sizes_of(examples: Examples, mean_size: float) -> Sizes:
+def sizes_of(examples: ReportedExamples, mean_size: float) -> Sizes:
     schema, task = examples.schema, examples.schema.task
     facts = [(size_name(schema), written_size(schema, mean_size))]
     if is_decision(schema):
@@ -127,5 +110,5 @@ def sizes_of(examples: Examples, mean_size: float) -> Sizes:
     return Sizes(facts, Chart(url, "how often each size occurs", note))
 
 
-def _sizes(examples: Examples, batch: Batch) -> Floats:
+def _sizes(examples: ReportedExamples, batch: Batch) -> Floats:
     return examples.rule.sizes(batch, examples.rule.sets(batch)).astype(np.float64)

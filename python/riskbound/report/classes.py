@@ -12,7 +12,7 @@ from riskbound.contracts import Loss
 from riskbound.data.batch import GROUP, Batch
 from riskbound.data.class_split import certified_columns
 from riskbound.losses import Fnr, ObjectFnr, Uncovered
-from riskbound.report.examples import Examples
+from riskbound.report.examples import ReportedExamples
 from riskbound.report.measures import Risk
 from riskbound.support.arrays import Array
 from riskbound.support.names import Name
@@ -46,7 +46,7 @@ class _RuleByClass(Rule):
         return self._own_rule.sets(batch)
 
 
-def box_classes(examples: Examples) -> tuple[Name, ...]:
+def box_classes(examples: ReportedExamples) -> tuple[Name, ...]:
     """The classes of a detector's boxes and of the true objects. Other tasks have none."""
     task, given = examples.schema.task, examples.given
     if not isinstance(task, Detection):
@@ -56,7 +56,7 @@ def box_classes(examples: Examples) -> tuple[Name, ...]:
     return tuple(classes.names)
 
 
-def class_results(examples: Examples, of_boxes: Sequence[Name]) -> ClassResults | None:
+def class_results(examples: ReportedExamples, of_boxes: Sequence[Name]) -> ClassResults | None:
     """None where the task has no classes, or each has a promise of its own."""
     schema, task = examples.schema, examples.schema.task
     has_classes = task.splits_by_class or (isinstance(task, Multilabel) and task.may_hold_masks)
@@ -86,7 +86,7 @@ def class_results(examples: Examples, of_boxes: Sequence[Name]) -> ClassResults 
     return ClassResults(Risk("missed", None, is_share=True), result)
 
 
-def _miss_rate(examples: Examples) -> Loss:
+def _miss_rate(examples: ReportedExamples) -> Loss:
     task = examples.schema.task
     if not isinstance(task, Detection):
         return Fnr()

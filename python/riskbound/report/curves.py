@@ -12,7 +12,7 @@ from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset, unchanged
 from riskbound.plots import style
-from riskbound.report.examples import Examples
+from riskbound.report.examples import ReportedExamples
 from riskbound.scoring.averaging import Measure, row_weights
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.sets import outputs_for, sets_along, signed_levels
@@ -36,13 +36,13 @@ class Curves(NamedTuple):
     """The mean sizes. One class of a larger set has none."""
 
 
-def curves_of(examples: Examples, sample: Dataset, chosen: float) -> Curves | None:
+def curves_of(examples: ReportedExamples, sample: Dataset, chosen: float) -> Curves | None:
     """The curves of examples that all have the λ̂ `chosen`, or None if there is nothing to draw."""
     batches = [batch for batch in sample.map(unchanged) if len(batch)]
     if not batches:
         return None
     lambdas = _grid(examples.family, batches, chosen)
-    parts = [_along(examples, batch, lambdas, chosen) for batch in batches]
+    parts = [_curves_of_batch(examples, batch, lambdas, chosen) for batch in batches]
     risks = _mean_losses(examples, sample, batches, np.concatenate([part.losses for part in parts]))
     if not len(lambdas) or np.isnan(risks).all():
         return None
@@ -82,7 +82,7 @@ def _some_levels(family: Family, batch: Batch) -> Floats:
     return sign * levels.astype(np.float64).ravel()
 
 
-class _Along(NamedTuple):
+class _BatchCurves(NamedTuple):
     """A batch's results, with a row for each of its rows."""
 
     losses: Floats
@@ -90,7 +90,9 @@ class _Along(NamedTuple):
     sizes: Floats
 
 
-def _along(examples: Examples, batch: Batch, lambdas: Floats, chosen: float) -> _Along:
+def _curves_of_batch(
+    examples: ReportedExamples, batch: Batch, lambdas: Floats, chosen: float
+) -> _BatchCurves:
     scorers = [applicable(Measure.of(loss).loss, batch) for loss in examples.losses]
     sets_at, measure = sets_along(examples.family, batch), partial(examples.rule.sizes, batch)
     losses, sizes = [], []
@@ -100,11 +102,11 @@ def _along(examples: Examples, batch: Batch, lambdas: Floats, chosen: float) -> 
         losses += [scorer.column(sets) for scorer in scorers]
         if examples.dataset.class_split is None:
             sizes.append(measure(sets))
-    return _Along(np.transpose(losses), np.transpose(sizes))
+    return _BatchCurves(np.transpose(losses), np.transpose(sizes))
 
 
 def _mean_losses(
-    examples: Examples, sample: Dataset, batches: Sequence[Batch], losses: Floats
+    examples: ReportedExamples, sample: Dataset, batches: Sequence[Batch], losses: Floats
 ) -> Floats:
     """Each column's risk, with units, weights and tails counted as in `evaluate`."""
     rows = np.concatenate([batch.all_row_numbers() for batch in batches])

@@ -9,8 +9,7 @@ import numpy as np
 from riskbound import kernels
 from riskbound.contracts import Schema
 from riskbound.data.token_batches import is_of_sequences
-from riskbound.report.charts import is_decision
-from riskbound.report.measures import number
+from riskbound.report.measures import is_decision, number
 from riskbound.report.worst import Case
 from riskbound.support.arrays import Array, Mask
 from riskbound.support.names import Name
@@ -22,6 +21,7 @@ from riskbound.tasks.intervals import has_row_of_values
 _MOST_ITEMS = 6
 """A set may hold a thousand classes, of which so many are named."""
 _VALUE_DIGITS = 5
+"""A value gets more digits than a risk, so that it is seen on which side of a limit it lies."""
 
 
 class Item(NamedTuple):
@@ -44,7 +44,7 @@ def _value(heading: str, text: object) -> Line:
 
 
 def lines_of(case: Case, box_classes: Sequence[Name]) -> list[Line]:
-    """As much as the task lets one say. A third party's may have only its set's size."""
+    """The example in words. For a third party's task, that may be only the size of its set."""
     schema = case.batch.schema
     task = schema.task
     outputs, labels, sets = case.batch.outputs[0], case.batch.labels.values[0], case.sets[0]

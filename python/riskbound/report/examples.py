@@ -23,7 +23,7 @@ _FEWEST_EXAMPLES = 4
 
 
 @dataclass(frozen=True)
-class Examples:
+class ReportedExamples:
     """The data, opened as `evaluate` opens them, with what it takes to score them."""
 
     contents: Contents
@@ -36,7 +36,7 @@ class Examples:
     """With a guarantee for each class, an example is in it once for each of its classes."""
 
     @classmethod
-    def of(cls, certificate: Certificate, given: Labelled) -> "Examples":
+    def of(cls, certificate: Certificate, given: Labelled) -> "ReportedExamples":
         rule, losses, contents = certificate.rule, certificate.losses, certificate.contents
         weighting = weighting_to_measure(contents.weighting, given.rows.sample_weight)
         given = token_batches.unbatched_like(rule.schema, given)

@@ -7,7 +7,7 @@ import numpy as np
 
 from riskbound.errors import InputError
 from riskbound.report.descriptions import Line, lines_of
-from riskbound.report.examples import Examples
+from riskbound.report.examples import ReportedExamples
 from riskbound.report.measures import risk_of
 from riskbound.report.overlays import Overlay, overlay_of
 from riskbound.report.worst import Case, losses_shown, worst_cases
@@ -28,7 +28,7 @@ class Card(NamedTuple):
     overlay: Overlay | None
 
 
-def check_row_data(examples: Examples, ids: Any, pictures: Any) -> None:
+def check_row_data(examples: ReportedExamples, ids: Any, pictures: Any) -> None:
     """Refuse ids and pictures that cannot be those of these examples."""
     dataset = examples.dataset
     by_position = {"ids": ids, "pictures": None if callable(pictures) else pictures}
@@ -49,7 +49,7 @@ def check_row_data(examples: Examples, ids: Any, pictures: Any) -> None:
 
 
 def cards_of(
-    examples: Examples, count: int, ids: Any, pictures: Any, box_classes: Sequence[Name]
+    examples: ReportedExamples, count: int, ids: Any, pictures: Any, box_classes: Sequence[Name]
 ) -> list[Card]:
     risks = [risk_of(loss.name) for loss in losses_shown(examples)]
     cards = []
@@ -82,7 +82,7 @@ def _picture(pictures: Any, row: int) -> Any:
     return pictures(row) if callable(pictures) else _at(pictures, row)
 
 
-def _id(examples: Examples, ids: Any, case: Case) -> object:
+def _id(examples: ReportedExamples, ids: Any, case: Case) -> object:
     if (lists := examples.dataset.flat_lists) is not None:
         return lists.units.names[case.row]
     if ids is not None:
@@ -94,6 +94,6 @@ def _id(examples: Examples, ids: Any, case: Case) -> object:
     return None
 
 
-def _unit(examples: Examples, case: Case) -> object:
+def _unit(examples: ReportedExamples, case: Case) -> object:
     units = examples.dataset.units
     return None if units is None else units.names[units.codes[case.row]]

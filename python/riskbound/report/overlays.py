@@ -1,5 +1,6 @@
 """One example as a picture, with its set or its boxes drawn over it."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -43,7 +44,7 @@ def overlay_of(case: Case, picture: Any) -> Overlay | None:
         return _with_pixels(case, image)
     if image is None:
         return None
-    return Overlay(embedded(partial(_plain_figure, _flat(image)), "png"), "")
+    return Overlay(embedded(partial(_plain_figure, _checked_picture(image)), "png"), "")
 
 
 def _is_image_or_volume(schema: Schema) -> bool:
@@ -52,7 +53,7 @@ def _is_image_or_volume(schema: Schema) -> bool:
 
 
 def _stride(shape: tuple[int, ...]) -> int:
-    return max(-(-max(shape) // _LONGEST_SIDE), 1)
+    return max(math.ceil(max(shape) / _LONGEST_SIDE), 1)
 
 
 def _without_alpha(image: Array, axes: int) -> Array:
@@ -61,8 +62,8 @@ def _without_alpha(image: Array, axes: int) -> Array:
     return image[..., :3] if image.shape[axes:] == (4,) else image
 
 
-def _flat(image: Array) -> Array:
-    """A picture that need not match any map, checked."""
+def _checked_picture(image: Array) -> Array:
+    """A picture that need not match the shape of any map, as (H, W) or (H, W, 3)."""
     image = _without_alpha(image, 2)
     if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
         raise InputError(
@@ -135,7 +136,7 @@ def _with_boxes(case: Case, image: Array | None) -> Overlay:
         # A box that is grown without end is drawn to the edge of all the others.
         reach = np.abs(items["box"]).max()
         kept = {"boxes": np.nan_to_num(grown, posinf=reach, neginf=0), "indices": indices}
-    image = None if image is None else _flat(image)
+    image = None if image is None else _checked_picture(image)
     draw = partial(
         plots.detection,
         {"boxes": boxes},

@@ -6,10 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from riskbound.certificate.evaluation import Evaluation
 from riskbound.certificate.intervals import Estimate
-from riskbound.report.charts import written_size
 from riskbound.report.classes import ClassResults
-from riskbound.report.examples import Examples
-from riskbound.report.measures import Risk, risks_of
+from riskbound.report.examples import ReportedExamples
+from riskbound.report.measures import Risk, risks_of, written_size
 from riskbound.support.names import Name
 from riskbound.support.words import plural
 
@@ -53,7 +52,7 @@ class Row(NamedTuple):
     """None where there is no promise to judge it by."""
 
 
-class Table(NamedTuple):
+class RiskTable(NamedTuple):
     """The worst groups or classes first."""
 
     noun: str
@@ -89,7 +88,7 @@ def _is_within(result: Evaluation, risks: Sequence[Risk]) -> bool:
     return all(risk.limit is not None and each.high <= risk.limit for each, risk in pairs)
 
 
-def verdict_of(examples: Examples, result: Evaluation) -> Verdict:
+def verdict_of(examples: ReportedExamples, result: Evaluation) -> Verdict:
     risks, limits = risks_of(examples.contents), examples.contents.max_risks
     is_measured_above = any(
         estimate.risk > limit
@@ -99,11 +98,11 @@ def verdict_of(examples: Examples, result: Evaluation) -> Verdict:
     return Verdict(status_of(result, risks), is_measured_above, _is_within(result, risks))
 
 
-def overall_cells(examples: Examples, result: Evaluation) -> list[Cell]:
+def overall_cells(examples: ReportedExamples, result: Evaluation) -> list[Cell]:
     return _cells([result], risks_of(examples.contents))[0]
 
 
-def promised_table(examples: Examples, result: Evaluation) -> Table | None:
+def promised_table(examples: ReportedExamples, result: Evaluation) -> RiskTable | None:
     """The groups or classes that each have the promise."""
     contents = examples.contents
     if not contents.grouping or not result.groups:
@@ -119,7 +118,7 @@ def promised_table(examples: Examples, result: Evaluation) -> Table | None:
     return table._replace(notes=[*notes, *table.notes])
 
 
-def unpromised_table(examples: Examples, classes: ClassResults | None) -> Table | None:
+def unpromised_table(examples: ReportedExamples, classes: ClassResults | None) -> RiskTable | None:
     """The classes of a certificate that has no promise for any one of them."""
     if classes is None:
         return None
@@ -130,12 +129,14 @@ def unpromised_table(examples: Examples, classes: ClassResults | None) -> Table 
     return _table(examples, "class", result, [classes.risk])
 
 
-def _table(examples: Examples, noun: str, result: Evaluation, risks: list[Risk]) -> Table:
+def _table(
+    examples: ReportedExamples, noun: str, result: Evaluation, risks: list[Risk]
+) -> RiskTable:
     groups = result.groups or {}
+    badness = {name: _badness(each, risks) for name, each in groups.items()}
     # A group of two examples may have any risk at all, so the surest of the bad ones are chosen.
-    names = sorted(groups, key=lambda name: _badness(groups[name], risks, "low"), reverse=True)
-    names = names[:_MOST_ROWS]
-    names.sort(key=lambda name: _badness(groups[name], risks, "risk"), reverse=True)
+    names = sorted(groups, key=lambda name: badness[name], reverse=True)[:_MOST_ROWS]
+    names.sort(key=lambda name: (badness[name].is_above, badness[name].excess), reverse=True)
     shown = [groups[name] for name in names]
     is_promised = risks[0].limit is not None
     rows = [
@@ -154,17 +155,27 @@ def _table(examples: Examples, noun: str, result: Evaluation, risks: list[Risk])
             f"Of {len(groups):,} {plural(noun)}, these are the {len(rows)} whose ranges start "
             f"highest. The other {len(groups) - len(rows):,} are left out."
         )
-    return Table(noun, risks, rows, notes)
+    return RiskTable(noun, risks, rows, notes)
 
 
-def _badness(result: Evaluation, risks: Sequence[Risk], field: str) -> tuple[bool, float, float]:
-    """Whether a risk is shown to be too high, and how far this field and the value are above."""
+class _Badness(NamedTuple):
+    """How badly a group does. Compared as a tuple, the groups that are surely bad come highest."""
+
+    is_above: bool
+    """Whether a risk is shown to be above its limit."""
+    sure_excess: float
+    """The most by which the low end of an interval is above its limit, or above 0 with none."""
+    excess: float
+    """The same for a measured risk."""
+
+
+def _badness(result: Evaluation, risks: Sequence[Risk]) -> _Badness:
     pairs = [(each, risk.limit or 0) for each, risk in zip(result.estimates, risks, strict=True)]
     known = [(each, limit) for each, limit in pairs if not math.isnan(each.risk)]
-    return (
-        result.is_above_limit and risks[0].limit is not None,
-        max((getattr(each, field) - limit for each, limit in known), default=-math.inf),
-        max((each.risk - limit for each, limit in known), default=-math.inf),
+    return _Badness(
+        is_above=result.is_above_limit and risks[0].limit is not None,
+        sure_excess=max((each.low - limit for each, limit in known), default=-math.inf),
+        excess=max((each.risk - limit for each, limit in known), default=-math.inf),
     )
 
 
@@ -181,7 +192,9 @@ def _column(column: Sequence[Estimate], risk: Risk) -> list[Cell]:
     start = min(*marks, *(each.low for each in known))
     reach = max(marks) - start
     length = max(*marks, *(each.high for each in known)) - start
-    length = _HEADROOM * (min(length, _WIDEST_BAR * reach) if reach else length) or 1.0
+    if reach:
+        length = min(length, _WIDEST_BAR * reach)
+    length = _HEADROOM * length or 1.0
 
     def place(value: float) -> float:
         return round(100 * min((value - start) / length, 1), 1)

@@ -13,7 +13,7 @@ from riskbound.certificate.rule import Rule
 from riskbound.contracts import Loss
 from riskbound.data.batch import Batch
 from riskbound.losses import Fnr
-from riskbound.report.examples import Examples
+from riskbound.report.examples import ReportedExamples
 from riskbound.scoring.averaging import measured_losses
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import Range
@@ -35,12 +35,12 @@ class Case(NamedTuple):
     """That batch's sets."""
 
 
-def losses_shown(examples: Examples) -> list[Loss]:
+def losses_shown(examples: ReportedExamples) -> list[Loss]:
     """Under a limit on a tail, an example shows the loss itself, which says more than 0 or 1."""
     return [Fnr()] if _has_masks_of_classes(examples) else measured_losses(examples.losses)
 
 
-def _has_masks_of_classes(examples: Examples) -> bool:
+def _has_masks_of_classes(examples: ReportedExamples) -> bool:
     """With a guarantee for each label, the task is that of one label, but rows may have many."""
     dataset = examples.dataset
     if dataset.class_split is None or dataset.labels is None:
@@ -57,7 +57,7 @@ def _as_multilabel(batch: Batch) -> Batch:
     return replace(batch, schema=replace(schema, ignore=None), given_labels=is_true)
 
 
-def worst_cases(examples: Examples, count: int) -> list[Case]:
+def worst_cases(examples: ReportedExamples, count: int) -> list[Case]:
     """Up to so many examples whose loss is above 0, the worst first."""
     losses, are_masks = losses_shown(examples), _has_masks_of_classes(examples)
     work = partial(_worst_of_batch, examples.rule, losses, are_masks, count)
