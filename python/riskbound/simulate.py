@@ -30,21 +30,41 @@ _MOST_BLUR_EXPONENT = 30
 """Smaller weights would be subnormal floats, which are slow to multiply."""
 
 _OBJECTS_MISSED = 0.02
+"""The share of the objects that a saturated model misses whole."""
+
+_MISSED_MARGIN = 3
+"""It also misses so many pixels around such an object, which would otherwise give it away."""
+
 _TRUE_PIXELS_AT_ZERO = 0.1
+"""The share of the true pixels that it scores exactly 0."""
+
+_LEAST_CHANCE = 1e-4
+"""Probabilities are kept this far from 0 and 1, so that their logits are finite."""
+
 _OVERCONFIDENCE = 8
 """A saturated model's logits are this many times as steep."""
 
 _PICTURE = (640, 480)
 """The width and the height of a detector's images, in pixels."""
 _OBJECTS_AN_IMAGE = 5
-_OBJECT_SIDE = (24, 160)
 _FALSE_BOXES_AN_IMAGE = 20
+"""Both are the means of Poisson counts."""
+
+_OBJECT_SIDE = (24, 160)
+"""The shortest and the longest side of a box, in pixels."""
+
 _BOX_ERROR = 0.06
 """The deviation of a box's edges from its object's, as a share of the object's sides."""
 _SHARE_UNSEEN = 0.02
+"""The share of the objects for which the detector returns no box."""
+
 _CLASS_LOGITS = (2.0, 1.0, 0.0)
 """The mean logit of a right box in each class. The later classes are harder."""
 _FALSE_LOGIT = -3.0
+"""The mean logit of a false box."""
+
+_LOGIT_DEVIATION = 1.3
+"""With this much, the scores of right and of false boxes overlap."""
 
 
 class _Noise(NamedTuple):
@@ -60,10 +80,13 @@ _GRAIN = _Noise(deviation=0.45, cells=28)
 
 
 def tumors(count: int, *, size: int = 64, seed: int | None = 0) -> tuple[Array, Mask]:
-    """A segmentation model's float32 scores and the true masks, both (count, size, size).
+    """Simulate a segmentation model on `count` independent square images of `size` pixels a side.
 
-    Images are independent. Tumors vary in size, shape and brightness, and a tenth of the images
-    have none. The model blurs their edges, half misses the faint ones, and sees some in the noise.
+    Returns its float32 scores and the true masks, both of shape (count, size, size). The same
+    `seed` gives the same images.
+
+    Tumors vary in size, shape and brightness, and a tenth of the images have none. The model blurs
+    their edges, half misses the faint ones, and sees some in the noise.
     """
     count = parameters.whole(count, "count", at_least=0)
     size = parameters.whole(size, "size", at_least=8)
@@ -80,10 +103,12 @@ def tumors(count: int, *, size: int = 64, seed: int | None = 0) -> tuple[Array, 
 def detections(
     count: int, *, seed: int | None = 0
 ) -> tuple[list[dict[str, Array]], list[dict[str, Array]]]:
-    """A detector's outputs and the true objects, as torchvision's dictionaries, for `count` images.
+    """Simulate an object detector on `count` images. The same `seed` gives the same images.
 
-    There are three classes, of which the detector is less sure in turn. It never sees one object in
-    fifty, and returns about twenty false boxes an image, most of them faint.
+    Returns its outputs and the true objects, each as a list of torchvision's dictionaries.
+
+    There are three classes, and the detector is less sure of the later ones. It misses one object
+    in fifty, and returns about twenty false boxes an image, most of them faint.
     """
     count = parameters.whole(count, "count", at_least=0)
     rng = np.random.default_rng(seed)
@@ -107,7 +132,7 @@ def _detected(rng: np.random.Generator, objects: dict[str, Array]) -> dict[str, 
     logits = np.append(np.take(_CLASS_LOGITS, classes), np.full(len(false["labels"]), _FALSE_LOGIT))
     return {
         "boxes": np.vstack([boxes, false["boxes"]]).astype(np.float32),
-        "scores": _sigmoid(rng.normal(logits, 1.3)).astype(np.float32),
+        "scores": _sigmoid(rng.normal(logits, _LOGIT_DEVIATION)).astype(np.float32),
         "labels": np.append(classes, false["labels"]),
     }
 
@@ -158,17 +183,19 @@ def _sigmoid(values: Array) -> Array:
 
 
 def saturated(scores: Array, masks: Array, *, seed: int | None = 0) -> Array:
-    """These probabilities as the 8-bit maps of an overconfident model. It needs the extra "images".
+    """Turn probabilities into the 8-bit maps of an overconfident model.
 
-    The model misses one object in fifty whole, and a tenth of the true pixels score exactly 0.
+    `scores` and `masks` are as `tumors` returns them. The model misses one object in fifty whole,
+    which `seed` picks, and a tenth of the true pixels score exactly 0. It needs the extra "images".
     """
     ndimage, special = (require(f"scipy.{name}", extra="images") for name in ("ndimage", "special"))
     rng, masks = np.random.default_rng(seed), np.asarray(masks) > 0
-    logits = special.logit(np.asarray(scores, np.float32).clip(1e-4, 1 - 1e-4))
+    logits = special.logit(np.asarray(scores, np.float32).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
     for image, mask in zip(logits, masks, strict=True):
         objects, count = ndimage.label(mask)
         missed = np.isin(objects, 1 + np.flatnonzero(rng.random(count) < _OBJECTS_MISSED))
-        image[ndimage.binary_dilation(missed, iterations=3)] = -np.inf
+        image[ndimage.binary_dilation(missed, iterations=_MISSED_MARGIN)] = -np.inf
     faintest = np.quantile(logits[masks], _TRUE_PIXELS_AT_ZERO, method="lower")
+    # Half of one step of 8 bits is where a score begins to round to 0.
     steeper = _OVERCONFIDENCE * (logits - faintest) + special.logit(0.5 / 255)
     return np.asarray(np.rint(255 * special.expit(steeper)), np.uint8)

@@ -86,6 +86,7 @@ class Tree:
     parents: tuple[int, ...]
     """Each node's parent, and -1 for the root."""
     names: tuple[str, ...]
+    """Each node's name."""
 
     def __post_init__(self) -> None:
         count = len(self.parents)
@@ -113,7 +114,10 @@ class Tree:
 
     @classmethod
     def from_parents(cls, parents: Any, names: Iterable[Any] | None = None) -> "Tree":
-        """From each node's parent index: -1 for the root, and the classes first."""
+        """Make a tree from the index of each node's parent, which is -1 for the root.
+
+        The classes must come first. `names` has a name for each node, by default its index.
+        """
         indices = arrays.to_numeric(arrays.to_array(parents, "parents"), "parents")
         if indices.ndim != 1 or not np.isfinite(indices).all() or (indices % 1).any():
             raise InputError("parents must be a flat list of node indices")
@@ -124,7 +128,11 @@ class Tree:
     def from_pairs(
         cls, pairs: Iterable[Sequence[Hashable]], classes: Iterable[Hashable] | None = None
     ) -> "Tree":
-        """From (child, parent) pairs. `classes` orders the leaves; by default, as they appear."""
+        """Make a tree from (child, parent) pairs of names.
+
+        `classes` lists the leaves in the order of the scores. By default they have the order in
+        which they appear.
+        """
         parent_of: dict[Hashable, Hashable] = {}
         for pair in pairs:
             if len(pair) != 2:
@@ -138,11 +146,11 @@ class Tree:
         leaves = [node for node in parent_of if node not in inner]
         if classes is not None:
             classes = list(classes)
-            odd = (Counter(classes) - Counter(leaves)) + (Counter(leaves) - Counter(classes))
-            if odd:
+            given, expected = Counter(classes), Counter(leaves)
+            if unmatched := (given - expected) + (expected - given):
+                name = str(next(iter(unmatched)))
                 raise InputError(
-                    f"classes must list each leaf of the tree once, which {str(next(iter(odd)))!r} "
-                    "does not fit"
+                    f"classes must list each leaf of the tree once, which {name!r} does not fit"
                 )
             leaves = classes
         index = {node: number for number, node in enumerate([*leaves, *inner])}
@@ -151,10 +159,11 @@ class Tree:
 
     @classmethod
     def from_paths(cls, paths: Iterable[str], separator: str = ".") -> "Tree":
-        """From one path for each class, such as "comp.sys.mac", under a node named "root".
+        """Make a tree from one path for each class, such as "comp.sys.mac".
 
-        Each node is named by its whole path. The names of the nodes above the classes may take
-        100 million characters in all.
+        `separator` divides a path's parts, and a node named "root" is added above them all. Each
+        node is named by its whole path. The names of the nodes above the classes may take 100
+        million characters in all.
         """
         if not separator:
             raise InputError("separator must not be empty")
@@ -182,7 +191,7 @@ class Tree:
 
     @cached_property
     def depths(self) -> Indices:
-        """Each node's edges up to the root."""
+        """For each node, the number of edges up to the root."""
         depths = np.zeros(len(self.parents), np.int64)
         for node in self._preorder[1:]:
             depths[node] = depths[self.parents[node]] + 1
@@ -190,7 +199,7 @@ class Tree:
 
     @cached_property
     def depth(self) -> int:
-        """The edges from the deepest class up to the root."""
+        """The number of edges from the deepest class up to the root."""
         return int(self.depths.max())
 
     @cached_property
@@ -208,7 +217,10 @@ class Tree:
         )
 
     def cover(self, sets: Any) -> Indices:
-        """The lowest node that covers each set of classes, and -1 for an empty set."""
+        """Return the index of the lowest node that covers each set, and -1 for an empty set.
+
+        `sets` is a mask with a row for each set and a column for each class, as `predict` gives it.
+        """
         sets = np.atleast_2d(arrays.to_array(sets, "sets"))
         self.check_width(sets)
         order = self.layout.order
@@ -223,7 +235,7 @@ class Tree:
         return [self.names[node] if node >= 0 else None for node in self.cover(sets)]
 
     def common_ancestor(self, nodes: Indices, leaves: Indices) -> Indices:
-        """The lowest ancestor-or-self of each node that has the matching class under it."""
+        """Return the lowest common ancestor of each of `nodes` and the matching one of `leaves`."""
         parents, spans = self.layout.parents, self.layout.spans
         position = spans[leaves, 0]
         while (outside := (position < spans[nodes, 0]) | (position >= spans[nodes, 1])).any():

@@ -62,7 +62,10 @@ def learn_then_test(
       candidate, a value for each candidate, or one for each example and candidate. "pareto" orders
       by it, so there an objective that is computed from these examples must be given per example.
       Ties go to the least conservative candidate.
-    - `meta`: your own notes, as in `calibrate`.
+    - `max_risk`, `lower`, `upper`: the limit on a risk, and the smallest and the largest loss that
+      any example could have. Each is one number, or a list with one for each risk.
+    - `delta`: the limit on the chance that any candidate is wrongly called safe.
+    - `bound`, `seed`, `meta`: as in `calibrate`.
 
     The result can be saved and monitored. Raises `NotCertifiable` if no candidate is safe.
     """
@@ -77,20 +80,19 @@ def learn_then_test(
         raise InputError(
             f"the anytime bound does not cover {method}, which splits the examples anew"
         )
-    listed = _as_candidates(candidates)
-    arranged = in_order_of(listed, losses, "losses", "candidate")
-    table = _CandidateLosses(arranged.values, max_risk, delta, bound, (lower, upper), seed)
-    if len(listed) != table.width:
+    by_position = _as_candidates(candidates)
+    in_order = in_order_of(by_position, losses, "losses", "candidate")
+    table = _CandidateLosses(in_order.values, max_risk, delta, bound, lower, upper, seed)
+    if len(by_position) != table.width:
         raise InputError(
-            f"losses has {table.width} columns, but there are {len(listed)} candidates"
+            f"losses has {table.width} columns, but there are {len(by_position)} candidates"
         )
     if getattr(objective, "ndim", None) == 2:
-        _check_same_layout(objective, losses, was_reordered=arranged.was_reordered)
+        _check_same_layout(objective, losses, was_reordered=in_order.was_reordered)
     # Two columns of one frame go together by its rows, whatever its index holds.
     if not frames.have_one_index(objective, candidates):
-        objective = in_order_of(listed, objective, "objective", "candidate").values
-    candidates = listed
-    costs = _costs(objective, candidates, table.count)
+        objective = in_order_of(by_position, objective, "objective", "candidate").values
+    costs = _costs(objective, by_position, table.count)
     costs = -costs if maximize else costs
 
     tested, order = np.arange(table.count), np.arange(table.width)
@@ -101,29 +103,34 @@ def learn_then_test(
         uses_costs = method == "pareto" and objective is not None
         order = _learned_order(table, learning, costs if uses_costs else None)
 
-    p_values, risks = table.judge(tested)
+    judgement = table.judge(tested)
+    p_values, risks = judgement
     is_safe = _test(method, p_values, order, table.targets[0].delta, starts)
     if not is_safe.any():
         nearest = p_values.argmin()
         raise NotCertifiable(
             f"no candidate is safe at max_risk={max_risk} with delta={delta:g} by {method}: "
-            f"the most promising, {candidates[nearest]!r}, has the mean loss "
+            f"the most promising, {by_position[nearest]!r}, has the mean loss "
             f"{risks[nearest].round(4).tolist()} and p = {p_values[nearest]:.3g}"
         )
 
-    safe = np.flatnonzero(is_safe)
-    budget_used = np.max(
-        [
-            target.range.scaled(column) / target.scaled_max_risk
-            for target, column in zip(table.targets, risks.T, strict=True)
-        ],
-        axis=0,
-    )
-    # The last key decides first: the lowest cost, then the most budget used, then the highest p.
-    keys = -p_values[safe], -budget_used[safe], costs.mean(axis=0)[safe]
-    best = int(safe[np.lexsort(keys)[0]])
-    judged = Candidates(candidates, best, is_safe, p_values, risks, table.has_risk_axis)
+    best = _best_of(np.flatnonzero(is_safe), table.targets, judgement, costs)
+    judged = Candidates(by_position, best, is_safe, p_values, risks, table.has_risk_axis)
     return Selection(_contents(table, judged, tested, method, provenance))
+
+
+def _best_of(
+    safe: Indices, targets: Sequence[Target], judgement: "_Judgement", costs: Floats
+) -> int:
+    """The safe candidate with the lowest cost. Ties go to the one that is closest to a limit."""
+    shares_of_limits = [
+        target.range.scaled(column) / target.scaled_max_risk
+        for target, column in zip(targets, judgement.risks.T, strict=True)
+    ]
+    closeness = np.max(shares_of_limits, axis=0)
+    # The last key decides first: the lowest cost, then the closest to a limit, then the highest p.
+    keys = -judgement.p_values[safe], -closeness[safe], costs.mean(axis=0)[safe]
+    return int(safe[np.lexsort(keys)[0]])
 
 
 def _contents(
@@ -165,7 +172,7 @@ def _contents(
 
 class _Judgement(NamedTuple):
     p_values: Floats
-    """Each candidate's largest over the risks."""
+    """For each candidate, the largest of its risks' p-values."""
     risks: Floats
     """Mean losses of shape (candidates, risks), and NaN where nothing is selected."""
 
@@ -174,18 +181,22 @@ class _CandidateLosses:
     """Scaled losses of shape (examples, candidates) for each risk, and which are not selected."""
 
     def __init__(
-        self, losses: Any, max_risk: Any, delta: float, bound: Any, ends: Any, seed: int | None
+        self,
+        losses: Any,
+        max_risk: Any,
+        delta: float,
+        bound: Any,
+        lower: Any,
+        upper: Any,
+        seed: int | None,
     ) -> None:
         masked = np.ma.getmaskarray(losses) if np.ma.isMaskedArray(losses) else None
         values = arrays.to_array(losses if masked is None else losses.filled(0), "losses")
         self.has_risk_axis = values.ndim == 3
         layers = [*np.moveaxis(values, 2, 0)] if self.has_risk_axis and values.size else [values]
         max_risks = _per_risk(max_risk, "max_risk", len(layers))
-        lower, upper = ends
-        lowers, uppers = (
-            _per_risk(lower, "lower", len(layers)),
-            _per_risk(upper, "upper", len(layers)),
-        )
+        lowers = _per_risk(lower, "lower", len(layers))
+        uppers = _per_risk(upper, "upper", len(layers))
         pairs = zip(max_risks, map(Range.checked, lowers, uppers), strict=True)
         self.targets = [Target(bound, limit, delta, within, seed) for limit, within in pairs]
         form = "(examples, candidates) or (examples, candidates, risks)"

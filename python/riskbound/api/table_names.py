@@ -20,30 +20,30 @@ _DIGITS_COMPARED = (6, 17)
 """A header seldom has all of a float's digits. They are needed only to tell close values apart."""
 
 
-class Arranged(NamedTuple):
+class InOrder(NamedTuple):
     """A table or a row of values, with one entry on axis 1, or on its only axis, for each name."""
 
     values: Any
     was_reordered: bool = False
 
 
-def in_order_of(wanted: Any, data: Any, argument: str, noun: str) -> Arranged:
+def in_order_of(wanted: Any, data: Any, argument: str, noun: str) -> InOrder:
     """A frame, a series or a dictionary in the order of `wanted`; anything else as it is."""
     if isinstance(data, Mapping):
         return _from_mapping(wanted, data, argument, noun)
     headers = frames.names_across(data, argument)
     if headers is None:
-        return Arranged(data)
+        return InOrder(data)
     order = _order(wanted, headers, argument, noun)
     if order is None or (len(order) == len(headers) and is_in_order(order)):
-        return Arranged(data)
+        return InOrder(data)
     values = arrays.to_array(data, argument)
-    return Arranged(values.take(order, axis=min(values.ndim - 1, 1)), was_reordered=True)
+    return InOrder(values.take(order, axis=min(values.ndim - 1, 1)), was_reordered=True)
 
 
 def _from_mapping(
     wanted: Sequence[Any], data: Mapping[Any, Any], argument: str, noun: str
-) -> Arranged:
+) -> InOrder:
     keys = [tuple(each) if isinstance(each, list | np.ndarray) else each for each in wanted]
     if not all(isinstance(key, Hashable) and key in data for key in keys):
         given, found = list(data), _columns_of(wanted, frames.as_text(list(data)))
@@ -58,7 +58,7 @@ def _from_mapping(
     frames.check_same_rows({f"{argument}[{key!r}]": data[key] for key in keys})
     has_masks = any(map(np.ma.isMaskedArray, entries))
     values = np.ma.stack(entries) if has_masks else arrays.to_array(entries, argument)
-    return Arranged(values.swapaxes(0, min(values.ndim - 1, 1)), keys != list(data))
+    return InOrder(values.swapaxes(0, min(values.ndim - 1, 1)), keys != list(data))
 
 
 def _order(
@@ -79,7 +79,7 @@ def _order(
         return order
     are_in_place = all(column in (None, position) for position, column in enumerate(found))
     # Headers such as run_1, run_2 and run_3 meet some of the candidates 2, 4 and 8 by chance.
-    if are_in_place or _numbers_in(headers) in (_counting(0, headers), _counting(1, headers)):
+    if are_in_place or _are_numbered_in_turn(headers):
         return None
     missing = [each for each, column in zip(wanted, found, strict=True) if column is None]
     raise InputError(
@@ -88,8 +88,10 @@ def _order(
     )
 
 
-def _counting(start: int, headers: Sequence[str]) -> list[int]:
-    return list(range(start, start + len(headers)))
+def _are_numbered_in_turn(headers: Sequence[str]) -> bool:
+    """Whether the numbers in the headers count up by one, from 0 or from 1."""
+    count = len(headers)
+    return _numbers_in(headers) in (list(range(count)), list(range(1, count + 1)))
 
 
 def _plain(values: Sequence[Any]) -> list[Any]:
@@ -117,10 +119,12 @@ def _numbers_in(headers: Sequence[str]) -> list[float] | None:
 
 def _columns_by_value(wanted: Sequence[Any], numbers: Sequence[float]) -> list[int | None]:
     for digits in _DIGITS_COMPARED:
-        names, headers = (
-            [float(f"{float(value):.{digits}g}") for value in each] for each in (wanted, numbers)
-        )
+        names, headers = _rounded(wanted, digits), _rounded(numbers, digits)
         if len(set(names)) == len(names) and len(set(headers)) == len(headers):
             column_of = {header: column for column, header in enumerate(headers)}
             return list(map(column_of.get, names))
     return [None for _ in wanted]
+
+
+def _rounded(values: Sequence[Any], digits: int) -> list[float]:
+    return [float(f"{float(value):.{digits}g}") for value in values]

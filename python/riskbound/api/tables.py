@@ -53,17 +53,22 @@ def calibrate_table(
     seed: int | None = None,
     meta: Mapping[str, Any] | None = None,
 ) -> Certificate:
-    """Calibrate from losses of shape (examples, lambdas), each from `lower` to `upper`.
+    """Calibrate from a table of losses that you have computed on a grid of λ.
 
-    All rows must fall as λ grows, or all rise. The certificate has a `.lam` but cannot predict.
-    A data frame whose headers are the values of λ is matched to `lambdas` by those.
+    - `losses`: a row for each example and a column for each of `lambdas`. All rows must fall as λ
+      grows, or all rise. A data frame whose headers are the values of λ is matched by those.
+    - `lambdas`: the grid, which must not depend on these examples.
+    - `lower`, `upper`: the smallest and the largest loss that any example could have.
+
+    The other arguments are those of `calibrate`. The certificate has a `.lam` but cannot predict.
+    Raises `NotCertifiable` if no λ meets the target.
     """
     provenance = Provenance.now(meta)
     seed = _seed_for(bound, seed)
     target = Target(bound, max_risk, delta, Range.checked(lower, upper), seed)
     grid = as_grid(lambdas)
-    arranged = in_order_of(grid, losses, "losses", "lambda").values
-    table = scaled_losses(arranged, target, ndim=2, form="(examples, lambdas)")
+    in_order = in_order_of(grid, losses, "losses", "lambda").values
+    table = scaled_losses(in_order, target, ndim=2, form="(examples, lambdas)")
     if table.shape[1] != len(grid):
         raise InputError(f"losses has {table.shape[1]} columns, but there are {len(grid)} lambdas")
     axis = _checked_axis(table, grid)
@@ -121,10 +126,13 @@ def upper_bound(
     lower: float = 0.0,
     seed: int | None = None,
 ) -> float:
-    """A number that the mean of the losses' distribution is below with probability 1 − `delta`.
+    """Return a number that the true mean of the losses is below with probability 1 − `delta`.
 
-    `upper` is the largest possible loss: by default 1, and for `pinelis-utev` unlimited. `lower` is
-    the smallest.
+    - `losses`: one loss for each example.
+    - `bound`: the confidence bound, as a name or an object.
+    - `upper`: the largest possible loss. By default it is 1, and for `pinelis-utev` unlimited.
+    - `lower`: the smallest possible loss.
+    - `seed`: for a bound that shuffles the losses. By default it is fresh.
     """
     within, seed = _range(bound, lower, upper), _seed_for(bound, seed)
     target = Target.for_upper_bounds(bound, delta, within, seed)
@@ -142,7 +150,11 @@ def p_value(
     lower: float = 0.0,
     seed: int | None = None,
 ) -> float:
-    """The p-value of "the risk exceeds `max_risk`". Only `wsr` uses `delta`, to size its bets."""
+    """Return the p-value of the hypothesis that the true mean of the losses exceeds `max_risk`.
+
+    A small value is evidence that the risk is at most `max_risk`. The other arguments are those of
+    `upper_bound`, but only the bound `wsr` uses `delta`, to size its bets.
+    """
     target = Target(bound, max_risk, delta, _range(bound, lower, upper), _seed_for(bound, seed))
     column = scaled_losses(losses, target, ndim=1, form="(examples,)")
     return target.p_value(target.for_bound(column))
@@ -163,10 +175,13 @@ def required_samples(
     upper: float = 1.0,
     lower: float = 0.0,
 ) -> int:
-    """How many examples it takes to certify `max_risk` when their mean loss is `empirical_risk`.
+    """Return how many examples it takes to certify `max_risk` with probability 1 − `delta`.
 
-    It assumes losses that are `lower` or `upper`, which vary the most. With the default of no loss
-    at all, it is the fewest examples with which this target can be certified.
+    `empirical_risk` is the mean loss that they would have. With its default of 0, the result is the
+    fewest examples with which this target can be certified by `bound`. Each loss is taken to be
+    either `lower` or `upper`, as such losses vary the most.
+
+    Raises `NotCertifiable` if no practical number of examples would do.
     """
     target = Target(bound, max_risk, delta, Range.checked(lower, upper))
     risk = parameters.number(empirical_risk, "empirical_risk", at_least=lower)

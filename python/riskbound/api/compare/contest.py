@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from riskbound.api.compare.contestant import Contestant, unmeasured
 from riskbound.api.compare.lineup import plain_families
 from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
-from riskbound.api.compare.trial import Trial, unmeasured
 from riskbound.contracts import Family, Loss, RecordTask
 from riskbound.data.dataset import Dataset
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.plugins import tasks_of_family
 
-_LOOKED_AT = 32
+_ROWS_LOOKED_AT = 32
 """So many rows show whether the labels take only a few values."""
 
 _FEW_VALUES = 5
@@ -22,7 +22,7 @@ _FEW_VALUES = 5
 
 def try_each(
     lineup: Mapping[str, Family],
-    trial_of: Callable[[str], Trial],
+    contestant_of: Callable[[str], Contestant],
     losses: Sequence[Loss],
     splits: Splits,
     *,
@@ -40,15 +40,15 @@ def try_each(
         if is_default and settled is not None and not _takes(family, settled):
             continue
         try:
-            trial = trial_of(label)
+            contestant = contestant_of(label)
             if settled is not None:
-                _check_comparable(trial.examples.given, settled)
-            results[label] = trial.measure(family, splits)
+                _check_comparable(contestant.examples.given, settled)
+            results[label] = contestant.measure(family, splits)
         except ValueError as error:  # This is how a plugin's `check` refuses, too.
             results[label] = unmeasured(family, losses, splits, str(error))
             refusals[label] = error
         else:
-            settled = settled or trial.examples.given
+            settled = settled or contestant.examples.given
     if settled is None:
         plain = {label: refusals[label] for label in plain_families() if label in refusals}
         raise _all_refuse(plain if is_default and plain else refusals)
@@ -70,7 +70,7 @@ def _may_be_misread(dataset: Dataset) -> bool:
     """
     if dataset.schema.task.makes_masks or isinstance(dataset.schema.task, RecordTask):
         return False
-    first = dataset.subset(np.arange(min(dataset.count, _LOOKED_AT)))
+    first = dataset.subset(np.arange(min(dataset.count, _ROWS_LOOKED_AT)))
     values = first.map(lambda batch: np.unique(batch.given_labels))
     return len(np.unique(np.concatenate(list(values)))) <= _FEW_VALUES
 

@@ -54,7 +54,7 @@ def registered_families(losses: Sequence[Loss]) -> dict[str, Family]:
     for name in dict.fromkeys([*plain_families(), *registry().names(Family.kind)]):
         try:
             family = as_family(name)
-            shared_tasks(losses, family)
+            shared_tasks(losses, family)  # It raises if they do not go together.
         except InputError:
             continue
         lineup[name] = family

@@ -8,11 +8,11 @@ import numpy as np
 
 from riskbound.api.arguments import Setup
 from riskbound.api.compare.contest import try_each
+from riskbound.api.compare.contestant import Contestant
 from riskbound.api.compare.lineup import given_families, registered_families
 from riskbound.api.compare.ranking import criterion_of, ranked
 from riskbound.api.compare.result import Comparison
 from riskbound.api.compare.splits import Splits
-from riskbound.api.compare.trial import Trial
 from riskbound.api.given_rows import as_rows
 from riskbound.api.pipeline import opened
 from riskbound.bounds import Bound
@@ -83,7 +83,7 @@ def compare(
     lineup = registered_families(losses) if families is None else given_families(families)
     grids = _grids(lambdas, lineup)
 
-    def trial_of(label: str) -> Trial:
+    def contestant_of(label: str) -> Contestant:
         # Each family opens the data itself, as it has its own extras and order of columns.
         setup = Setup.of(losses, lineup[label], options, weighting)
         problem_with = partial(
@@ -101,13 +101,13 @@ def compare(
         problem = problem_with(seed=splits.seed)
         rows = RowData(groups, units, sample_weight, extras)
         setup, examples = opened(setup, problem, outputs, labels, rows)
-        return Trial(setup, examples, problem_with)
+        return Contestant(setup, examples, problem_with)
 
-    results = try_each(lineup, trial_of, losses, splits, is_default=families is None)
+    results = try_each(lineup, contestant_of, losses, splits, is_default=families is None)
     criterion = criterion_of(measured_losses(losses)[0], as_objective(objective))
     results = ranked(results, criterion)
     best = next(iter(results))
-    winner = trial_of(best)
+    winner = contestant_of(best)
     dataset, problem = winner.examples.given, winner.problem_with(seed=splits.seed)
     aside, each_repeat = splits.aside(dataset.examples), list(splits.each_repeat(dataset.examples))
     return Comparison(
@@ -138,7 +138,7 @@ def _grids(lambdas: Any, labels: Collection[str]) -> Mapping[str, Any]:
     return lambdas
 
 
-def _certified(label: str, winner: Trial, aside: Indices, seed: int) -> Certificate:
+def _certified(label: str, winner: Contestant, aside: Indices, seed: int) -> Certificate:
     # Turning to the runner-up would let these examples choose, and give each family a chance to
     # pass by luck.
     try:

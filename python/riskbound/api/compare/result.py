@@ -19,11 +19,11 @@ class FamilyResult:
     """How one family did on each split's test examples. NaN marks a split with no certificate."""
 
     family: Family
-    """As it was given, so not fitted by the comparison."""
+    """The family as it was given. The comparison fits only copies of it."""
     status: Literal["certified", "not certifiable", "refused"]
     """It is "certified" only if that was so on every split."""
     reason: str | None
-    """Why it was not."""
+    """Why it was refused or not certifiable, and otherwise None."""
     sizes: Floats
     """The mean set size on each split."""
     risks: Floats
@@ -38,7 +38,7 @@ class FamilyResult:
 
     @property
     def mean_size(self) -> float:
-        """The mean of `sizes` over those splits."""
+        """The mean of `sizes` over the splits on which it was certified."""
         return _mean(self.sizes)
 
     @property
@@ -62,26 +62,32 @@ class Comparison:
     """Several families' set sizes and risks on the same splits. Print it for a table."""
 
     results: Mapping[str, FamilyResult]
-    """By label, from the best to the worst."""
+    """Each family's result by its label, from the best to the worst."""
     criterion: str
     """What the best has: the "smallest sets", "largest sets", "lowest risk" or "lowest
     objective"."""
     loss_names: tuple[str, ...]
+    """The name of each loss."""
     max_risk: Any
+    """The limit on the risk, or a tuple of them for several losses."""
     delta: float
+    """The chance that a calibration's guarantee fails."""
     data: str
     """What the data were read as, in words."""
     n_calibration: int
-    """The examples that each split calibrates on, with any that a family is fitted on."""
+    """The number of examples that each split calibrates on, with any that a family is fitted on."""
     n_test: int
+    """The number of examples that each split measures on."""
     n_set_aside: int
+    """The number of examples that took no part in the choice. It is 0 without `certify=True`."""
     test_rows: Mask
     """For each split, which of the given rows it measures on. Its shape is (repeats, rows)."""
     set_aside: Mask
     """Which of the given rows took no part in the choice."""
     seed: int
+    """The seed that gives the same splits again."""
     certificate: Certificate | None = None
-    """With `certify=True`, that of the best family on the rows set aside."""
+    """With `certify=True`, the best family's certificate from the rows set aside."""
 
     @property
     def best(self) -> str:

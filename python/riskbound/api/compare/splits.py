@@ -51,12 +51,12 @@ class Splits(NamedTuple):
         if not self.aside_share:
             return np.arange(0)
         rng = np.random.default_rng([self.seed, _ASIDE_STREAM])
-        return np.sort(rng.permutation(count)[: _part(count, self.aside_share)])
+        return np.sort(rng.permutation(count)[: _size_of_part(count, self.aside_share)])
 
     def each_repeat(self, count: int) -> Iterator[Repeat]:
         """The splits of all the other examples."""
         others = np.delete(np.arange(count), self.aside(count))
-        tested = _part(len(others), self.test_share)
+        tested = _size_of_part(len(others), self.test_share)
         rng = np.random.default_rng([self.seed, _REPEATS_STREAM])
         for _ in range(self.repeats):
             shuffled, seed = rng.permutation(others), int(rng.integers(1 << SEED_BITS))
@@ -70,7 +70,7 @@ def _share(value: Any, name: str) -> float:
     return share
 
 
-def _part(count: int, share: float) -> int:
+def _size_of_part(count: int, share: float) -> int:
     """About this share of the examples, but neither none nor all."""
     if count < 2:
         raise InputError(

@@ -18,6 +18,10 @@ _IN_FULL_FROM = 1000
 """From here on a size is a whole number, as four digits would soon need an exponent."""
 
 
+_EXPONENT_FROM = 1e12
+"""A whole number as long as this would make its column too wide."""
+
+
 def as_text(comparison: "Comparison") -> str:
     rows = [list(map(_one_line, row)) for row in _table(comparison)]
     label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
@@ -87,7 +91,7 @@ def _table(comparison: "Comparison") -> list[list[str]]:
 def _number(value: float) -> str:
     if math.isnan(value):
         return _NO_VALUE
-    return f"{value:,.0f}" if _IN_FULL_FROM <= value < 1e12 else f"{value:#.4g}"
+    return f"{value:,.0f}" if _IN_FULL_FROM <= value < _EXPONENT_FROM else f"{value:#.4g}"
 
 
 def _range(values: Floats) -> str:

@@ -22,7 +22,7 @@ class CountedFile(NamedTuple):
     size: int
     sha256: str
     labels_sha256: str
-    """Of the labels, if they are kept apart. Otherwise it is empty."""
+    """The hash of the labels, if they are in files of their own. Otherwise it is empty."""
     head: str
     """A digest of a text file's first two lines, which appending leaves as they are; or empty."""
     stamp: str

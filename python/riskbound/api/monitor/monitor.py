@@ -35,16 +35,19 @@ class Watch:
     """Where one risk stands in one group."""
 
     loss: str
+    """The name of the loss."""
     group: Any
     """The group or class, or None if the certificate has none."""
     max_risk: float
+    """The limit that the certificate puts on the risk."""
     n: int
-    """The examples that have counted toward it."""
+    """The number of examples that have counted toward the risk."""
     risk: float
     """Their mean loss, weighted if the certificate's is, or NaN if there are none."""
     evidence: float
+    """The current evidence that the risk is above its limit."""
     alarm_at: int | None
-    """The examples that the monitor had seen, in all groups, when this alarm fired."""
+    """The number of examples seen, in all groups, when this alarm fired. None if it has not."""
 
 
 class Monitor:
@@ -83,7 +86,8 @@ class Monitor:
     ) -> "Monitor":
         """Add labelled examples in their order of arrival. A bad batch changes nothing.
 
-        They come as at calibration, but each unit must be whole within one batch.
+        The arguments are as in `calibrate`, but each unit must be whole within one batch. Returns
+        the monitor.
         """
         contents = self._certificate.contents
         if contents.family is None:
@@ -167,7 +171,7 @@ class Monitor:
 
     @property
     def examples(self) -> int:
-        """The examples seen, skipped ones included."""
+        """The number of examples seen, skipped ones included."""
         return self._ledger.examples
 
     @property
@@ -177,7 +181,7 @@ class Monitor:
 
     @property
     def alarm_at(self) -> int | None:
-        """The examples seen when the first alarm fired."""
+        """The number of examples seen when the first alarm fired, or None if none has."""
         alarms = self._ledger.alarms
         return int(alarms[alarms > 0].min()) if alarms.any() else None
 
@@ -243,7 +247,10 @@ class Monitor:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write strict JSON. Whatever happens, `path` holds its old content or the new, whole."""
+        """Write the monitor's state, with its certificate, to `path` as strict JSON.
+
+        Whatever happens, `path` holds its old content or the new, whole.
+        """
         with self._lock:
             saved = document.Saved(
                 self._certificate,
@@ -257,7 +264,10 @@ class Monitor:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], cert: Certificate | None = None) -> "Monitor":
-        """Carry on from a saved state. Pass `cert` if its plugins are not registered."""
+        """Read a monitor that `save` wrote to `path`, to carry on from where it stood.
+
+        Pass its certificate as `cert` if that has plugins which are not registered.
+        """
         with files.opened(path) as parsed:
             saved = document.read(parsed)
             if cert is None:
@@ -279,8 +289,9 @@ class Monitor:
 
     def __str__(self) -> str:
         alarms, grouping = self.alarms, self._certificate.contents.grouping
+        examples = "1 example" if self.examples == 1 else f"{self.examples:,} examples"
         lines = [
-            f"{'Alarm' if alarms else 'No alarm'} after {self.examples:,} examples: the evidence "
+            f"{'Alarm' if alarms else 'No alarm'} after {examples}: the evidence "
             f"is now {self.evidence:.3g}, and the threshold {self.threshold:.6g}."
         ]
         for watch in alarms[:_ALARMS_SHOWN]:

@@ -19,13 +19,13 @@ from riskbound.errors import NotCertifiable
 from riskbound.support.arrays import Indices
 
 
-class Trial(NamedTuple):
+class Contestant(NamedTuple):
     """One family, with all the examples as it reads them."""
 
     setup: Setup
     examples: Examples
     problem_with: Callable[..., Problem]
-    """It takes the `seed`."""
+    """Makes the problem to solve, given a `seed`."""
 
     def calibrate(self, positions: Indices, seed: int) -> Certificate:
         """The certificate from these examples alone."""
@@ -44,9 +44,8 @@ class Trial(NamedTuple):
             measured = self._evaluate(certificate, self.setup.losses, repeat.test)
             result.sizes[index], result.risks[index] = measured.mean_size, measured.risk
             if objective is not None:
-                result.objectives[index] = self._evaluate(
-                    certificate, [objective], repeat.test
-                ).risk
+                by_objective = self._evaluate(certificate, [objective], repeat.test)
+                result.objectives[index] = by_objective.risk
         return replace(result, status="not certifiable" if reason else "certified", reason=reason)
 
     def _subset(self, positions: Indices) -> Examples:
@@ -67,7 +66,7 @@ class Trial(NamedTuple):
 def unmeasured(
     family: Family, losses: Sequence[Loss], splits: Splits, reason: str | None
 ) -> FamilyResult:
-    """The result of a family that refuses the data."""
+    """A result with NaN for every split. As it stands, it says that the family refused the data."""
     risk_shape = (splits.repeats,) if len(losses) == 1 else (splits.repeats, len(losses))
     return FamilyResult(
         family,
