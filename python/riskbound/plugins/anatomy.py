@@ -23,7 +23,7 @@ _PICKLE_PROTOCOL = 4
 """Fixed, so that an object gives the same parts under every version of Python."""
 
 
-class Part(NamedTuple):
+class ValuePart(NamedTuple):
     """One node of a value: what it is in itself, and the values that it holds."""
 
     label: str
@@ -61,7 +61,7 @@ def fingerprint(value: Any, *, with_code: bool) -> Fingerprint:
     return Fingerprint(hasher.hexdigest(), is_complete)
 
 
-def walk(root: Any, *, with_code: bool) -> Iterator[tuple[Any, Part]]:
+def walk(root: Any, *, with_code: bool) -> Iterator[tuple[Any, ValuePart]]:
     """Each value within `root`, with its part. One that was met before is only referred to."""
     # The values are kept here too, so that a temporary one's id is not used again.
     visits: dict[int, tuple[int, Any]] = {}
@@ -69,7 +69,7 @@ def walk(root: Any, *, with_code: bool) -> Iterator[tuple[Any, Part]]:
     while waiting:
         value = waiting.pop()
         if id(value) in visits:
-            yield value, Part(f"visit {visits[id(value)][0]}", is_repeat=True)
+            yield value, ValuePart(f"visit {visits[id(value)][0]}", is_repeat=True)
             continue
         part = _part_of(value, with_code)
         # Whether equal tuples, code or arrays are one object is an accident that pickling changes.
@@ -79,39 +79,41 @@ def walk(root: Any, *, with_code: bool) -> Iterator[tuple[Any, Part]]:
         waiting.extend(reversed(part.inner))
 
 
-def _part_of(value: Any, with_code: bool) -> Part:
+def _part_of(value: Any, with_code: bool) -> ValuePart:
     kind = type(value)
     if kind in _ATOMS:
-        return Part(repr(value))
+        return ValuePart(repr(value))
     if kind in (tuple, list):
         is_flat = _ATOMS.issuperset(map(type, value))
-        return Part(repr(value)) if is_flat else Part(kind.__name__, tuple(value))
+        return ValuePart(repr(value)) if is_flat else ValuePart(kind.__name__, tuple(value))
     if kind is dict:
-        return Part("dict", tuple(value.items()))
+        return ValuePart("dict", tuple(value.items()))
     if kind is MappingProxyType:
         # Nothing but the garbage collector gives the very mapping that a proxy shows.
-        return Part("mappingproxy", tuple(gc.get_referents(value)))
+        return ValuePart("mappingproxy", tuple(gc.get_referents(value)))
     if kind in (set, frozenset):
         # The order of a set of strings differs from one process to the next.
         members = sorted(value, key=lambda member: fingerprint(member, with_code=with_code))
-        return Part("set", tuple(members))
+        return ValuePart("set", tuple(members))
     if isinstance(value, type | ModuleType):
-        return Part(f"{kind.__name__} {value.__name__}")
+        return ValuePart(f"{kind.__name__} {value.__name__}")
     if kind is FunctionType:
         return _function_part(value, with_code)
     if kind is CodeType:
-        return Part("code", (value.co_code, value.co_names, value.co_consts))
+        return ValuePart("code", (value.co_code, value.co_names, value.co_consts))
     if isinstance(value, property | cached_property | classmethod | staticmethod):
         functions = (getattr(value, name, None) for name in ("fget", "func", "__func__"))
-        return Part(kind.__name__, tuple(functions))
+        return ValuePart(kind.__name__, tuple(functions))
     if _is_default_generator(value):
-        return Part("default generator", is_global=True)
+        return ValuePart("default generator", is_global=True)
     try:
         return _object_part(value)
     except Exception:  # An object's own `__reduce__` may raise anything.
         if is_plain_object(value):
-            return Part(f"plain {kind.__name__}", (attributes_of(value),), refuses_pickling=True)
-        return Part(f"opaque {kind.__name__}", is_opaque=True)
+            return ValuePart(
+                f"plain {kind.__name__}", (attributes_of(value),), refuses_pickling=True
+            )
+        return ValuePart(f"opaque {kind.__name__}", is_opaque=True)
 
 
 def _is_default_generator(value: Any) -> bool:
@@ -136,7 +138,7 @@ def attributes_of(value: Any) -> dict[str, Any]:
     return dict(found or {})
 
 
-def _object_part(value: Any) -> Part:
+def _object_part(value: Any) -> ValuePart:
     is_array = type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic)
     if is_array or arrays.is_tensor(value):
         return _array_part(arrays.to_array(value, "a plugin's state"))
@@ -145,12 +147,12 @@ def _object_part(value: Any) -> Part:
     if isinstance(reduced, str):
         # The name shows nothing if it is that of a closure inside `functools.cache`.
         is_wrapper = definitions.is_local(reduced) and hasattr(value, "__wrapped__")
-        return Part(f"global {reduced}", (value.__wrapped__,) if is_wrapper else ())
+        return ValuePart(f"global {reduced}", (value.__wrapped__,) if is_wrapper else ())
     if type(value).__module__.startswith("scipy.stats."):
         reduced = tuple(map(_without_generator, reduced))
     # The items of a subclass of list or dict come as iterators.
     pieces = (tuple(piece) if isinstance(piece, Iterator) else piece for piece in reduced)
-    return Part(f"object {type(value).__name__}", tuple(pieces))
+    return ValuePart(f"object {type(value).__name__}", tuple(pieces))
 
 
 def _without_generator(piece: Any) -> Any:
@@ -160,26 +162,26 @@ def _without_generator(piece: Any) -> Any:
     return {name: value for name, value in piece.items() if name != "_random_state"}
 
 
-def _array_part(array: arrays.Array) -> Part:
+def _array_part(array: arrays.Array) -> ValuePart:
     label = f"array {array.dtype.str} {array.shape}"
     if array.dtype.names:
         # The padding between the fields of a record holds arbitrary bytes.
-        return Part(label, tuple((name, array[name]) for name in array.dtype.names))
+        return ValuePart(label, tuple((name, array[name]) for name in array.dtype.names))
     if array.dtype.hasobject:
-        return Part(label, tuple(array.ravel().tolist()))
-    return Part(label, content=np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        return ValuePart(label, tuple(array.ravel().tolist()))
+    return ValuePart(label, content=np.ascontiguousarray(array).reshape(-1).view(np.uint8))
 
 
-def _function_part(function: FunctionType, with_code: bool) -> Part:
+def _function_part(function: FunctionType, with_code: bool) -> ValuePart:
     code = function.__code__
     closure = tuple(map(definitions.cell_contents, function.__closure__ or ()))
     held = (closure, function.__defaults__, function.__kwdefaults__, dict(vars(function)))
     if with_code:
         if definitions.is_known_by_name(function):
-            return Part(f"function {function.__module__} {function.__qualname__}")
-        return Part("function", (*held, code, tuple(definitions.globals_read(function))))
+            return ValuePart(f"function {function.__module__} {function.__qualname__}")
+        return ValuePart("function", (*held, code, tuple(definitions.globals_read(function))))
     # A script's function is the same when another script imports it, so its module is left out.
     label = f"function {function.__name__}"
     if definitions.is_importable(function) or not definitions.is_local(code.co_qualname):
-        return Part(label)
-    return Part(label, (*held, definitions.vocabulary(code)))
+        return ValuePart(label)
+    return ValuePart(label, (*held, definitions.vocabulary(code)))

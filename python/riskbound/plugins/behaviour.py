@@ -160,16 +160,16 @@ def _results_of_family(family: Family, probe: Probe, lams: Sequence[float]) -> l
 def _results_of_loss(loss: Loss, probe: Probe) -> list[Array]:
     labels, sets = probes.labels_and_sets_of(probe)
     extras = probes.extras_of(probe, loss.needs)
-    counts = np.ones(len(labels), bool)
+    is_counted = np.ones(len(labels), bool)
     applies = with_needs(loss, "applies", extras)(labels)
     if applies is not None:
-        counts = np.array(applies, bool)
+        is_counted = np.array(applies, bool)
     # As in a calibration, the loss is not asked about examples that it does not apply to.
-    labels, sets = labels[counts], sets[counts]
-    extras = {name: column[counts] for name, column in extras.items()}
+    labels, sets = labels[is_counted], sets[is_counted]
+    extras = {name: column[is_counted] for name, column in extras.items()}
     results = [_flat(with_needs(loss, "__call__", extras)(labels, sets))]
     if applies is not None:
-        results.append(_flat(counts))
+        results.append(_flat(is_counted))
     if offers(loss, "selected"):
         results.append(_flat(with_needs(loss, "selected", extras)(sets)))
     return results
@@ -197,4 +197,4 @@ def _summarised(values: Floats) -> _Response:
 
 @functools.lru_cache(maxsize=_WEIGHTS_REMEMBERED)
 def _weights(count: int) -> Floats:
-    return 2 * probes.uniform((SUMMARY_LENGTH, count), seed=3) - 1
+    return 2 * probes.uniform((SUMMARY_LENGTH, count), probes.SUMMARY_SEED) - 1

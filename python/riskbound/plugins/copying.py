@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from riskbound.plugins.anatomy import Part, attributes_of, is_plain_object, walk
+from riskbound.plugins.anatomy import ValuePart, attributes_of, is_plain_object, walk
 from riskbound.plugins.definitions import cell_contents, is_importable
 from riskbound.support import arrays
 
@@ -45,9 +45,9 @@ def deep_copy(state: dict[str, Any], memo: dict[int, Any]) -> dict[str, Any]:
     return {name: _copied(value, memo) for name, value in state.items()}
 
 
-def _innermost_first(root: Any) -> Iterator[tuple[Any, Part]]:
+def _innermost_first(root: Any) -> Iterator[tuple[Any, ValuePart]]:
     """Each value within `root`, after all those that it holds."""
-    unfinished: list[tuple[Any, Part]] = []
+    unfinished: list[tuple[Any, ValuePart]] = []
     inner_left: list[int] = []
     for value, part in walk(root, with_code=False):
         unfinished.append((value, part))
@@ -61,7 +61,7 @@ def _innermost_first(root: Any) -> Iterator[tuple[Any, Part]]:
                 inner_left[-1] -= 1
 
 
-def _must_be_shared(value: Any, part: Part) -> bool:
+def _must_be_shared(value: Any, part: ValuePart) -> bool:
     is_file = isinstance(value, np.memmap) and not value.flags.writeable
     # Such an object owns a resource, which its copy would close when it is collected.
     is_owner = part.refuses_pickling and hasattr(type(value), "__del__")

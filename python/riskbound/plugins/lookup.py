@@ -119,8 +119,8 @@ def tasks_named(declared: str | Sequence[str]) -> list[str]:
 def tasks_of_family(family: Family) -> list[str]:
     """Those that it declares, and those whose outputs are the same as in one of them."""
     declared, known = set(tasks_named(family.tasks)), registry()
-    likenesses = known.same_outputs_as
-    return [name for name in known.task_names if {name, likenesses[name]} & declared]
+    same_outputs_as = known.same_outputs_as
+    return [name for name in known.task_names if {name, same_outputs_as[name]} & declared]
 
 
 def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
@@ -132,7 +132,7 @@ def shared_tasks(losses: Sequence[Loss], family: Family) -> list[Task]:
         if not shared:
             _check_losses_go_together(losses)
             others = " with the other losses" if len(losses) > 1 else ""
-            families = _names_taking(Family.kind, _with_likenesses(its_tasks))
+            families = _names_taking(Family.kind, _with_same_outputs(its_tasks))
             raise InputError(
                 f"{loss} (for {', '.join(loss.tasks)}) does not fit {family} "
                 f"(for {', '.join(family.tasks)}){others}. "
@@ -155,7 +155,8 @@ def _check_losses_go_together(losses: Sequence[Loss]) -> None:
             )
 
 
-def _with_likenesses(tasks: Sequence[str]) -> list[str]:
+def _with_same_outputs(tasks: Sequence[str]) -> list[str]:
+    """These tasks, and those whose families they can use."""
     return [*tasks, *filter(None, map(registry().same_outputs_as.get, tasks))]
 
 

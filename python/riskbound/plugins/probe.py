@@ -27,8 +27,12 @@ _WIDE_EXPONENT = 7
 _SHARE_TRUE = 0.4
 """The share of a mask's labels that are true. Even a short row then has both kinds."""
 
+_OUTPUTS_SEED = 0
+_LABELS_SEED = 1
+_SETS_SEED = 2
+SUMMARY_SEED = 3
 _FIRST_EXTRA_SEED = 4
-"""The lower seeds are those of the outputs, the labels, the sets and a response's summary."""
+"""Each kind of array has a seed of its own, so that none follows from another."""
 
 _PROBES_REMEMBERED = 16
 """More than the plugins that a program has in use at one time."""
@@ -47,7 +51,7 @@ class Probe(NamedTuple):
 @functools.lru_cache(maxsize=_PROBES_REMEMBERED)
 def outputs_of(probe: Probe) -> Floats:
     """Outputs for a family."""
-    outputs = _numbers(probe.shape, probe.spread, seed=0)
+    outputs = _numbers(probe.shape, probe.spread, _OUTPUTS_SEED)
     if probe.task.makes_intervals and outputs.ndim > 1:
         outputs = np.sort(outputs, axis=-1)
     elif probe.task.sums_to_one and probe.spread == "probabilities":
@@ -65,27 +69,27 @@ def labels_and_sets_of(probe: Probe) -> tuple[Array, Array]:
     if isinstance(probe.task, RecordTask):
         return _items_and_sets_of(probe)
     if probe.task.labels_are_elements:
-        labels = uniform(probe.label_shape, seed=1) < _SHARE_TRUE
+        labels = uniform(probe.label_shape, _LABELS_SEED) < _SHARE_TRUE
     elif isinstance(probe.task, ClassTask):
-        labels = (uniform(probe.label_shape, seed=1) * probe.shape[-1]).astype(np.int64)
+        labels = (uniform(probe.label_shape, _LABELS_SEED) * probe.shape[-1]).astype(np.int64)
     else:
-        labels = _numbers(probe.label_shape, probe.spread, seed=1)
+        labels = _numbers(probe.label_shape, probe.spread, _LABELS_SEED)
     if probe.task.makes_intervals:
-        sets = np.sort(_numbers((*probe.label_shape, 2), probe.spread, seed=2), axis=-1)
+        sets = np.sort(_numbers((*probe.label_shape, 2), probe.spread, _SETS_SEED), axis=-1)
     else:
         # The sets run from empty to full, so that even a loss of all or nothing varies.
-        sets = (np.linspace(0, 1, probe.shape[0]) > uniform(probe.shape, seed=2).T).T
+        sets = (np.linspace(0, 1, probe.shape[0]) > uniform(probe.shape, _SETS_SEED).T).T
     return arrays.read_only(labels), arrays.read_only(np.ascontiguousarray(sets))
 
 
 def _items_and_sets_of(probe: Probe) -> tuple[Array, Array]:
     task = probe.task
     pool = np.asarray(task.test_labels(None, []))
-    choices = (uniform(probe.label_shape, seed=1) * len(pool)).astype(np.int64)
-    scores, labels = task.test_examples(uniform(probe.shape, seed=0), pool[choices])
+    choices = (uniform(probe.label_shape, _LABELS_SEED) * len(pool)).astype(np.int64)
+    scores, labels = task.test_examples(uniform(probe.shape, _OUTPUTS_SEED), pool[choices])
     sets = scores > np.linspace(1, 0, len(scores))[:, None]
     if not task.makes_masks:
-        sets = np.where(sets, uniform(probe.shape, seed=2), task.extreme_sets(sets, full=False))
+        sets = np.where(sets, uniform(probe.shape, _SETS_SEED), task.extreme_sets(sets, full=False))
     return arrays.read_only(labels), arrays.read_only(sets)
 
 

@@ -70,9 +70,9 @@ class Registry:
         rivals = [other for other in self.entries.get(key, []) if other.distribution]
         if all(other.plugin is not entry.plugin for other in rivals):
             self.entries[key] = [*rivals, entry]
-        if entry.plugin.kind == Task.kind and entry.plugin.name not in self.task_names:
-            self.task_names.append(entry.plugin.name)
         if entry.plugin.kind == Task.kind:
+            if entry.plugin.name not in self.task_names:
+                self.task_names.append(entry.plugin.name)
             self.same_outputs_as[entry.plugin.name] = entry.plugin.same_outputs_as
 
     def add_module(self, module: object, distribution: str, version: str) -> None:
@@ -153,7 +153,11 @@ def reset() -> None:
 
 
 def register(plugin: P) -> P:
-    """Make a loss, a family or a task (a class or an instance) known by name. Also a decorator."""
+    """Make a loss, a family or a task known by its name, and return it.
+
+    `plugin` is a class or an instance, so this also works as a class decorator. It replaces one of
+    the same name that was registered in this way before.
+    """
     registry().add(Entry(_checked(plugin, Loss, Family, Task)))
     return plugin
 

@@ -12,14 +12,14 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.errors import InputError
 from riskbound.plugins import FamilyLike, LossLike, check_declarations
 from riskbound.testing.drawn_search import DrawnSearch
-from riskbound.testing.fits import Fitting, fit_on_made_up, fit_on_own
+from riskbound.testing.fits import FitResult, fit_on_examples, fit_on_made_up
 from riskbound.testing.laws import FIT, LAWS, RUNS, Law
 from riskbound.testing.search import Failure, Search, UserDataSearch
 from riskbound.testing.subjects import candidate_tasks, instances_of, tasks_of
-from riskbound.testing.user_data import Sample, UserData, as_user_data, sample_of
+from riskbound.testing.user_data import CheckedExamples, UserData, as_user_data, sample_of
 from riskbound.testing.verdicts import violation
 
-EXAMPLES = 150
+DEFAULT_BATCHES = 150
 """The batches that are drawn by default. Checking them takes about a second."""
 
 _FEWEST_BATCHES = 10
@@ -41,13 +41,13 @@ class Checker:
         *,
         task: str | None = None,
         data: UserData | None = None,
-        max_examples: int = EXAMPLES,
+        max_examples: int = DEFAULT_BATCHES,
         seed: int = 0,
     ) -> None:
         total = parameters.whole(max_examples, "max_examples", at_least=_FEWEST_BATCHES)
         self.instances = instances
         self.searches: list[Search] = []
-        self._fittings: list[Fitting] = []
+        self._fit_results: list[FitResult] = []
         if data is None:
             self._add_drawn_searches(task, total, seed)
         else:
@@ -74,18 +74,18 @@ class Checker:
             except InputError as misfit:
                 misfits.append(misfit)
                 continue
-            ready = self._ready(plugin, partial(fit_on_own, batches=sample.batches, seed=seed))
+            ready = self._ready(plugin, partial(fit_on_examples, batches=sample.batches, seed=seed))
             if ready is not None:
                 self.searches.append(UserDataSearch(ready, sample))
         if len(misfits) == len(self.instances):
             raise misfits[0]
 
-    def _ready(self, plugin: Plugin, fit: Callable[[Family], Fitting]) -> Plugin | None:
+    def _ready(self, plugin: Plugin, fit: Callable[[Family], FitResult]) -> Plugin | None:
         """The plugin, fitted if it needs that; or None, if its fit breaks the law."""
         if not isinstance(plugin, Family) or plugin.is_fitted:
             return plugin
-        self._fittings.append(fit(plugin))
-        return self._fittings[-1].fitted
+        self._fit_results.append(fit(plugin))
+        return self._fit_results[-1].fitted
 
     @property
     def samples(self) -> list[str]:
@@ -102,7 +102,7 @@ class Checker:
     def laws(self) -> list[Law]:
         """Those that say something about these instances."""
         laws = [law for law in LAWS if self._searches(law) or law.on_data is None]
-        return [law for law in laws if law is not FIT or self._fittings]
+        return [law for law in laws if law is not FIT or self._fit_results]
 
     def is_skipped(self, law: Law) -> bool:
         """Whether the law cannot be told, as the plugin does not run."""
@@ -110,7 +110,7 @@ class Checker:
 
     def failure(self, law: Law) -> Failure | None:
         if law is FIT:
-            return next((each.failure for each in self._fittings if each.failure), None)
+            return next((each.failure for each in self._fit_results if each.failure), None)
         return self._failure_to_run if law is RUNS else self._first_failure(law)
 
     @cached_property
@@ -145,7 +145,7 @@ class Checker:
         ]
 
 
-def _check_takes(plugin: Plugin, sample: Sample) -> None:
+def _check_takes(plugin: Plugin, sample: CheckedExamples) -> None:
     for batch in sample.batches:
         try:
             plugin.check(batch.outputs)
@@ -157,7 +157,7 @@ def check_loss(
     loss: LossLike,
     *,
     task: str | None = None,
-    max_examples: int = EXAMPLES,
+    max_examples: int = DEFAULT_BATCHES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
     extras: Any = None,
@@ -166,16 +166,24 @@ def check_loss(
     class_axis: int | None = None,
     background: Any = UNSTATED,
 ) -> None:
-    """Raise `AssertionError`, with a small counter-example, at the first law that is broken.
+    """Test a loss against the laws that the guarantee needs.
 
-    A name or a class stands for its `instances()`. `max_examples` batches are shared among these
-    and their tasks, or go to `task` alone. With `data=(outputs, labels)`, the batches are a seeded
-    sample of those examples, which the last five arguments describe as in `calibrate`.
+    - `loss`: a name, a class, an object or a function. A name or a class stands for its
+      `instances()`.
+    - `max_examples`: the number of batches to try. They are shared among the instances and their
+      tasks, or all go to `task` if that is given.
+    - `seed`: another seed tries other batches.
+    - `data`: your own `(outputs, labels)`, of which a sample is checked in place of drawn batches.
+    - `extras`, `classes`, `ignore`, `class_axis`, `background`: these describe `data`, as in
+      `calibrate`.
+
+    Raises `AssertionError`, with a small counter-example, at the first law that is broken.
     """
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
+    options = SchemaOptions.of(classes, ignore, class_axis, background)
+    user_data = as_user_data(data, options, extras)
     instances = instances_of(loss, Loss)
-    checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
+    checker = Checker(instances, task=task, data=user_data, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
 
 
@@ -183,7 +191,7 @@ def check_family(
     family: FamilyLike,
     *,
     task: str | None = None,
-    max_examples: int = EXAMPLES,
+    max_examples: int = DEFAULT_BATCHES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
     extras: Any = None,
@@ -192,18 +200,23 @@ def check_family(
     class_axis: int | None = None,
     background: Any = UNSTATED,
 ) -> None:
-    """Like `check_loss`, for a family."""
+    """Test a family against the laws that the guarantee needs.
+
+    `family` is a name, a class or an object. The other arguments are those of `check_loss`.
+    Raises `AssertionError`, with a small counter-example, at the first law that is broken.
+    """
     __tracebackhide__ = True
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
+    options = SchemaOptions.of(classes, ignore, class_axis, background)
+    user_data = as_user_data(data, options, extras)
     instances = instances_of(family, Family)
-    checker = Checker(instances, task=task, data=own, max_examples=max_examples, seed=seed)
+    checker = Checker(instances, task=task, data=user_data, max_examples=max_examples, seed=seed)
     checker.check(*checker.laws)
 
 
 def parametrize_with_checks(
     plugins: Iterable[LossLike | FamilyLike],
     *,
-    max_examples: int = EXAMPLES,
+    max_examples: int = DEFAULT_BATCHES,
     seed: int = 0,
     data: tuple[Any, Any] | None = None,
     extras: Any = None,
@@ -213,6 +226,8 @@ def parametrize_with_checks(
     background: Any = UNSTATED,
 ) -> Any:
     """A pytest decorator that makes one test of each law of each loss and family.
+
+    `plugins` lists the losses and families. The other arguments are those of `check_loss`.
 
     ```
     @parametrize_with_checks([MyLoss, MyFamily(radius=2), "fnr"])
@@ -228,11 +243,12 @@ def parametrize_with_checks(
             pytest.skip(f"the law {RUNS.name!r} must hold first")
         checker.check(law)
 
-    own = as_user_data(data, SchemaOptions.of(classes, ignore, class_axis, background), extras)
+    options = SchemaOptions.of(classes, ignore, class_axis, background)
+    user_data = as_user_data(data, options, extras)
     tests = []
     for given in plugins:
         instances = instances_of(given)
-        checker = Checker(instances, data=own, max_examples=max_examples, seed=seed)
+        checker = Checker(instances, data=user_data, max_examples=max_examples, seed=seed)
         tests += [
             pytest.param(partial(check, checker, law), id=f"{instances[0].name}-{law.name}")
             for law in checker.laws

@@ -23,7 +23,7 @@ from riskbound.testing.large import large_batches
 from riskbound.testing.laws import Law
 from riskbound.testing.search import CounterExample, Search
 from riskbound.testing.subjects import is_function
-from riskbound.testing.trials import Origin, Trial
+from riskbound.testing.trials import BatchSource, Trial
 from riskbound.testing.verdicts import judge
 
 _LAMS = st.sampled_from([0.0, 0.125, 0.3, 0.75, 0.9, 1.5, 3.0, 7.0, 40.0, 1e300, math.inf])
@@ -35,7 +35,7 @@ _DECLARE_DATA = (
 
 
 class DrawnSearch(Search):
-    """`count` is the number of small batches."""
+    """A search among `count` small batches that are drawn at random, and a few large ones."""
 
     most_refused = 0.9
     if_refused = "Define strategy(task) to draw data that it takes, or check it on your own data."
@@ -63,9 +63,9 @@ class DrawnSearch(Search):
 
     @cached_property
     def _strategy(self) -> st.SearchStrategy[Trial[Any]]:
-        batches, origin = self._own_strategy, Origin.PLUGIN
+        batches, source = self._own_strategy, BatchSource.PLUGIN
         if batches is None:
-            batches, origin = self._task_strategy(), Origin.TASK
+            batches, source = self._task_strategy(), BatchSource.TASK
         contract = f"strategy() of {self.plugin} must return a strategy of (outputs, labels)"
         if not isinstance(batches, st.SearchStrategy):
             raise PluginError(f"{contract}, but returned a {type(batches).__name__}")
@@ -74,7 +74,7 @@ class DrawnSearch(Search):
             if not (isinstance(batch, tuple) and len(batch) == 2):
                 raise PluginError(f"{contract}, but it drew {batch!r:.200}")
             outputs, labels = map(np.asarray, batch)
-            return Trial.drawn(self.plugin, self.task, outputs, labels, lam=lam, origin=origin)
+            return Trial.drawn(self.plugin, self.task, outputs, labels, lam=lam, source=source)
 
         return st.builds(trial, batches, _LAMS)
 
@@ -128,7 +128,7 @@ class DrawnSearch(Search):
     def _advice(self, found: CounterExample) -> list[str]:
         if self.plugin.needs and not isinstance(found.error, wording.Broken):
             return [DECLARE_EXTRAS]
-        if not isinstance(self.plugin, Loss) and not found.trial.everyday:
+        if not isinstance(self.plugin, Loss) and not found.trial.is_everyday:
             return [_DECLARE_DATA]
         if raising_method(self.plugin, found.error) and not is_function(self.plugin):
             return [wording.DECLARE_SHAPES]

@@ -52,9 +52,9 @@ def independent_of_batch(trial: Trial[Family]) -> None:
             if np.array_equal(alone, sets[row]):
                 continue
             least, most = (trial.sets_near(lam, side)[[row]] for side in (-1, 1))
-            if _sticks_out(trial.task, least, alone[None]) or _sticks_out(
-                trial.task, alone[None], most
-            ):
+            is_too_small = _sticks_out(trial.task, least, alone[None])
+            is_too_large = _sticks_out(trial.task, alone[None], most)
+            if is_too_small or is_too_large:
                 raise Broken(
                     f"At λ = {lam}, example {row} has one set alone and another in its batch.",
                     set_alone=alone,

@@ -1,4 +1,4 @@
-"""Fitting a family that needs it, so that the other laws can be checked on the result."""
+"""FitResult a family that needs it, so that the other laws can be checked on the result."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -23,10 +23,13 @@ from riskbound.testing.verdicts import violation
 from riskbound.testing.wording import Broken
 
 _EXAMPLES = 300
+"""A family is fitted on so many made-up examples."""
+
 _SIDES = (5, 6, 7)
-"""So many made-up examples are fitted on. An image has the last two sides."""
+"""The sides of a made-up volume. An image has the last two."""
 
 _MAX_RISK = 0.1
+"""The target that a fit is told of. The laws hold whatever it is."""
 
 _TRUE_SHARE = 0.3
 """The share of a made-up mask that is true."""
@@ -37,31 +40,31 @@ _LABEL_NOISE = 0.15
 _USE_OWN_DATA = "If it cannot be fitted on made-up examples, check it on your own, with data=."
 
 
-class Fitting(NamedTuple):
+class FitResult(NamedTuple):
     """The fitted family, or else how the law was broken."""
 
     fitted: Family | None
     failure: Failure | None = None
 
 
-def fit_on_own(family: Family, batches: Sequence[Batch], seed: int, *advice: str) -> Fitting:
+def fit_on_examples(family: Family, batches: Sequence[Batch], seed: int, *advice: str) -> FitResult:
     try:
-        return Fitting(_checked_fit(family, batches, seed))
+        return FitResult(_checked_fit(family, batches, seed))
     except Exception as error:
         task = f"task: {batches[0].schema.task.name}"
-        return Fitting(None, partial(violation, FIT, family, error, task, *advice))
+        return FitResult(None, partial(violation, FIT, family, error, task, *advice))
 
 
-def fit_on_made_up(family: Family, task: Task, seed: int) -> Fitting:
+def fit_on_made_up(family: Family, task: Task, seed: int) -> FitResult:
     """On the first form of the task's examples that it can be fitted on."""
     failed = []
     for form in accepted_forms(family, task):
         outputs, labels = _made_up(task, form, np.random.default_rng(abs(seed)))
         batch = Trial.drawn(family, task, *task.test_examples(outputs, labels)).batch
-        fitting = fit_on_own(family, [batch], seed, _USE_OWN_DATA)
-        if fitting.fitted is not None:
-            return fitting
-        failed.append(fitting)
+        result = fit_on_examples(family, [batch], seed, _USE_OWN_DATA)
+        if result.fitted is not None:
+            return result
+        failed.append(result)
     return failed[0]
 
 

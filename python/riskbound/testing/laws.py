@@ -18,13 +18,17 @@ class Law(NamedTuple):
     """Something that must hold for a plugin. Its tests raise where it does not."""
 
     name: str
+    """What a report calls it."""
     kinds: tuple[str, ...]
+    """The kinds of plugin that it is about: "loss", "family" or both."""
     statement: str
+    """What must hold, in a few words."""
     on_data: Callable[[Any], None] | None
-    """Given a `Trial`."""
+    """The test of a plugin on one batch, if there is one. It is given a `Trial`."""
     concerns: Callable[[Any, str], bool] = lambda plugin, task: True
     """Whether it says anything about this plugin on this task."""
     on_plugin: Callable[[Any], object] | None = None
+    """The test that needs no data, if there is one. It is given the plugin."""
 
 
 def _is_scanned(loss: Loss, shortcut: str) -> bool:

@@ -10,8 +10,8 @@ from riskbound.plugins import tasks_named
 from riskbound.testing import wording
 from riskbound.testing.laws import Law
 from riskbound.testing.subjects import is_function
-from riskbound.testing.trials import Origin, Trial
-from riskbound.testing.user_data import Sample
+from riskbound.testing.trials import BatchSource, Trial
+from riskbound.testing.user_data import CheckedExamples
 from riskbound.testing.verdicts import judge, violation
 
 _MOST_DROPPED_IN_TURN = 8
@@ -77,6 +77,7 @@ class Search(ABC):
         for kept in _smaller_selections(rows):
             smaller = found.trial.of_rows(kept)
             if (broken := judge(law, smaller).broken) is not None:
+                # A subclass's own shrinking has run already, so only this one is repeated.
                 return Search._shrunk(self, law, CounterExample(smaller, broken))
         return found
 
@@ -112,12 +113,12 @@ class UserDataSearch(Search):
     most_refused = 1.0
     if_refused = "Give it data with examples that count."
 
-    def __init__(self, plugin: Plugin, sample: Sample) -> None:
+    def __init__(self, plugin: Plugin, sample: CheckedExamples) -> None:
         super().__init__(plugin, sample.task)
         self.sample = sample
 
     def _make_trials(self) -> list[Trial[Any]]:
-        return [Trial(self.plugin, batch, origin=Origin.USER) for batch in self.sample.batches]
+        return [Trial(self.plugin, batch, source=BatchSource.USER) for batch in self.sample.batches]
 
     def _advice(self, found: CounterExample) -> list[str]:
         numbers = ", ".join(map(str, found.trial.batch.rows))

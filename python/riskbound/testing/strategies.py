@@ -49,7 +49,9 @@ def examples(
     values: Sequence[Values] = VALUES,
     image_axes: int = IMAGE_AXES,
 ) -> st.SearchStrategy[tuple[Array, Array]]:
-    """`(outputs, labels)` for one to five examples of a task, in float16, float32 or float64.
+    """A strategy that draws `(outputs, labels)` for one to five examples of `task`.
+
+    The outputs are float16, float32 or float64.
 
     `widths` are the numbers of classes (or of values in a regression's prediction) to draw from.
     Each batch holds one kind of `values`: "ties" and "probabilities" lie in [0, 1] and, where the

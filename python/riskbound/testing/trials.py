@@ -50,7 +50,7 @@ _ROWS_TRIED_ALONE = 5
 """So many of a batch's examples are also tried alone. That is all those of a small batch."""
 
 
-class Origin(Enum):
+class BatchSource(Enum):
     """Where a batch comes from."""
 
     TASK = auto()
@@ -90,7 +90,7 @@ class Trial(Generic[P]):
     _: KW_ONLY
     lam: float = 0.0
     """It is tried along with the values of λ that the data suggest."""
-    origin: Origin = Origin.TASK
+    source: BatchSource = BatchSource.TASK
 
     @staticmethod
     def drawn(
@@ -100,7 +100,7 @@ class Trial(Generic[P]):
         labels: Array,
         *,
         lam: float = 0.0,
-        origin: Origin = Origin.TASK,
+        source: BatchSource = BatchSource.TASK,
     ) -> "Trial[Any]":
         """From arrays in the form in which plugins see them."""
         has_ignored_pixels = isinstance(task, ClassTask) and labels.ndim > 1
@@ -112,7 +112,7 @@ class Trial(Generic[P]):
             schema = settle_schema(*columns, [task], options)
         extras = drawn_extras(plugin, outputs, labels)
         batch = Batch(schema, outputs, labels, range(len(outputs)), extras)
-        return Trial(plugin, batch, lam=lam, origin=origin)
+        return Trial(plugin, batch, lam=lam, source=source)
 
     @property
     def task(self) -> Task:
@@ -161,17 +161,19 @@ class Trial(Generic[P]):
         return outputs[outputs != -np.inf] if isinstance(self.task, RecordTask) else outputs
 
     @cached_property
-    def extreme(self) -> bool:
+    def is_extreme(self) -> bool:
         """Whether honest arithmetic could overflow or underflow here."""
         sizes = np.abs(np.append(self._model_outputs, np.float64(self.lam)))
         is_tiny = (sizes > 0) & (sizes < _SMALLEST_EVERYDAY)
         return bool((is_tiny | (sizes > _LARGEST_EVERYDAY)).any())
 
     @property
-    def everyday(self) -> bool:
+    def is_everyday(self) -> bool:
         """Whether any plugin for this task should take these outputs."""
-        if self.extreme or self.origin is not Origin.TASK or isinstance(self.plugin, Loss):
-            return not self.extreme
+        if self.is_extreme:
+            return False
+        if self.source is not BatchSource.TASK or isinstance(self.plugin, Loss):
+            return True
         outputs = self._model_outputs.astype(np.float64)
         if self.task.makes_intervals:
             return outputs.ndim == 1 or bool((np.diff(outputs) >= 0).all())
@@ -228,10 +230,10 @@ class Trial(Generic[P]):
         """Whether the numbers are so round that rounding is no excuse for a disagreement."""
         if isinstance(self.task, RecordTask):
             return False  # Only the task knows which of its labels' fields are numbers.
+        if self.outputs.dtype != np.float64 or self.is_extreme:
+            return False
         fractional = [column for column in self.extras.values() if column.dtype.kind == "f"]
         numbers = np.concatenate([self.outputs, self.filled_labels, *fractional, [lam]], axis=None)
-        if self.outputs.dtype != np.float64 or self.extreme:
-            return False
         return not (numbers % _EXACT_STEP).any()
 
     def losses(self: "Trial[Loss]", sets: Array) -> Floats:

@@ -33,7 +33,7 @@ class UserData(NamedTuple):
     extras: Any = None
 
 
-class Sample(NamedTuple):
+class CheckedExamples(NamedTuple):
     """The examples that are checked. They pose one task."""
 
     task: Task
@@ -59,7 +59,7 @@ def as_user_data(data: Any, options: SchemaOptions, extras: Any) -> UserData | N
 
 def sample_of(
     data: UserData, plugin: Plugin, tasks: Sequence[Task], most_batches: int, seed: int
-) -> Sample:
+) -> CheckedExamples:
     """All the examples or, if they are too many, a random choice of them."""
     columns = open_pair(None, data.outputs, data.labels, RowData(extras=data.extras))
     dataset = with_extras(open_new(*columns, tasks, data.options), [plugin], data.extras)
@@ -77,7 +77,7 @@ def sample_of(
         # In a calibration, the plugin's partner would narrow the tasks down.
         hint = f"The data were read as {task.name}; name any other task with task= or --task"
         raise InputError(f"{error.args[0]}. {hint}", error.example) from None
-    return Sample(task, batches, description)
+    return CheckedExamples(task, batches, description)
 
 
 def _most_examples(dataset: Dataset, most_batches: int) -> int:
