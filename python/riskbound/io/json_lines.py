@@ -1,6 +1,7 @@
 """JSON Lines. Arrow parses them; Python's json module only explains what went wrong."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from riskbound.errors import InputError
+from riskbound.io.arrow_types import with_types
 from riskbound.io.id_names import is_id
 from riskbound.io.names import fold, repeated
 from riskbound.io.options import ReadOptions
@@ -22,6 +24,10 @@ _CHUNK_BYTES = 4 << 20
 """The text that is parsed at a time."""
 _EXACT_BELOW = 2**53
 """From here on, several integers share one float."""
+_KEY = re.compile(rb'"[^"\\]*"\s*:')
+_SAMPLE_BYTES = 1 << 15
+_MOST_CELLS = 1 << 26
+"""In one chunk. Lines that share their keys make fewer cells than they have bytes."""
 
 
 class JsonLinesFile:
@@ -84,6 +90,7 @@ class JsonLinesFile:
         for chunk, share in line_chunks(self.path, _CHUNK_BYTES):
             if not chunk or chunk.isspace():
                 continue
+            _check_lines_share_keys(self.path, chunk)
             try:
                 # Arrow may crash on a first line that is not an object.
                 if not chunk.lstrip().startswith(b"{"):
@@ -105,7 +112,7 @@ def _parsed(chunk: bytes) -> Any:
 
     table = read(None)
     # Arrow takes "2024-05-01" for a time, which would come back as other text.
-    as_written = pa.schema([(field.name, _without_times(field.type)) for field in table.schema])
+    as_written = with_types(table.schema, {pa.timestamp("s"): pa.string()})
     if as_written != table.schema:
         table = read(as_written)
     while any(map(pa.types.is_struct, table.schema.types)):
@@ -116,12 +123,19 @@ def _parsed(chunk: bytes) -> Any:
     return table
 
 
-def _without_times(kind: Any) -> Any:
-    if pa.types.is_struct(kind):
-        return pa.struct([(field.name, _without_times(field.type)) for field in kind])
-    if pa.types.is_list(kind):
-        return pa.list_(_without_times(kind.value_type))
-    return pa.string() if pa.types.is_timestamp(kind) else kind
+def _check_lines_share_keys(path: Path, chunk: bytes) -> None:
+    """Arrow gives every line a cell for every key, so keys that are ids would fill the memory."""
+    lines = chunk.count(b"\n") + 1
+    # Finding all the keys is slower than parsing, so a sample decides whether that is needed.
+    if lines * len(set(_KEY.findall(chunk[-_SAMPLE_BYTES:]))) <= len(chunk):
+        return
+    keys = len(set(_KEY.findall(chunk)))
+    if lines * keys > _MOST_CELLS:
+        raise InputError(
+            f"{path} has {keys:,} different keys within {lines:,} lines, and each key is a column. "
+            "Give every line the same keys. If they name items, give each item a line of its "
+            "own, and use --unit-column"
+        )
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -29,6 +29,8 @@ class ParquetFile(TypedFile):
         with self._opened() as file:
             count = 0
             for batch in file.iter_batches(rows):
+                # Arrow does not check that a file's text is UTF-8, and would fail on it later.
+                batch.validate(full=True)
                 count += len(batch)
                 yield batch, count / max(file.metadata.num_rows, 1)
             if count != file.metadata.num_rows:

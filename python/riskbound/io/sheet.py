@@ -35,7 +35,7 @@ _FILL_IN_EXTRA = (
     "would hide a miss"
 )
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+_STRINGS = (pa.string(), pa.large_string())
 
 
 @dataclass(frozen=True, kw_only=True)

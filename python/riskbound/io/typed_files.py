@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from riskbound.errors import InputError
+from riskbound.io.arrow_types import with_types
 from riskbound.io.sheet import Sheet
 
 BLOCK_CELLS = 1 << 21
@@ -19,6 +20,8 @@ _MOST_BLOCK_ROWS = 1 << 17
 """A narrow table's cells may be long texts."""
 _LIST_BLOCK_ROWS = 1 << 12
 """A cell that is a list may hold the scores of thousands of classes."""
+_INSTEAD_OF_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+"""Polars saves text as views, from which Arrow can neither take nor filter rows."""
 
 
 class TypedFile(ABC):
@@ -30,10 +33,8 @@ class TypedFile(ABC):
         self.path = path
         with self._reporting_damage():
             self.schema = self._read_schema()
-            from_pandas = self.schema.pandas_metadata or {}
-            names = self.schema.names
+            names, index = self.schema.names, _index_names(self.schema)
         self.headers = [name.strip() for name in names]
-        index = from_pandas.get("index_columns", ())
         self.index_columns: Collection[int] = {at for at, name in enumerate(names) if name in index}
 
     @abstractmethod
@@ -64,6 +65,8 @@ class TypedFile(ABC):
 
     def _sheet(self, batches: list[Any], start: int) -> Sheet:
         table = pa.Table.from_batches(batches, batches[0].schema if batches else self.schema)
+        if (schema := with_types(table.schema, _INSTEAD_OF_VIEWS)) != table.schema:
+            table = table.cast(schema)
         return Sheet(path=self.path, headers=self.headers, table=table, locate=partial(_row, start))
 
     @contextmanager
@@ -72,11 +75,19 @@ class TypedFile(ABC):
             yield
         except MemoryError:
             raise
-        except (pa.ArrowException, OSError, ValueError) as error:
+        except (pa.ArrowException, OSError, ValueError, RecursionError) as error:
             raise InputError(
                 f"cannot read {self.path}: it is truncated, damaged or not {self.format_name} "
                 f"({error})"
             ) from error
+
+
+def _index_names(schema: Any) -> list[Any]:
+    """The columns that were a data frame's index, if pandas wrote the file."""
+    match schema.pandas_metadata:
+        case {"index_columns": list(names)}:
+            return names
+    return []
 
 
 def _row(start: int, row: int) -> str:
