@@ -40,7 +40,7 @@ def best_matches(headers: Mapping[int, str], words: Sequence[str]) -> list[Heade
 def _affixes(headers: Mapping[int, str], word: str) -> Iterator[tuple[str, str]]:
     """What stands before and after the word, in each header that holds it whole."""
     name = fold(word).removesuffix(".0")
-    if not name:
+    if not name or all(len(header) < len(name) for header in headers.values()):
         return
     before = r"\d" if name[0].isdecimal() else _LETTER
     after = r"\d" if name[-1].isdecimal() else _LETTER
@@ -87,16 +87,17 @@ def columns_of(headers: Mapping[int, str], classes: Sequence[str]) -> list[int] 
 
 def numbered_runs(headers: Mapping[int, str]) -> list[dict[int, int]]:
     """Headers that count up from 0 or 1, as `p0`, `p1`, `p2` do: each number, with its column."""
-    by_affix: dict[tuple[str, str], list[tuple[int, int]]] = {}
+    by_affix: dict[tuple[str, str], list[tuple[float, int]]] = {}
     for at, header in headers.items():
         if parts := _NUMBERED.fullmatch(header):
-            by_affix.setdefault((parts[1], parts[3]), []).append((int(parts[2]), at))
+            # Unlike `int`, `float` takes any number of digits.
+            by_affix.setdefault((parts[1], parts[3]), []).append((float(parts[2]), at))
     runs = []
     for members in map(sorted, by_affix.values()):
         numbers = [number for number, _ in members]
-        counts_up = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-        if len(numbers) > 1 and numbers[0] in (0, 1) and counts_up:
-            runs.append(dict(members))
+        first = 0 if numbers[0] == 0 else 1
+        if len(numbers) > 1 and numbers == list(range(first, first + len(numbers))):
+            runs.append({int(number): at for number, at in members})
     return runs
 
 

@@ -47,7 +47,10 @@ def _split_column(
 ) -> SplitCells:
     cells = sheet.table.column(column)
     if sheet.holds_lists(column) and not pa.types.is_nested(cells.type.value_type):
-        lists, cell_of_row = cells.cast(_LISTS_OF_TEXT).combine_chunks(), np.arange(len(cells))
+        try:
+            lists, cell_of_row = cells.cast(_LISTS_OF_TEXT).combine_chunks(), np.arange(len(cells))
+        except pa.ArrowException:
+            raise sheet.error(0, column, f"it holds {cells.type}, not lists of classes") from None
     else:
         distinct = sheet.text(column).dictionary_encode()
         texts = _as_python_prints(pc.utf8_trim_whitespace(distinct.dictionary))
@@ -92,7 +95,9 @@ def _split_around(texts: Any, classes: Sequence[str], awkward: Sequence[str]) ->
     """Split in Python, as Arrow's patterns cannot keep the `awkward` names whole."""
     names = Names(classes)
     whole = "|".join(map(re.escape, sorted(awkward, key=len, reverse=True)))
-    word = re.compile(rf"""\s*(['"]?(?:{whole})['"]?|.*?) *(?:{_SEPARATOR}|$)""", re.IGNORECASE)
+    # Any other word ends in no space, or a long run of spaces would be scanned from each of them.
+    item = rf"""['"]?(?:{whole})['"]?|(?:.*?[^ \n])??"""
+    word = re.compile(rf"\s*({item}) *(?:{_SEPARATOR}|$)", re.IGNORECASE)
 
     def split(text: str) -> list[str]:
         if names.find(text) is not None:

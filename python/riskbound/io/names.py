@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from riskbound.errors import InputError
 from riskbound.support.names import listed
 
-NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _CHARACTERS_SHOWN = 60
 """A cell that a stray quotation mark has swollen can be as long as the file."""
 

@@ -1,6 +1,5 @@
 """What the lines of a TREC run and of qrels mean, each file taken by itself."""
 
-import csv
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -65,8 +64,7 @@ def read_qrels(path: Path) -> Qrels:
         )
     documents, values = lines.documents.tolist(), lines.values.tolist()
     if lines.value_header is not None:
-        # BEIR's qrels are a TSV table, in which an id that holds a quotation mark is quoted.
-        documents = [next(csv.reader([each]))[0] if each[0] == '"' else each for each in documents]
+        documents = list(map(_unquoted, documents))
     qrels: Qrels = {}
     for query, rows in lines.rows_of.items():
         judged = qrels[query] = {}
@@ -79,6 +77,12 @@ def read_qrels(path: Path) -> Qrels:
                     f"query {query!r}, and {earlier:g} on an earlier line. Keep one of the two",
                 )
     return qrels
+
+
+def _unquoted(document: str) -> str:
+    """BEIR's qrels are a TSV table, in which an id that holds a quotation mark is quoted."""
+    is_quoted = len(document) > 1 and document[0] == document[-1] == '"'
+    return document[1:-1].replace('""', '"') if is_quoted else document
 
 
 def _counts_up(lines: TrecLines) -> bool:
