@@ -1,6 +1,6 @@
 """A long table's labels: the true class in every row of an id, or a value for each row's class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from riskbound.errors import InputError
 from riskbound.io.class_headers import class_positions
 from riskbound.io.label_clues import is_label
 from riskbound.io.label_column import read_labels
@@ -30,6 +31,20 @@ class LabelForm(Enum):
 
 
 def label_form(
+    batches: Iterable[Examples], column: int, classes: Sequence[str], options: ReadOptions
+) -> LabelForm:
+    """What the first batch that leaves no doubt shows. A small part may have only false flags."""
+    first_doubt = None
+    for examples in batches:
+        try:
+            return _form_in(examples, column, classes, options)
+        except InputError as doubt:
+            first_doubt = first_doubt or doubt
+    assert first_doubt is not None
+    raise first_doubt
+
+
+def _form_in(
     examples: Examples, column: int, classes: Sequence[str], options: ReadOptions
 ) -> LabelForm:
     """What these examples' labels show. Any doubt is an error."""

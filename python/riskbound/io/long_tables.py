@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,6 @@ class LongTable:
         class_column: str,
     ) -> None:
         self.path, self._long_headers, self._long_options = path, headers, options
-        if (twice := repeated(filter(None, headers))) is not None:
-            raise InputError(f"{path} has two columns called {twice!r}: rename or remove one")
         if len(options.score_columns) > 1 or options.has_several_labels:
             raise InputError(
                 f"with --class-column, {path} has one score and one label in each row: give "
@@ -80,7 +79,7 @@ class LongTable:
                 f"the certificate knows its classes only by position, and {path} calls them "
                 f"{listed(classes)}. Number them from 0, or calibrate with --classes"
             )
-        self._settle_columns(next(iter(self._gatherer)), id_at)
+        self._settle_columns(iter(self._gatherer), id_at)
         self.headers = [*(headers[at] for at in self._carried), *classes]
         if (twice := repeated(self.headers)) is not None:
             raise InputError(f"{path}: {twice!r} is a class and a column. Rename the column")
@@ -130,14 +129,16 @@ class LongTable:
             )
         return ids[0]
 
-    def _settle_columns(self, first: Examples, id_at: int) -> None:
+    def _settle_columns(self, batches: Iterator[Examples], id_at: int) -> None:
         """Learn from the first examples where the scores are, and what each class has its own."""
         options, headers = self._long_options, self._long_headers
+        first = next(batches)
         self._score = self._score_column(first)
         self._label_form = LabelForm.REPEATED
         labels = []
         if options.with_labels and self._label is not None:
-            self._label_form = label_form(first, self._label, self._gatherer.classes, options)
+            classes = self._gatherer.classes
+            self._label_form = label_form(chain([first], batches), self._label, classes, options)
             labels = [self._label]
         extras = self._found(options.extra_columns)
         self._by_class = [at for at in extras if first.first_difference(at) is not None]
