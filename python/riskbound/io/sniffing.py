@@ -13,7 +13,7 @@ from riskbound.errors import InputError
 from riskbound.io.names import as_number, fold
 from riskbound.io.text_files import LoneRow, NoRows, not_utf8, opened_text
 
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 """Enough that rows of data outnumber any titles above them."""
 _SEPARATORS = ",;\t|"
 _LONGEST_CELL = 2**31 - 1
@@ -84,18 +84,18 @@ def sniff(path: Path, names: Sequence[str]) -> Dialect:
     dialects, splits = [], []
     for separator in separators:
         with opened_text(path, newline="") as file:
-            rows = list(islice(text_rows(file, separator), 1 if declared else 0, _SAMPLE_ROWS))
+            rows = list(islice(text_rows(file, separator), 1 if declared else 0, SAMPLE_ROWS))
         if len(rows) > 1:
             at = header_position(rows, known)
             dialects.append(Dialect(separator=separator, header=rows[at], sample=rows[at + 1 :]))
         else:
             splits.append(rows[0].cells if rows else [])
     if not dialects:
-        raise _no_data(path, splits, known)
+        raise no_data(path, splits, known)
     return max(dialects, key=lambda dialect: dialect.plausibility)
 
 
-def _no_data(path: Path, splits: list[list[str]], known: set[str]) -> InputError:
+def no_data(path: Path, splits: list[list[str]], known: set[str]) -> InputError:
     """The error for a file of one row at most, which each separator has split in its own way."""
     problem = f"{path} has no data: it needs a header row and rows below it"
     if not all(splits):

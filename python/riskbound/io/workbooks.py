@@ -13,13 +13,11 @@ import pyarrow as pa
 from riskbound.errors import InputError, require
 from riskbound.io.names import Names, fold
 from riskbound.io.sheet import Sheet
-from riskbound.io.sniffing import TextRow, header_position
+from riskbound.io.sniffing import SAMPLE_ROWS, TextRow, header_position, no_data
 from riskbound.io.text_files import NoRows
 from riskbound.io.workbook_formulas import first_uncalculated
 from riskbound.support.names import listed
 
-_SAMPLE_ROWS = 200
-"""Enough that rows of data outnumber any titles above them."""
 _LARGEST_EXACT_INTEGER = 2**53
 _DAMAGE = (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, ParseError)
 
@@ -36,10 +34,10 @@ class Workbook:
         self._calamine: Any = require("python_calamine", extra="excel")
         worksheet = self._open(sheet_name)
         rows = self._text_rows(worksheet)
-        if len(rows) < 2:
-            raise InputError(f"{path} has no data: it needs a header row and rows below it")
         known = {fold(name) for name in likely_headers or ("label", "labels")}
-        header, *rows = rows[header_position(_without_margin(rows[:_SAMPLE_ROWS]), known) :]
+        if len(rows) < 2:
+            raise no_data(path, [rows[0].cells if rows else []], known)
+        header, *rows = rows[header_position(_without_margin(rows[:SAMPLE_ROWS]), known) :]
         self._check_nothing_is_merged(worksheet, rows)
         columns = zip(header.cells, *(row.cells for row in rows), strict=True)
         used = [column for column in columns if any(map(str.strip, column))]
@@ -100,6 +98,9 @@ class Workbook:
         top, left = worksheet.start or (0, 0)
         rows = []
         for row, values in enumerate(worksheet.to_python(preserve_errors=True), top):
+            # One stray cell far below the table brings up to a million empty rows.
+            if values.count("") == len(values):
+                continue
             for column, value in enumerate(values, left):
                 # As text, "#N/A" would pass for the name of a group or a unit.
                 if isinstance(value, self._calamine.CellError):
