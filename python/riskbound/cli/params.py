@@ -88,11 +88,11 @@ class Recipe(NamedTuple):
             elif text is not None:
                 try:
                     arguments[name] = self._argument(name, text, data)
-                except InputError as error:
+                except (InputError, OverflowError) as error:
                     raise InputError(f"--param {name}: {error}") from None
         try:
             return self.maker(**arguments)
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, OverflowError) as error:
             message = f"cannot make {self}: {error}"
             if any(isinstance(value, str) for value in arguments.values()):
                 message += ". To read an array or a file, put @ before its name"
@@ -182,6 +182,16 @@ def _kinds(maker: type, name: str) -> set[Any]:
     return {typing.get_origin(option) or option for option in options}
 
 
+def _with_paths_as_text(value: Any, text: str, data: FileData | None) -> Any:
+    """Among paths, one that looks like a number, as the class 7 does, is a path too."""
+    if not (isinstance(value, list) and str in map(type, value)):
+        return value
+    paths = values.value(text, data, as_text=True)
+    if set(map(type, paths)) != {str}:
+        raise InputError(f"each of a tree's paths must be text, got {paths!r:.60}")
+    return paths
+
+
 def _converted(text: str, kinds: set[Any], data: FileData | None) -> Any:
     if types.NoneType in kinds and values.scalar(text) is None:
         return None
@@ -190,7 +200,7 @@ def _converted(text: str, kinds: set[Any], data: FileData | None) -> Any:
         return text
     value = values.value(text, data)
     if Tree in kinds:
-        return as_tree(value, data)
+        return as_tree(_with_paths_as_text(value, text, data), data)
     if kinds <= _SCALARS.keys():
         if type(value) in kinds:
             return value

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def value(text: str, data: FileData | None = None, *, as_text: bool = False) -> 
     if text.startswith(("[", "{", '"')):
         try:
             return json.loads(text)
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{text!r:.80} starts like JSON, but is not: {error}") from None
     items = [item.strip() for item in text.split(",")]
     items = items if as_text else list(map(scalar, items))
@@ -45,7 +46,8 @@ def _referenced(name: str, data: FileData | None, *, as_text: bool) -> Any:
     if data is not None and name == "class_names" and data.classes:
         return list(data.classes)
     path, array = _file_and_array(name)
-    if not path.is_file():
+    # Unlike `Path.is_file`, this does not raise for a name that is too long.
+    if not os.path.isfile(path):  # noqa: PTH113
         message = f"{path} is not a file"
         if data is not None and data.arrays:
             message += f", nor an array of the input ({listed(list(data.arrays))})"
@@ -65,7 +67,7 @@ def _referenced(name: str, data: FileData | None, *, as_text: bool) -> Any:
         if path.suffix.lower() == ".json":
             return json.loads(text)
         return _cells(path, text, as_text=as_text)
-    except (ValueError, csv.Error) as error:
+    except (ValueError, RecursionError, csv.Error) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 
 

@@ -11,6 +11,9 @@ from riskbound.tree import Tree
 _PLAIN_KINDS = "biufU"
 """NumPy's booleans, integers, floats and text: the types whose items JSON can hold."""
 
+_MOST_CHARACTERS = 1 << 26
+"""NumPy pads every text in an array to the longest, so a small file could ask for gigabytes."""
+
 _LOSS_FIELDS = ("name", "parameters", "state", "distribution", "version")
 
 
@@ -59,12 +62,25 @@ def decode(value: Any) -> Any:
         case {"loss": dict(fields)}:
             return _decode_loss(fields)
         case {"scalar": [str(dtype), item]} if _names_plain_type(dtype):
-            return np.array(decode(item), dtype).reshape(())[()]
+            return _array([decode(item)], dtype)[0]
         case {"array": [str(dtype), list(shape), list(items)]} if _names_plain_type(dtype):
-            return np.array(decode(items), dtype).reshape(shape)
+            return _array(decode(items), dtype).reshape(shape)
         case dict():
             raise ValueError(f"an object with the keys {list(value)} is not a parameter")
     return value
+
+
+def _array(items: list[Any], dtype: str) -> Any:
+    """A flat array of plain items."""
+    is_text = np.dtype(dtype).kind == "U"
+    if not set(map(type, items)) <= ({str} if is_text else {bool, int, float}):
+        raise ValueError(f"an array of {dtype} holds an item of another type")
+    if is_text and len(items) * max(map(len, items), default=0) > _MOST_CHARACTERS:
+        raise ValueError(
+            f"an array of text would take more than {_MOST_CHARACTERS:,} characters, as each item "
+            "is padded to the longest. Use a list instead"
+        )
+    return np.array(items, dtype)
 
 
 def _encode_loss(loss: Loss) -> dict[str, Any]:
