@@ -50,13 +50,18 @@ def test_json_lines_may_have_some_keys_of_their_own(tmp_path):
     assert read(saved(tmp_path / "t.jsonl", "\n".join(lines))).scores.tolist() == [0.5] * 200
 
 
-def test_a_stray_cell_far_below_a_sheet_s_table_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("cell", "problem"),
+    [("B100000", "row 100000, column 'score': the cell is"), ("SF1048576", "reaches to SF1048576")],
+)
+def test_a_stray_cell_far_from_a_sheet_s_table_is_named(cell, problem, tmp_path):
     workbook = openpyxl.Workbook()
     for row in ["score", "label"], [0.9, 1], [0.2, 0]:
         workbook.active.append(row)
-    workbook.active["B100000"] = 1
+    workbook.active[cell] = 1
+    workbook.active["XFD5"].number_format = "0.0"
     workbook.save(tmp_path / "t.xlsx")
-    with pytest.raises(rb.InputError, match="row 100000, column 'score': the cell is empty"):
+    with pytest.raises(rb.InputError, match=problem):
         read(tmp_path / "t.xlsx")
 
 

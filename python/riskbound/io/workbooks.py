@@ -15,7 +15,7 @@ from riskbound.io.names import Names, fold
 from riskbound.io.sheet import Sheet
 from riskbound.io.sniffing import SAMPLE_ROWS, TextRow, header_position, no_data
 from riskbound.io.text_files import NoRows
-from riskbound.io.workbook_formulas import first_uncalculated
+from riskbound.io.workbook_xml import far_corner, first_uncalculated
 from riskbound.support.names import listed
 
 _LARGEST_EXACT_INTEGER = 2**53
@@ -81,8 +81,8 @@ class Workbook:
         names = [each.name for each in workbook.sheets_metadata if each.typ == worksheet_type]
         if sheet_name is not None:
             (at,) = Names(names).find_all([sheet_name], what="sheet", where=self.path)
-            return workbook.get_sheet_by_name(names[at], load_merged_cells=True)
-        worksheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+            return self._loaded(workbook, names[at])
+        worksheets = (self._loaded(workbook, name) for name in names)
         filled = [each for each in worksheets if each.start is not None]
         if not filled:
             raise NoRows(f"{self.path} has no data: all its sheets are empty")
@@ -92,6 +92,14 @@ class Workbook:
                 "Name one with --sheet"
             )
         return filled[0]
+
+    def _loaded(self, workbook: Any, name: str) -> Any:
+        if (corner := far_corner(self.path, name)) is not None:
+            raise InputError(
+                f"{self.path}: the sheet {name!r} reaches to {corner}, and is nearly all empty. "
+                "Clear the stray cells that lie far from the table"
+            )
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
 
     def _text_rows(self, worksheet: Any) -> list[TextRow]:
         """The rows that are not blank, under the numbers that a spreadsheet program shows."""
