@@ -101,6 +101,15 @@ def test_a_note_from_pandas_that_names_no_index_is_passed_over(note, tmp_path):
     assert read(tmp_path / "t.parquet").scores.tolist() == [0.9, 0.1]
 
 
+def test_an_arrow_file_that_claims_endless_blank_rows_is_refused(tmp_path):
+    blank = pa.Array.from_buffers(pa.null(), 2**31 - 1, [None])
+    batch = pa.record_batch({"score": blank, "label": blank})
+    with pa.ipc.new_file(tmp_path / "t.arrow", batch.schema) as file:
+        file.write(batch)
+    with pytest.raises(rb.InputError, match="2,147,483,647 rows that hold nothing"):
+        read(tmp_path / "t.arrow")
+
+
 def test_a_very_long_quoted_document_in_qrels(tmp_path):
     name = "d" * LONG
     run = saved(tmp_path / "a.run", f'q1 Q0 {name}"s 1 0.5 bm25\n')

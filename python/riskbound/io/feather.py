@@ -9,6 +9,7 @@ from riskbound.io.typed_files import TypedFile
 
 _FILE_MARK = b"ARROW1"
 """A file starts with this, and a stream does not."""
+_MOST_BLANK_ROWS = 1 << 20
 
 
 class FeatherFile(TypedFile):
@@ -25,6 +26,9 @@ class FeatherFile(TypedFile):
             for batch, share in _stored_batches(file):
                 # Arrow trusts a file's offsets, and damaged ones would crash the process.
                 batch.validate(full=True)
+                # Rows that are all null take no bytes, so a small file can claim any number.
+                if len(batch) > _MOST_BLANK_ROWS and not batch.get_total_buffer_size():
+                    raise ValueError(f"it claims {len(batch):,} rows that hold nothing")
                 for start in range(0, len(batch), rows):
                     yield batch.slice(start, rows), share
 
