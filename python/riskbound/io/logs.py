@@ -12,6 +12,7 @@ from riskbound.io.id_names import UNNAMED_INDEX
 from riskbound.io.names import Names, fold, repeated
 from riskbound.io.options import ReadOptions
 from riskbound.io.parts import DELIMITED, WORKBOOKS, find_parts, partition_keys, table_suffix
+from riskbound.io.passed_over import warn_of_lost_rows
 from riskbound.io.sheet import Sheet
 from riskbound.io.sources import BlockSource, open_source
 from riskbound.io.stacking import stacked
@@ -89,6 +90,8 @@ class Log:
         stored = _stored_columns(self.parts, options)
         self.columns = Columns(stored, _key_columns(self.parts, stored, options), options)
         self.headers = self.columns.headers
+        if not is_one_file:
+            warn_of_lost_rows(given, self.parts[0].headers)
         unscored = set(self.columns.keys).union(*(part.index_headers for part in self.parts))
         self.index_columns = {at for at, header in enumerate(self.headers) if header in unscored}
 

@@ -151,23 +151,37 @@ def _check_no_history(parts: Sequence[Path]) -> None:
                 )
 
 
+def find_notes(given: Sequence[Path]) -> list[Path]:
+    """The files that `find_parts` passes over as notes."""
+    folders = (match for path in given for match in _matches(path) if match.is_dir())
+    return sorted({file for folder in folders for file in _files_in(folder) if _is_note(file)})
+
+
 def _parts_of(path: Path) -> list[Path]:
-    if is_pattern(path):
-        depth = next(at for at, name in enumerate(path.parts) if re.search(r"[*?[]", name))
-        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-        kept = [match for match in matches if not any(map(is_marker, match.parts[depth:]))]
-        # With **, a file is matched both by itself and through its folder.
-        found = list({part for match in kept for part in _parts_at(match)})
-        if not found:
-            raise InputError(f"no file matches {path}")
-        return sorted(found, key=_natural_order)
-    return sorted(_parts_at(path), key=_natural_order)
+    # With **, a file is matched both by itself and through its folder.
+    found = {part for match in _matches(path) for part in _parts_at(match)}
+    if not found and is_pattern(path):
+        raise InputError(f"no file matches {path}")
+    return sorted(found, key=_natural_order)
+
+
+def _matches(path: Path) -> list[Path]:
+    """What a glob matches, without markers. Any other path stands for itself."""
+    if not is_pattern(path):
+        return [path]
+    depth = next(at for at, name in enumerate(path.parts) if re.search(r"[*?[]", name))
+    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return [match for match in matches if not any(map(is_marker, match.parts[depth:]))]
+
+
+def _is_note(file: Path) -> bool:
+    return file.suffix.lower() in NOTES
 
 
 def _parts_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return [file for file in _files_in(path) if file.suffix.lower() not in NOTES]
+    return [file for file in _files_in(path) if not _is_note(file)]
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
