@@ -39,6 +39,12 @@ def test_a_header_with_thousands_of_digits_is_a_name(tmp_path):
     assert (data.classes, data.labels.tolist()) == ((name, "p1"), [1, 0])
 
 
+def test_the_largest_scores_are_read_without_a_warning(tmp_path, recwarn):
+    table = saved(tmp_path / "t.csv", "score,label\n1e308,1\n-1e308,0\n1e308,1\n")
+    assert read(table).scores.tolist() == [1e308, -1e308, 1e308]
+    assert list(recwarn) == []
+
+
 def test_json_lines_whose_keys_are_ids_are_refused(tmp_path):
     lines = (json.dumps({"scores": {f"doc{row}": 0.5}, "label": 1}) for row in range(30_000))
     with pytest.raises(rb.InputError, match="30,002 different keys within 30,000 lines"):

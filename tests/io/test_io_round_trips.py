@@ -120,7 +120,8 @@ def draw_examples(draw, suffix, *, one_class):
     sides = {
         "key": column(KEYS, unique=True),
         "site": column(st.sampled_from(["north", "süd, 2", 'the "west"', "007"])),
-        "patient": column(KEYS),
+        # Units that are all booleans come back in one spelling, which need not be the file's.
+        "patient": column(KEYS.filter(lambda key: key != "true")),
         "weight": column(st.integers(0, 4000).map(lambda eighths: eighths / 8)),
     }
     return Examples(classes, float_arrays(draw, truth.shape, suffix), truth, sides)

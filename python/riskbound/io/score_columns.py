@@ -230,8 +230,10 @@ def _counts_rows(sheet: Sheet, at: int) -> bool:
         values = part.numbers_or_none(at)
         if values is None or not np.isfinite(values).all():
             return False
+        with np.errstate(over="ignore"):
+            steps = np.diff(values)
         # Each file of a log may count its own rows.
-        steps = np.delete(np.diff(values), [seam - 1 for seam in part.seams if seam < len(values)])
+        steps = np.delete(steps, [seam - 1 for seam in part.seams if seam < len(values)])
         if (steps != 1).any():
             return False
     return len(steps) >= _FEWEST_ROWS_COUNTED - 1 and _is_whole(sheet, at)
