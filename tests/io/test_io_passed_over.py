@@ -33,3 +33,11 @@ def test_a_workbook_of_one_row_is_skipped_only_if_that_is_the_header(tmp_path):
     PART[:1].to_excel(tmp_path / "part-1.xlsx", index=False, header=False)
     with pytest.raises(InputError, match=r"part-1\.xlsx has no data"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".feather", ".jsonl.gz"])
+def test_a_binary_part_of_no_bytes_is_named(suffix, tmp_path):
+    PART.to_parquet(tmp_path / "part-0.parquet")
+    (tmp_path / f"part-1{suffix}").touch()
+    with pytest.warns(UserWarning, match=f"part-1{suffix} is skipped, as it has no bytes"):
+        assert read(tmp_path).scores.tolist() == [0.9, 0.2]

@@ -91,7 +91,7 @@ class Log:
         self.columns = Columns(stored, _key_columns(self.parts, stored, options), options)
         self.headers = self.columns.headers
         if not is_one_file:
-            warn_of_lost_rows(given, self.parts[0].headers)
+            warn_of_lost_rows(given, paths, self.parts[0].headers)
         unscored = set(self.columns.keys).union(*(part.index_headers for part in self.parts))
         self.index_columns = {at for at, header in enumerate(self.headers) if header in unscored}
 
