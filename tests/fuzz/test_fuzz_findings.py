@@ -163,3 +163,14 @@ def test_an_array_of_text_in_a_certificate_cannot_fill_the_memory(items, problem
     document["candidates"]["values"] = {"array": ["str", [len(items)], items]}
     with pytest.raises(rb.CertificateError, match=problem):
         rb.Certificate.from_dict(document)
+
+
+def test_an_infinity_that_could_not_be_saved_again_is_refused_on_loading():
+    scores = np.linspace(0, 1, 100)
+    calibrated = rb.calibrate(scores, scores > 0.2, loss="fnr", max_risk=0.4).to_dict()
+    calibrated["scale"]["high"] = "-inf"
+    selected = rb.learn_then_test(np.zeros((100, 2)), ["a", "b"], max_risk=0.4).to_dict()
+    selected["candidates"]["risks"][0][0] = "inf"
+    for document, field in (calibrated, "scale.high"), (selected, "candidates.risks.0.0"):
+        with pytest.raises(rb.CertificateError, match=f"{field} must be int or float"):
+            rb.Certificate.from_dict(document)

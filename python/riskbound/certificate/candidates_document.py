@@ -77,4 +77,4 @@ def _read_p_value(node: Node) -> float:
 
 
 def _read_mean(node: Node) -> float:
-    return math.nan if node.value is None else node.real()
+    return math.nan if node.value is None else node.finite()

@@ -160,7 +160,7 @@ def read(document: Any) -> Contents:
     root = Node(document)
     check_requirements(root, FEATURES)
     is_from_table = root["family"].value is None
-    lowers = [float(node.of(int, float)) for node in root["lowers"].items()]
+    lowers = [node.finite() for node in root["lowers"].items()]
     limits = zip(root["max_risks"].items(len(lowers)), lowers, strict=True)
     max_risks = [_read_above(node, lower) for node, lower in limits]
     root["max_risks"].require(bool(max_risks) and math.inf not in max_risks, "finite, not empty")
@@ -250,8 +250,8 @@ def _read_scale(node: Node) -> Scale | None:
     precision = node["precision"].one_of(*DIGITS, None)
     return Scale(
         dtype=node["dtype"].text() if precision is None else node["dtype"].one_of(*_NUMPY_FLOATS),
-        low=node["low"].real(),
-        high=node["high"].real(),
+        low=node["low"].finite(),
+        high=node["high"].finite(),
         are_whole=node["are_whole"].of(bool),
         fraction_share=_read_share(node["fraction_share"]),
         precision=precision,
@@ -300,7 +300,7 @@ def _read_behaviour(node: Node) -> Behaviour:
         return found
 
     def finite(numbers: list[Node]) -> list[float]:
-        return [float(number.of(int, float)) for number in numbers]
+        return [number.finite() for number in numbers]
 
     node["lams"].require(len(node["lams"].items()) <= MOST_LAMS, f"at most {MOST_LAMS} numbers")
     return Behaviour(
@@ -383,8 +383,6 @@ def _read_evidence(result: Node, risk: int, risks: int) -> Evidence:
         return Evidence(mean, bound)
     counted = result["counts"].items(risks)[risk]
     of_weights = counted["effective_count"], counted["total_weight"]
-    effective, total = (
-        None if node.value is None else float(node.of(int, float)) for node in of_weights
-    )
+    effective, total = (None if node.value is None else node.finite() for node in of_weights)
     count, is_selective = counted["count"].count(), counted["is_selective"].of(bool)
     return Evidence(mean, bound, count, is_selective, effective, total)

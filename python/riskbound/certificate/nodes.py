@@ -36,7 +36,10 @@ class Node:
         return [Node(item, f"{self.path}{index}.") for index, item in enumerate(self.value)]
 
     def real(self) -> float:
-        return float(self.value if self.value in ("inf", "-inf") else self.of(int, float))
+        return float(self.value) if self.value in ("inf", "-inf") else self.finite()
+
+    def finite(self) -> float:
+        return float(self.of(int, float))
 
     def count(self, *, optional: bool = False) -> Any:
         if optional and self.value is None:
