@@ -12,6 +12,7 @@ jobs:
   test:
     runs-on: ubuntu-latest
     strategy:
+      fail-fast: false
       matrix:
         python: ["3.11", "3.13"]
     steps:
@@ -20,6 +21,31 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test
+
+  # The Makefile expects .venv/bin, which Windows lacks, so these run the tests without it.
+  test-other-systems:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: |
+          python -m pip install "pip>=25.1"
+          python -m pip install --group dev ".[all]"
+      - name: Rust tests
+        run: cargo test --quiet
+      - name: Python tests
+        if: ${{ !cancelled() }}
+        run: python -m pytest -n auto
 
   installs:
     runs-on: ubuntu-latest
