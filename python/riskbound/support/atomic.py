@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -28,9 +29,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with open(draft, "xb", opener=opener) as file:
             if exists:
-                _copy_owner(target, draft)
-                # This copies access control lists as well as the mode.
-                shutil.copystat(target, draft)
+                _copy_permissions(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -44,14 +43,19 @@ def draft_name() -> str:
     return f".riskbound-{os.urandom(8).hex()}.tmp"
 
 
-def _copy_owner(target: Path, draft: Path) -> None:
-    old, new = target.stat(), draft.stat()
-    if (old.st_uid, old.st_gid) == (new.st_uid, new.st_gid):
+def _copy_permissions(target: Path, draft: Path) -> None:
+    if sys.platform == "win32":
+        # There the folder gives a new file its permissions. All that Python could copy is the
+        # read-only flag, and a draft that had it could not be removed.
         return
-    try:
-        os.chown(draft, old.st_uid, old.st_gid)
-    except PermissionError:
-        raise PermissionError(
-            f"cannot write {target}: it belongs to another user or group, and this user cannot "
-            "keep it so. Remove the file first, or choose another name"
-        ) from None
+    old, new = target.stat(), draft.stat()
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(draft, old.st_uid, old.st_gid)
+        except PermissionError:
+            raise PermissionError(
+                f"cannot write {target}: it belongs to another user or group, and this user cannot "
+                "keep it so. Remove the file first, or choose another name"
+            ) from None
+    # On Linux this copies access control lists as well as the mode.
+    shutil.copystat(target, draft)
