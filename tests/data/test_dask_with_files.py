@@ -1,8 +1,10 @@
 """Dask arrays beside arrays on disk: nothing is copied, and each chunk is read once a pass."""
 
+import os
 import tracemalloc
 from collections import Counter
 from contextlib import ExitStack
+from uuid import uuid4
 
 import dask
 import dask.array as da
@@ -93,6 +95,7 @@ def test_a_worker_sees_what_was_written_to_a_private_map(store):
     assert rb.calibrate(chunked(SCORES), labels, **TARGET) == EXPECTED
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets no one replace a file that is mapped")
 @pytest.mark.usefixtures("on_workers")
 def test_a_file_that_was_replaced_is_not_taken_for_the_map(store, tmp_path):
     labels = store(MASK, "memmap")
@@ -126,8 +129,8 @@ class LoggedStore(zarr.storage.WrapperStore):
 
     async def get(self, key, prototype, byte_range=None):
         if key.startswith("c/"):
-            with (self._store.root / "reads").open("a") as log:
-                print(key, file=log)
+            # On Windows, processes that append to one file can overwrite each other's lines.
+            (self._store.root / f"{uuid4()}.read").write_text(key)
         return await super().get(key, prototype, byte_range)
 
 
@@ -137,7 +140,7 @@ def logged_zarr(folder, array, rows):
 
 
 def reads_of_each_chunk(folder):
-    return list(Counter((folder / "reads").read_text().split()).values())
+    return list(Counter(note.read_text() for note in folder.glob("*.read")).values())
 
 
 @pytest.mark.usefixtures("on_each_scheduler")

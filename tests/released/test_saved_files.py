@@ -1,6 +1,8 @@
 """A file that 0.1.0 wrote opens, and behaves as it did then, whatever the format is today."""
 
 import json
+import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -21,8 +23,19 @@ def assert_is_the_recorded_certificate(name, cert):
     assert [fact for fact in printed if fact not in str(cert)] == []
 
 
+def with_rounded_evidence(stage):
+    """The stakes come from the system's `pow`, whose last bit may differ from that on Linux."""
+    rounded = partial(pytest.approx, rel=1e-9, abs=0)
+    watches = [
+        [*watch, rounded(evidence), alarm_at] for *watch, evidence, alarm_at in stage["watches"]
+    ]
+    return stage | {"evidence": rounded(stage["evidence"]), "watches": watches}
+
+
 def assert_carries_on_as_recorded(name, monitor):
     for stage, recorded in zip(saved.carry_on(name, monitor), RECORDED[name], strict=True):
+        if sys.platform != "linux":
+            recorded = with_rounded_evidence(recorded)
         facts.assert_same(stage, recorded)
 
 
