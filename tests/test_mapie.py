@@ -1,4 +1,4 @@
-"""Each match that docs/guides/from-mapie.md states, and the main differences, checked against MAPIE."""
+"""Each match in docs/guides/from-mapie.md, and the main differences, checked against MAPIE."""
 
 import numpy as np
 import pytest
