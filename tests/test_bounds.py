@@ -97,6 +97,7 @@ def recurrence(losses, risk):
     return row[-1]
 
 
+@pytest.mark.slow
 @settings(seeded, max_examples=400)
 @given(samples, st.floats(1e-9, 1 - 1e-9), st.integers(1, 4))
 def test_gaffke_is_just_over_the_recurrence(losses, risk, copies):
@@ -178,6 +179,7 @@ def test_limit_p_value_and_verdict_agree(bound, losses, delta):
         assert p_value(bound, losses, lower, delta) > delta
 
 
+@pytest.mark.slow
 @each(lambda bound: bound.monotone)
 @seeded
 @given(losses=samples, delta=deltas, kept=shares)
@@ -187,6 +189,7 @@ def test_monotone_bounds_never_rise_as_a_loss_falls(bound, losses, delta, kept):
     assert low <= high * (1 + 1e-10)
 
 
+@pytest.mark.slow
 @each(lambda bound: bound.guarantee == "finite-sample")
 @pytest.mark.parametrize("delta", [0.05, 0.3])
 @pytest.mark.parametrize("values", [(0, 1), (0, 0.99), (0.1, 0.6), (0, 0.1, 1), (0.05, 0.5, 0.9)])

@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TARGETS = {
     "tumors": ("component-fnr", 0.1, "nuclei"),

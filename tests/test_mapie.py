@@ -20,6 +20,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileR
 import riskbound as rb
 from riskbound.sklearn import RiskControlledClassifier
 
+pytestmark = pytest.mark.slow
+
 THRESHOLDS = np.arange(1, 20) / 20
 JUST_ABOVE_THRESHOLDS = np.nextafter(THRESHOLDS, np.inf)
 DELTA = 0.05

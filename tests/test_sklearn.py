@@ -29,6 +29,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import riskbound as rb
 from riskbound.sklearn import RiskControlledClassifier
 
+pytestmark = pytest.mark.slow
+
 NAMES = np.array(["ham", "spam", "unsure"])
 
 

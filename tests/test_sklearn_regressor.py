@@ -64,6 +64,7 @@ def expected_failures(estimator):
 
 
 # The checks fit on a handful of rows, which can certify only a lax target.
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         wrapped(max_risk=0.6, delta=0.5),

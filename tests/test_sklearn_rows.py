@@ -16,6 +16,8 @@ import riskbound as rb
 from riskbound.losses import Exceeds, Fdr
 from riskbound.sklearn import RiskControlledClassifier
 
+pytestmark = pytest.mark.slow
+
 X, Y = make_classification(2400, 8, n_informative=5, n_clusters_per_class=1, random_state=0)
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.uniform(0.2, 1, len(Y))

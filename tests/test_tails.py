@@ -68,6 +68,7 @@ def assert_accurate(k, n, p):
     assert logcdf == pytest.approx(float(exact), rel=1e-12, abs=1e-305), (k, n, p)
 
 
+@pytest.mark.slow
 def test_twelve_digits_up_to_a_million():
     for case in zip(*draw(0, 2500, 1e6), strict=True):
         assert_accurate(*case)

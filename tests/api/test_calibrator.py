@@ -69,6 +69,7 @@ TARGETS = [{"max_risk": 0.1}, {"max_risk": 0.15, "bound": "wsr", "seed": 2}]
 TREE = rb.Tree.from_paths(["a.x", "a.y", "b.x", "b.y.1", "b.y.2"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("data", "plugins"),
     [

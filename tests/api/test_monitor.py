@@ -309,6 +309,7 @@ def test_the_plot_shows_the_threshold_and_the_alarm(recall):
     assert (threshold.get_ydata()[0], alarm.get_xdata()[0]) == (10, monitor.alarm_at)
 
 
+@pytest.mark.slow
 def test_heavy_modules_load_on_first_use():
     script = """
 import sys, riskbound as rb

@@ -1,10 +1,13 @@
 """`riskbound check` on the user's files, and on a plugin that raises."""
 
 import numpy as np
+import pytest
 
 import riskbound as rb
 from helpers.broken_plugins import RaisesInItsShortcut, WeighsTooLittle
 from helpers.samples import masks
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_archive(shell, pets):

@@ -12,6 +12,8 @@ import pytest
 import riskbound as rb
 from helpers.table_files import save
 
+pytestmark = pytest.mark.slow
+
 PETS = ["cat", "dog", "bird"]
 MISSES = "--loss miscoverage --max-risk 0.2"
 FNR = "--loss fnr --max-risk 0.2"

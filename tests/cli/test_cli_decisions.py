@@ -10,6 +10,8 @@ import pytest
 import riskbound as rb
 from helpers.table_files import save
 
+pytestmark = pytest.mark.slow
+
 ROWS = 400
 TABLES = ["t.csv", "t.parquet"]
 

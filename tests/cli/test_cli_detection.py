@@ -9,6 +9,8 @@ import pytest
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 SIDE = 256
 """A power of two, so that shares of the image are exact."""
 FILES = {"coco": ("found.json", "true.json"), "yolo": ("found --format yolo", "true")}

@@ -7,6 +7,8 @@ import pytest
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 TARGET = "--loss miscoverage --max-risk 0.2 --out c.json"
 
 

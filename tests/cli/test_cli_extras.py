@@ -10,6 +10,8 @@ import riskbound as rb
 from helpers.table_files import save
 from riskbound.io import read
 
+pytestmark = pytest.mark.slow
+
 PETS = ["cat", "dog", "bird"]
 AMOUNTS = 1 + np.arange(600) % 4
 BOOSTS = np.random.default_rng(0).random((600, 3)) / 4

@@ -138,6 +138,7 @@ def command(line):
     return [sys.executable, "-m", "riskbound", *line.split()]
 
 
+@pytest.mark.slow
 def test_a_real_run_imports_nothing_heavy_and_draws_no_bar(shell, pets):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONIOENCODING": "ascii"}
     for line, expected in ((f"calibrate pets.npz {GOAL}", "lambda = "), ("demo", "fresh scans")):
@@ -175,6 +176,7 @@ main()
 """
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_nothing_behind(shell, pets, stop, code):
@@ -194,6 +196,7 @@ def test_a_signal_leaves_nothing_behind(shell, pets, stop, code):
     assert files() == before
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_terminal_gets_a_bar(shell, pets):
     shell.run(f"calibrate pets.npz {GOAL} --out c.json")

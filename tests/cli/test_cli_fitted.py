@@ -6,6 +6,8 @@ import pytest
 import riskbound as rb
 from riskbound import simulate
 
+pytestmark = pytest.mark.slow
+
 LEARNED = "--loss fnr --max-risk 0.2 --family learned --seed 3"
 
 

@@ -10,6 +10,8 @@ from PIL import Image
 import riskbound as rb
 from riskbound import simulate
 
+pytestmark = pytest.mark.slow
+
 FNR = "--loss fnr --max-risk 0.1"
 MISSES = "--loss miscoverage --max-risk 0.1"
 PETS = np.array(["cat", "dog", "bird"])

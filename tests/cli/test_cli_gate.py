@@ -10,6 +10,8 @@ from scipy import stats
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 
 def write_log(name, found, missed, **columns):
     """True examples that the certificate finds and misses, and then one false example."""

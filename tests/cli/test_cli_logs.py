@@ -15,6 +15,8 @@ import pytest
 import riskbound as rb
 from riskbound.io import delimited, json_lines, logs, opening, spill, typed_files, witnesses
 
+pytestmark = pytest.mark.slow
+
 CALIBRATE = "calibrate --loss miscoverage --max-risk 0.2"
 CLASSES = ["cat", "dog", "bird"]
 

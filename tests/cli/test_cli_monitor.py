@@ -12,6 +12,8 @@ from filelock import FileLock
 import riskbound as rb
 from helpers.doc_pages import ROOT
 
+pytestmark = pytest.mark.slow
+
 MONITOR = "monitor c.json --state m.json"
 
 

@@ -64,6 +64,7 @@ def test_it_never_writes_over_an_input(shell, tables):
     assert "give DATA" in shell.error("report cert.json --pictures . --out report.html")
 
 
+@pytest.mark.slow
 def test_pictures_are_found_by_id(shell):
     scores, masks = rb.simulate.tumors(60, size=16)
     for folder in ("scores", "masks", "photos"):

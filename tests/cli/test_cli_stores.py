@@ -14,6 +14,8 @@ import riskbound as rb
 from helpers.certified import certified
 from riskbound.io import stored_arrays
 
+pytestmark = pytest.mark.slow
+
 TARGET = "--loss fnr --max-risk 0.3 --out cert.json"
 STORES = ["data.h5", "data.zarr", "version2", "shards.zarr"]
 

@@ -13,6 +13,8 @@ import riskbound as rb
 from helpers.table_files import save
 from riskbound import simulate
 
+pytestmark = pytest.mark.slow
+
 PETS = ["cat", "dog", "bird"]
 MISSES = "--loss miscoverage --max-risk 0.2"
 FNR = "--loss fnr --max-risk 0.2"

@@ -8,6 +8,8 @@ import pytest
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 TARGET = "--loss fnr --max-risk 0.3 --out cert.json"
 FOLDERS = f"calibrate --scores maps --labels masks {TARGET}"
 AFFINE = np.array([[0.8, 0, 0, -90], [0, 0.8, 0, 12.3], [0, 0, 2.5, 40], [0, 0, 0, 1]])

@@ -11,6 +11,8 @@ import pytest
 import riskbound as rb
 from helpers.certified import certified
 
+pytestmark = pytest.mark.slow
+
 TARGET = "--loss miscoverage --max-risk 0.2 --out cert.json"
 
 

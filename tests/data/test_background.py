@@ -7,6 +7,8 @@ import riskbound as rb
 from helpers import oracle
 from helpers.samples import classes, masks
 
+pytestmark = pytest.mark.slow
+
 SCORES, MASK = masks((80, 6, 7))
 TUMOR = SCORES / SCORES.max()
 SOFTMAX = np.stack([1 - TUMOR, TUMOR], axis=1)

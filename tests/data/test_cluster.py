@@ -14,7 +14,7 @@ from helpers.samples import ColumnMisses, MissesAny, NearBest, OpaqueThreshold, 
 
 SCORES, MASK = masks((2000, 6))
 
-pytestmark = pytest.mark.usefixtures("client")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("client")]
 
 
 @pytest.fixture(scope="module")

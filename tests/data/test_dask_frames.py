@@ -5,6 +5,8 @@ import pytest
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ["cat", "dog", "bird"]
 
 

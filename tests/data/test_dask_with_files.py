@@ -20,6 +20,8 @@ from helpers.samples import classes, masks
 from riskbound.data import cluster, dataset
 from riskbound.data.columns import open_column
 
+pytestmark = pytest.mark.slow
+
 TARGET = {"loss": "fnr", "max_risk": 0.2}
 SCORES, MASK = masks((2000, 6))
 EXPECTED = rb.calibrate(SCORES, MASK, **TARGET)

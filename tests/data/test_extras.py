@@ -51,6 +51,7 @@ class BoostedBlackBox(rb.Family):
         return outputs + extras["boost"] >= -lam
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", [MoneyMissed(), MoneyInWeights()])
 @pytest.mark.parametrize("form", [dict, pd.DataFrame])
 def test_a_loss_gets_its_rows_of_an_extra(loss, form):

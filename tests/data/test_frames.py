@@ -149,6 +149,7 @@ def test_columns_that_are_only_numbered_are_still_matched():
     assert rb.calibrate(plain, LABELS + 1, classes=[1, 2, 3, 4], **COVER).lam == PLAIN.lam
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     [

@@ -151,6 +151,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_of_array(form):
     scores, mask = SCORES.copy(), MASK.copy()
@@ -185,6 +186,7 @@ def test_scores_of_the_calibrated_type_are_compared_exactly():
     assert not cert.predict(np.ones(3)).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

@@ -9,6 +9,8 @@ from scipy import special, stats
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["O", "PER", "LOC", "ORG"]
 TOKENS = {"loss": "fnr", "background": 0, "ignore": -100}
 POOLED = {"average": "pooled", "max_weight": 1}

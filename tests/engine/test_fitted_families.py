@@ -11,6 +11,8 @@ from helpers import oracle, samples
 from riskbound.engine.randomness import chosen_to_fit
 from riskbound.families import Learned
 
+pytestmark = pytest.mark.slow
+
 FNR = {"loss": "fnr", "max_risk": 0.1}
 
 

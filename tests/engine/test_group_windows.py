@@ -12,6 +12,8 @@ from riskbound.engine.axis import Axis
 from riskbound.engine.profiles import steps
 from riskbound.engine.profiles.blocks import Block
 
+pytestmark = pytest.mark.slow
+
 ROWS, GROUPS = 60_000, 4
 RNG = np.random.default_rng(0)
 CODES = RNG.choice(GROUPS, ROWS, p=[0.6, 0.3, 0.09, 0.01])

@@ -7,6 +7,8 @@ from scipy.special import betainc, ndtr
 import riskbound as rb
 from riskbound.api.learn_then_test import METHODS
 
+pytestmark = pytest.mark.slow
+
 GAMMA, DELTA = 0.3, 0.2
 
 

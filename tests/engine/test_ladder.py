@@ -14,6 +14,8 @@ from helpers import oracle
 from helpers.samples import classes, flags, lam_or_none
 from riskbound import _core
 
+pytestmark = pytest.mark.slow
+
 
 def wavy(count, seed, digits=None):
     """Scores whose error rate rises and falls, so that the rungs' runs have gaps between them."""

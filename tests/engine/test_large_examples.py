@@ -5,6 +5,8 @@ import pytest
 
 import riskbound as rb
 
+pytestmark = pytest.mark.slow
+
 ROWS = 30_000
 RNG = np.random.default_rng(0)
 LABELS = RNG.random((ROWS, 40)) < 0.08

@@ -12,6 +12,8 @@ from riskbound import _core
 from riskbound.engine.axis import Axis
 from riskbound.engine.profiles.blocks import Block
 
+pytestmark = pytest.mark.slow
+
 ROWS = 6_000_000
 
 

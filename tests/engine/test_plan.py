@@ -22,6 +22,7 @@ from helpers.samples import (
 SCORES, MASK = masks((120, 6))
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 1000),
     st.sampled_from(["fnr", "fpr", "miscoverage"]),

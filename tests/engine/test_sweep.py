@@ -9,6 +9,8 @@ from helpers import oracle
 from helpers.samples import flags, lists
 from riskbound.engine.profiles import sweep
 
+pytestmark = pytest.mark.slow
+
 SCORES, MASK = flags((90, 5))
 SCORES = SCORES.round(2)
 UNITS = np.random.default_rng(1).integers(45, size=90)

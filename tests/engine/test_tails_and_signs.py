@@ -23,6 +23,7 @@ def tails(loss, mask, sets, units, level):
     return np.array(above)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 999),
     st.sampled_from(["fnr", "fpr", "miscoverage"]),

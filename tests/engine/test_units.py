@@ -13,6 +13,8 @@ import riskbound as rb
 from helpers import oracle
 from helpers.samples import ColumnMisses, classes, lam_or_none, lists, masks, opaque
 
+pytestmark = pytest.mark.slow
+
 SCORES, MASK = masks((600, 6))
 UNITS = np.random.default_rng(0).integers(150, size=600)
 RECALL = {"loss": "fnr", "max_risk": 0.2}

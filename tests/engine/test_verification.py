@@ -113,6 +113,7 @@ class RateOfTheLarge(Misses):
         return labels.sum(axis=1) > 9
 
 
+@pytest.mark.slow
 def test_a_rate_counts_only_where_it_applies():
     large = MASK.sum(axis=1) > 9
     cert = rb.calibrate(SCORES, MASK, loss=RateOfTheLarge(), max_risk=0.2)
@@ -128,6 +129,7 @@ class FalseClasses(rb.Loss):
         return (sets.sum(axis=1) - sets[np.arange(len(labels)), labels]) / (sets.shape[1] - 1)
 
 
+@pytest.mark.slow
 def test_a_rising_rate_on_classes():
     scores, labels = classes((300, 5))
     cert = rb.calibrate(scores, labels, loss=FalseClasses(), max_risk=0.2)

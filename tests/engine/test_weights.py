@@ -50,6 +50,7 @@ def streamed(scores, labels, columns, **plugins):
     return merged
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.sampled_from(["fnr", "fpr", "miscoverage"]), st.booleans())
 def test_lambda_is_the_oracles_through_every_way_in(seed, loss, has_units):
     (scores, mask), rng = masks((60, 3), seed), np.random.default_rng(seed)
@@ -66,6 +67,7 @@ def test_lambda_is_the_oracles_through_every_way_in(seed, loss, has_units):
         assert stream.calibrate(**target).lam == expected
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.booleans())
 def test_pooling_weighs_by_the_true_elements_up_to_the_cap(seed, has_units):
     scores, mask = masks((60, 5), seed, share=0.4)
@@ -154,6 +156,7 @@ def test_a_weighted_precision():
     assert 0.75 <= -split.lam < 0.82
 
 
+@pytest.mark.slow
 def test_flat_scores_with_units_and_weights():
     scores, mask, units = SCORES[:, 0], MASK[:, 0], np.arange(900) // 3
     arguments = WEIGHTED | {"units": units, "max_weight": 6, "max_risk": 0.3137}

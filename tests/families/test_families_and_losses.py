@@ -97,6 +97,7 @@ CLASS_LOSSES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "levels"), CLASS_FAMILIES)
 @pytest.mark.parametrize(("loss", "loss_of", "max_risk", "upper"), CLASS_LOSSES)
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])

@@ -55,6 +55,7 @@ def job(request):
     return *(rb.calibrate(*make(0), family=each, **FNR | arguments) for each in families), make(1)
 
 
+@pytest.mark.slow
 def test_the_sets_are_smaller_at_the_same_risk(job):
     learned, plain, held_out = job
     result = learned.evaluate(*held_out)

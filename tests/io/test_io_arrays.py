@@ -66,6 +66,7 @@ def test_bad_npz(tmp_path, arrays, message):
         read(tmp_path / "d.npz", classes=["c", "b", "a"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "save"), [("d.npy", np.save), ("d.npz", np.savez), ("d.npz", np.savez_compressed)]
 )
@@ -160,6 +161,7 @@ def test_large_images_raise_no_warning(tmp_path, monkeypatch, name):
     assert_array_equal(through_file(tmp_path, Image.fromarray(GREY), name), GREY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["error", "ignore"])
 def test_a_volume_is_read_whole_or_not_at_all(tmp_path, action):
     volume = np.stack([GREY, GREY // 2, GREY // 3])

@@ -136,6 +136,7 @@ def test_lone_quotation_marks_swallow_no_rows(tmp_path, name, order, closing_row
         read(tmp_path / name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", ["word " * 40_000, "one, two, three\n" * 13_000, "x" * 9_000_000], ids=len
 )

@@ -315,6 +315,7 @@ def test_labels_in_a_table_of_their_own(tmp_path):
     assert read(scores=tmp_path / "scores.npy", labels=labels).labels.tolist() == [4, 0]
 
 
+@pytest.mark.slow
 def test_importing_needs_no_extra():
     code = "import sys, riskbound.io; print({'pyarrow', 'PIL', 'tifffile'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

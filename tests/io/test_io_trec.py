@@ -184,6 +184,7 @@ def test_files_that_barely_match_are_not_read_silently(run, qrels, message):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.slow
 def test_the_readers_are_imported_on_first_use():
     code = "import sys, riskbound as rb; assert 'riskbound.io' not in sys.modules; rb.io.read_trec"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,6 +13,8 @@ from PIL import Image
 import riskbound as rb
 from riskbound import plots
 
+pytestmark = pytest.mark.slow
+
 NOT_MATH = r"$\cost{ in $ and _more_"
 
 

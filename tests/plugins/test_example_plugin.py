@@ -14,6 +14,8 @@ import pytest
 import riskbound as rb
 from helpers import fake_distributions
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "plugin"
 TUTORIAL = (ROOT / "docs" / "guides" / "plugin-tutorial.md").read_text(encoding="utf-8")

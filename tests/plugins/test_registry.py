@@ -54,6 +54,7 @@ def install(tmp_path, monkeypatch):
         sys.modules.pop(module, None)
 
 
+@pytest.mark.slow
 def test_an_installed_plugin_works_by_name_and_passes_the_checks(install):
     install("acme-risk", MISSES_ANY + NEAR_BEST)
     cert = calibrate(loss="misses-any", family="near-best")
@@ -264,6 +265,7 @@ def test_check_prints_a_line_for_each_law():
     assert passed >= {"range", "monotone", "weights", "per-class", "round-trip"}
 
 
+@pytest.mark.slow
 def test_check_exits_with_1_on_a_broken_law():
     rb.register(FreeWhenEmpty)
     done = command("check", "FreeWhenEmpty", "--max-examples", "30")

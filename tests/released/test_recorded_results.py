@@ -7,6 +7,8 @@ from riskbound.engine import candidates
 from riskbound.engine.plan import Method
 from riskbound.engine.problem import Problem
 
+pytestmark = pytest.mark.slow
+
 RECORDED = facts.read("results-0.1.0.json")
 
 # 0.1.0 got one fact wrong in each of these cases. The changelog lists both corrections, and other

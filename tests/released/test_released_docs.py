@@ -9,6 +9,8 @@ import pytest
 
 from helpers.doc_pages import PAGES, as_script, assert_code_blocks_run
 
+pytestmark = pytest.mark.slow
+
 FROZEN_PAGES = sorted(Path(__file__).parent.glob("docs-*/*.md"))
 TODAYS_SCRIPTS = {as_script(page) for page in PAGES}
 

@@ -72,6 +72,7 @@ def test_an_unregistered_family_must_be_the_saved_one():
         rb.load(path, family=plugins.NearBest(stretch=2.0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved_again", [False, True])
 def test_the_command_line_finds_the_saved_columns_by_name(saved_again, tmp_path):
     path, table = saved.path_of("v1-columns"), tmp_path / "prices.csv"

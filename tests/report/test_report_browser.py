@@ -12,6 +12,8 @@ import pytest
 import riskbound as rb
 from helpers.report_pages import classifier
 
+pytestmark = pytest.mark.slow
+
 BROWSER = next(filter(None, map(shutil.which, ["google-chrome", "chromium"])), None)
 NAMES = ["</script><script>document.title = 'ran'</script>", "$x$", "שלום", "wide" * 30]
 

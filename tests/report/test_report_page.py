@@ -20,6 +20,7 @@ def verdict(cert, *data):
     return parsed(cert.report(*data, worst=0)).part("verdict").all(of_class="claim")[0].text
 
 
+@pytest.mark.slow
 def test_the_verdict_follows_the_interval():
     assert "do not contradict" in verdict(CERT, SCORES, LABELS)
     assert "above its limit" in verdict(CERT, SCORES[:, ::-1], LABELS)
@@ -27,6 +28,7 @@ def test_the_verdict_follows_the_interval():
     assert "cannot test" in verdict(CERT, SCORES[:1], LABELS[:1])
 
 
+@pytest.mark.slow
 def test_a_group_that_is_absent_is_not_borne_out():
     groups = np.arange(2000) % 2
     cert = rb.calibrate(SCORES, LABELS, groups=groups, loss="miscoverage", max_risk=0.1)
@@ -38,6 +40,7 @@ def reason(cert, *data, **rows):
     return parsed(cert.report(*data, **rows, worst=0)).part("verdict").all("p")[1].text
 
 
+@pytest.mark.slow
 def test_an_open_verdict_gives_its_true_reason():
     groups, right = np.arange(2000) % 2, SCORES.argmax(axis=1)
     cert = rb.calibrate(SCORES, LABELS, groups=groups, loss="miscoverage", max_risk=0.1)
@@ -51,6 +54,7 @@ def test_an_open_verdict_gives_its_true_reason():
     )
 
 
+@pytest.mark.slow
 def test_one_heavy_example_is_not_taken_for_too_few():
     groups, weights = np.arange(2000) % 2, np.ones(2000)
     arguments = {"loss": "miscoverage", "max_risk": 0.1, "max_weight": 1}
@@ -82,6 +86,7 @@ def test_a_figure_is_never_rounded_onto_or_across_its_limit():
     assert Risk("", 0.07, True).written(0.07) == "7%"
 
 
+@pytest.mark.slow
 def test_names_stay_text():
     names = np.array(HOSTILE)
     groups, meta = names[np.arange(2000) % 4], dict(zip(HOSTILE, HOSTILE, strict=True))
@@ -105,6 +110,7 @@ def test_characters_that_reorder_text_or_cannot_be_saved_are_spelled_out(tmp_pat
     assert (tmp_path / "page.html").read_bytes() == html.encode()
 
 
+@pytest.mark.slow
 def test_absolute_paths_lose_their_folders():
     meta = {"weights": "/home/ann/model.pt", "runs": [{"log": r"C:\Users\ann\run.txt"}]}
     cert = rb.calibrate(SCORES, LABELS, loss="miscoverage", max_risk=0.1, meta=meta)
@@ -167,6 +173,7 @@ def test_an_overlay_shows_the_worst_slice_of_the_worst_volume():
     assert is_green.sum() / is_orange.sum() == pytest.approx(3, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_thousand_groups_make_a_short_page_that_leads_with_the_bad_one():
     scores, labels = classifier(100_000)
     groups = np.arange(100_000) % 1000
@@ -183,6 +190,7 @@ def test_a_thousand_groups_make_a_short_page_that_leads_with_the_bad_one():
     assert len(html) < 400_000
 
 
+@pytest.mark.slow
 def test_the_page_is_the_same_whatever_the_style_and_wherever_the_data_are():
     ids, lazy_ids = np.arange(2000), da.arange(2000, chunks=700)
     expected = CERT.report(SCORES, LABELS, ids=ids)

@@ -10,6 +10,8 @@ from riskbound.data.token_batches import Labelled
 from riskbound.report.curves import curves_of
 from riskbound.report.examples import Examples
 
+pytestmark = pytest.mark.slow
+
 N = 240
 rng = np.random.default_rng(0)
 CLASSES = classifier(N)

@@ -25,6 +25,7 @@ def run(script):
     return result.stdout.strip()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 def test_calibrating_again_in_a_forked_child():
     script = """
@@ -41,6 +42,7 @@ print(os.waitpid(child, 0)[1])
     assert run(script) == "0"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="there are no timers here")
 def test_ctrl_c_leaves_a_calibrator_as_it_was():
     # Far more than could be read before the timeout, in no memory at all.

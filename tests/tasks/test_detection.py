@@ -14,6 +14,8 @@ from riskbound.families import BoxMargin
 from riskbound.losses import BoxFdr, Exceeds, ObjectFnr
 from riskbound.testing import check_family, check_loss
 
+pytestmark = pytest.mark.slow
+
 OUTPUTS, LABELS = rb.simulate.detections(240, seed=1)
 calibrate = partial(rb.calibrate, OUTPUTS, LABELS, loss="object-fnr", max_risk=0.2)
 

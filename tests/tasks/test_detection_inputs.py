@@ -56,6 +56,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, "class"])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_sets(form, groups):
@@ -64,6 +65,7 @@ def test_every_form_gives_the_same_sets(form, groups):
     np.testing.assert_equal(calibrate(outputs, labels, groups=groups).predict(outputs), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nothing", [[], np.zeros(0), np.zeros((0, 4))])
 @pytest.mark.parametrize("options", [{}, {"groups": "class", "classes": [0, 1, 2]}])
 @pytest.mark.parametrize("loss", ["object-fnr", "box-fdr"])
@@ -86,6 +88,7 @@ def test_a_detector_that_returns_nothing_is_refused():
         calibrate([taken(image, slice(0)) for image in OUTPUTS], LABELS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("entries", "message"),
     [

@@ -36,6 +36,7 @@ def expected_lam(loss, family, scores, masks, max_risk):
     return search(np.concatenate(levels), losses_at, max_risk)
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 1000),
     st.sampled_from([1, 3, 9]),
@@ -109,6 +110,7 @@ class NoneFound(rb.Loss):
         return rb.Steps(first_true, has_true * 1.0, floor=~has_true * 1.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bound", ["gaffke", "wsr"])
 @pytest.mark.parametrize("groups", [None, np.arange(120) % 2])
 def test_a_plugins_steps_agree_with_its_values_through_every_way_in(bound, groups):
@@ -150,6 +152,7 @@ def test_a_monitor_sees_the_lists_in_their_order():
     assert rb.Monitor(CERT).update(SCORES, MASKS).evidence == expected.evidence
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most_joined", [0, columns._MOST_ITEMS_JOINED])
 @pytest.mark.parametrize("loss", ["fnr", "miscoverage"])
 def test_many_lists_in_several_chunks(most_joined, loss, monkeypatch):

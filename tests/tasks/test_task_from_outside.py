@@ -55,6 +55,7 @@ def test_it_streams_with_groups():
     assert stream.calibrate(max_risk=0.2) == expected
 
 
+@pytest.mark.slow
 def test_the_checks_draw_its_data():
     check_loss("leaves-the-band", max_examples=40)
     check_family("band", max_examples=40)

@@ -8,6 +8,8 @@ from helpers.samples import lists, masks
 from riskbound.losses import Exceeds
 from riskbound.testing import check_family, check_loss
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"max_examples": 30}
 SCORES, MASK = masks((100, 4))
 

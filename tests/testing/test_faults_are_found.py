@@ -9,6 +9,8 @@ from helpers.broken_plugins import BROKEN, CountsMisses, FreeWhenEmpty, Misses, 
 from riskbound.testing import LAWS, check_family, check_loss
 from riskbound.testing.checks import Checker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("cls", "law"), BROKEN, ids=[cls.name for cls, _ in BROKEN])
 def test_the_right_law_is_the_first_to_object(cls, law):

@@ -10,6 +10,8 @@ from riskbound import kernels
 from riskbound.testing import check_family, check_loss, strategies
 from riskbound.testing.checks import Checker
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"max_examples": 20}
 
 

@@ -15,6 +15,8 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.plugins import as_task, builtin
 from riskbound.testing import check_family, check_loss, parametrize_with_checks, strategies
 
+pytestmark = pytest.mark.slow
+
 
 @parametrize_with_checks(
     [*builtin.riskbound_losses(), *builtin.riskbound_families()], max_examples=50

@@ -77,6 +77,7 @@ def _window_bytes(request, monkeypatch):
         monkeypatch.setattr(steps, "WINDOW_BYTES", request.param)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_window_bytes")
 @pytest.mark.parametrize("case", CASES)
 def test_a_wrong_guess_never_changes_the_answer(case):
@@ -158,6 +159,7 @@ def test_counts_past_2_to_the_24_are_exact():
     assert (cert.n, cert.lam) == (count, -((count + 1) // 4 - 1))
 
 
+@pytest.mark.slow
 def test_more_than_2_to_the_32_elements():
     # Pages of zeros take no memory until they are written to.
     scores, mask = np.zeros((2, 4100, 2**20), np.uint8)
