@@ -43,7 +43,9 @@ def test_the_page_has_evaluate_s_figures_and_the_files_hashes(shell, tables, tmp
         row = tables.set_index("id").loc[card.all("bdi")[0].text]
         assert card.terms()["Group"] == row["site"]
         assert card.terms()["True class"].startswith(row["label"])
-    assert tmp_path.name not in page.text
+    # A path in the home folder, where Windows has its temporary files, is shown from ~ on.
+    assert tmp_path.as_posix() not in page.text
+    assert tmp_path.name not in page.text or tmp_path.is_relative_to(Path.home())
     assert not page.all(of_class="caution")
 
 
