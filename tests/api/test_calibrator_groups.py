@@ -10,6 +10,8 @@ import pytest
 import riskbound as rb
 from helpers.samples import ColumnMisses, classes, masks, opaque
 
+pytestmark = pytest.mark.slow
+
 SCORES, MASK = masks((900, 6), share=0.5)
 PROBABILITIES, LABELS = classes((900, 4))
 # Sorted, so that groups appear one after another, and each shard lacks some.

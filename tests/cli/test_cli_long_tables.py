@@ -9,6 +9,8 @@ import pytest
 import riskbound as rb
 from helpers.certified import certified
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ["bird", "cat", "dog"]
 TARGET = "--loss miscoverage --max-risk 0.2 --out cert.json"
 LONG = "--class-column class"

@@ -12,6 +12,8 @@ import riskbound as rb
 from helpers import oracle
 from helpers.samples import classes, lam_or_none, masks
 
+pytestmark = pytest.mark.slow
+
 SHAPES = {"binary": (), "multilabel": (3,), "segmentation": (2, 2), "volume": (2, 2, 2)}
 DTYPES = [np.float16, np.float32, np.float64, np.uint8, np.int16, np.int64, ml_dtypes.bfloat16]
 UNORDERED = [name for name in rb.bounds.BOUNDS if name != "wsr"]

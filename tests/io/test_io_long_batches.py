@@ -13,6 +13,8 @@ from riskbound.io.long_tables import LongTable
 from riskbound.io.options import ReadOptions
 from riskbound.io.sheet import Sheet
 
+pytestmark = pytest.mark.slow
+
 CLASSES = ["dog", "cat", "bird"]
 
 
