@@ -1,4 +1,4 @@
-"""Each match that docs/guides/from-mapie.md states, and the main differences, against MAPIE."""
+"""Each match in docs/guides/from-mapie.md, and the main differences, checked against MAPIE."""
 
 import numpy as np
 import pytest
@@ -19,6 +19,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileR
 
 import riskbound as rb
 from riskbound.sklearn import RiskControlledClassifier
+
+pytestmark = pytest.mark.slow
 
 THRESHOLDS = np.arange(1, 20) / 20
 JUST_ABOVE_THRESHOLDS = np.nextafter(THRESHOLDS, np.inf)
