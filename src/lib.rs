@@ -6,6 +6,7 @@
 mod bindings;
 pub mod bounds;
 pub mod boxes;
+pub mod confidence;
 pub mod error;
 pub mod features;
 pub mod ids;

@@ -50,7 +50,7 @@ def test_kernels_name_the_first_bad_place():
     scores = np.full((200_000, 2), 0.5)
     scores[150_001:, 1] = np.inf
     with pytest.raises(_core.BadData) as caught:
-        _core.rank_levels(scores, 2, with_mass=True, penalty=0, free=0)
+        _core.Ranking(with_mass=True, penalty=0, free_ranks=0).levels(scores, 2)
     assert (caught.value.fault, caught.value.position) == (_core.Fault.NOT_PROBABILITIES, 150_001)
     with pytest.raises(_core.BadData) as caught:
         _core.interval_ends(scores, 2, 0, 1)

@@ -13,6 +13,7 @@ def name_of(page):
     return page.relative_to(ROOT).as_posix()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if as_script(page)], ids=name_of)
 def test_code_blocks_run(page, tmp_path):
     assert_code_blocks_run(page, tmp_path)

@@ -13,6 +13,8 @@ from helpers.doc_pages import ROOT, text
 # Any module or file from elsewhere would come in by one of these.
 REMOTE = re.compile(r'src="(?:https?:)?//|<link[^>]+href="(?:https?:)?//')
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):

@@ -324,6 +324,19 @@ class Repeats:
     @property
     def counts(self) -> NDArray[np.int64]: ...
 
+class _Cell(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def stop(self) -> int: ...
+    @property
+    def limit(self) -> float: ...
+    @property
+    def delta(self) -> float: ...
+
+def confidence_intervals(
+    bins: NDArray[np.float64], cells: Sequence[_Cell]
+) -> list[tuple[float, float, bool]]: ...
 def merge_repeats(
     groups: NDArray[np.uint32] | None,
     values: NDArray[np.float64],

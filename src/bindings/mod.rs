@@ -8,12 +8,12 @@ mod bounds;
 mod boxes;
 mod decisions;
 mod errors;
+mod evaluation;
 mod features;
 mod ids;
 mod kernels;
 mod monitor;
 mod pickling;
-mod repeats;
 mod search;
 mod sets;
 mod tails;
@@ -51,6 +51,8 @@ mod _core {
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]
+    use super::evaluation::{Repeats, confidence_intervals, merge_repeats};
+    #[pymodule_export]
     use super::features::{features_at, weigh_features};
     #[pymodule_export]
     use super::ids::{CodedIds, code_ids, code_texts, sort_by_code, unit_means};
@@ -61,8 +63,6 @@ mod _core {
     };
     #[pymodule_export]
     use super::monitor::place_bets;
-    #[pymodule_export]
-    use super::repeats::{Repeats, merge_repeats};
     #[pymodule_export]
     use super::search::{Answer, Scope, Search};
     #[pymodule_export]

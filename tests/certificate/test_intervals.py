@@ -194,7 +194,7 @@ def test_a_histogram_stays_small_brackets_its_losses_and_ignores_their_order():
 
     def counted(pieces):
         once = np.ones(len(losses), np.int64)
-        whole = Histogram.of(0, losses[:0], shares[:0], once[:0])
+        whole = Histogram.empty()
         for rows in pieces:
             part = Histogram.of(0, losses[rows], shares[rows], once[rows])
             whole = Histogram.merged([whole, part], 1)
@@ -205,10 +205,10 @@ def test_a_histogram_stays_small_brackets_its_losses_and_ignores_their_order():
     shuffled = counted(np.array_split(rng.permutation(200_000), 5))
     assert np.array_equal(whole.keys, shuffled.keys)
     assert np.array_equal(whole.counts, shuffled.counts)
-    bins = whole.by_cell()[0]
+    bins = whole.bins().T
     for values, lowest, highest in [(losses, *bins[1:3]), (shares, *bins[3:])]:
-        assert (np.sort(np.repeat(lowest, bins.counts)) <= np.sort(values)).all()
-        assert (np.sort(np.repeat(highest, bins.counts)) >= np.sort(values)).all()
+        assert (np.sort(np.repeat(lowest, whole.counts)) <= np.sort(values)).all()
+        assert (np.sort(np.repeat(highest, whole.counts)) >= np.sort(values)).all()
         assert (highest - lowest).max() <= 1 / 128
 
 

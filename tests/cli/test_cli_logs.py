@@ -71,6 +71,7 @@ def expected(frame, **more):
 @pytest.mark.parametrize(
     "suffix", [".parquet", ".csv", ".csv.gz", ".tsv.gz", ".jsonl", ".json.gz", ".feather"]
 )
+@pytest.mark.filterwarnings("ignore:.*it has no bytes")
 def test_a_folder_gives_what_its_rows_give(shell, log, suffix):
     in_parts(log, suffix)
     save(log[:0], f"logs/day=3/part-0{suffix}")

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,13 +20,16 @@ def text(page):
 
 def as_script(page):
     """One script for the page, so that its blocks share their names and files."""
-    shell = "__import__('subprocess').run(['bash', '-euo', 'pipefail', '-c', {!r}], check=True)"
+    shell = "__import__('subprocess').run([{!r}, '-euo', 'pipefail', '-c', {!r}], check=True)"
+    bash = shutil.which("bash")  # On Windows, the bare name would start that of WSL.
     blocks = BLOCK.findall(text(page))
-    return "\n".join(code if kind == "python" else shell.format(code) for kind, code in blocks)
+    return "\n".join(
+        code if kind == "python" else shell.format(bash, code) for kind, code in blocks
+    )
 
 
 def assert_code_blocks_run(page, folder):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     result = subprocess.run(
         [sys.executable, "-W", "error", "-c", as_script(page)],
         cwd=folder,

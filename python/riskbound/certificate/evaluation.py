@@ -19,7 +19,7 @@ from riskbound.certificate.totals import Totals
 from riskbound.certificate.unit_means import UnitMeans
 from riskbound.contracts import Loss
 from riskbound.data.batch import UNIT, Batch
-from riskbound.data.dataset import Dataset
+from riskbound.data.dataset import CHUNK, Dataset
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples
 from riskbound.support.arrays import Array
@@ -93,10 +93,11 @@ class _Summariser:
     estimator: Estimator | None
 
     def of_dataset(self, dataset: Dataset) -> _Summary:
+        chunk = dataset.light_chunk if self.rule.makes_only_masks else CHUNK
         if dataset.units is None:
-            summary: _Summary = dataset.fold(self._of_batch, self._merged)
+            summary: _Summary = dataset.fold(self._of_batch, self._merged, elements=chunk)
             return summary
-        rows, means = dataset.fold(self._of_rows_in_units, _merged_with_units)
+        rows, means = dataset.fold(self._of_rows_in_units, _merged_with_units, elements=chunk)
         entries = self._as_examples(means)
         no_sizes, has_groups = np.zeros(len(entries.rows)), len(rows.codes) > 1
         units = self._of_entries(
@@ -181,7 +182,7 @@ def measure(
 ) -> Evaluation:
     """The mean of any losses and the mean set size, with no intervals."""
     totals = _Summariser(rule, losses, weighting, None).of_dataset(dataset).totals
-    return _nested(rule, totals, [_evaluation(totals, at) for at in range(len(totals.codes))])
+    return _nested(rule, totals, _evaluations(totals))
 
 
 def evaluate(
@@ -194,22 +195,22 @@ def evaluate(
     assert histogram is not None
     # The largest weight in the sample is no limit, so then the examples show nothing for certain.
     is_too_heavy = not estimator.allows_weight(summary.heaviest)
-    cells = {} if is_too_heavy else histogram.by_cell()
+    histogram = Histogram.empty() if is_too_heavy else histogram
     cause: Cause = "too-heavy" if is_too_heavy else "too-few"
-    is_plain = dataset.units is None and weighting is None
-    evaluations = []
-    for index, code in enumerate(totals.codes.tolist()):
-        estimates = estimator.estimates(cells, code, totals.risks(index), is_plain=is_plain)
-        evaluations.append(_with_estimates(_evaluation(totals, index), estimates, cause))
+    is_plain = dataset.units is None and weighting is None and not is_too_heavy
+    estimates = estimator.estimates(histogram, totals, is_plain=is_plain)
+    pairs = zip(_evaluations(totals), estimates, strict=True)
+    evaluations = [_with_estimates(evaluation, own, cause) for evaluation, own in pairs]
     result = _nested(rule, totals, evaluations)
     known = rule.groups.known if rule.contents.grouping else ()
     absent = tuple(group for group in known if group not in (result.groups or {}))
     return replace(result, absent_groups=absent)
 
 
-def _evaluation(totals: Totals, index: int) -> Evaluation:
-    n, examples = int(totals.counted[:, index].max()), int(totals.examples[index])
-    return Evaluation(one_or_all(totals.risks(index)), totals.mean_size(index), n, examples)
+def _evaluations(totals: Totals) -> list[Evaluation]:
+    risks = map(one_or_all, totals.risks.T.tolist())
+    counted, examples = map(int, totals.counted.max(axis=0)), map(int, totals.examples)
+    return list(map(Evaluation, risks, totals.mean_sizes.tolist(), counted, examples))
 
 
 def _with_estimates(evaluation: Evaluation, estimates: list[Estimate], cause: Cause) -> Evaluation:

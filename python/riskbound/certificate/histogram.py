@@ -5,7 +5,6 @@ between those of its two neighbours. So it can still be rounded either way, whic
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,22 +23,6 @@ _BINS_OF_EACH_CELL = 256
 """The grid is made coarser while more bins are in use than these two allow."""
 
 
-class Bins(NamedTuple):
-    """One cell's examples: how many there are, and what their losses and shares lie between."""
-
-    counts: Indices
-    lowest_losses: Floats
-    highest_losses: Floats
-    lowest_shares: Floats
-    highest_shares: Floats
-
-    def mirrored(self) -> "Bins":
-        """Those of 1 − loss, on which an upper bound is a lower bound on the loss."""
-        return self._replace(
-            lowest_losses=1 - self.highest_losses, highest_losses=1 - self.lowest_losses
-        )
-
-
 class Histogram(NamedTuple):
     """Counts of examples by cell, share and loss. A cell is a number, such as a group's.
 
@@ -50,6 +33,10 @@ class Histogram(NamedTuple):
     """Ascending. Each holds a cell, then a share's code, then a loss's code."""
     counts: Indices
     bits: int = _FINEST_BITS
+
+    @classmethod
+    def empty(cls) -> "Histogram":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, cells: Array | int, losses: Floats, shares: Floats, counts: Indices) -> "Histogram":
@@ -70,9 +57,10 @@ class Histogram(NamedTuple):
     @classmethod
     def merged(cls, parts: Sequence["Histogram"], cell_count: int) -> "Histogram":
         """All the parts' examples, in a number of bins that depends only on that of the cells."""
-        bits = min(part.bits for part in parts)
-        keys = np.concatenate([part._keys_at(bits) for part in parts])
-        whole = cls._summed(keys, np.concatenate([part.counts for part in parts]), bits)
+        whole, bits = parts[0], min(part.bits for part in parts)
+        if len(parts) > 1:
+            keys = np.concatenate([part._keys_at(bits) for part in parts])
+            whole = cls._summed(keys, np.concatenate([part.counts for part in parts]), bits)
         while len(whole.keys) > _SHARED_BINS + _BINS_OF_EACH_CELL * cell_count:
             whole = cls._summed(whole._keys_at(whole.bits - 1), whole.counts, whole.bits - 1)
         return whole
@@ -82,7 +70,9 @@ class Histogram(NamedTuple):
         # The stable sort finds the parts' ascending stretches, and only merges them.
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        is_first = np.ones(len(keys), np.bool_)
+        is_first[1:] = keys[1:] != keys[:-1]
+        (starts,) = is_first.nonzero()
         return cls(keys[starts], np.add.reduceat(counts[order], starts), bits)
 
     def _unpacked(self) -> tuple[Indices, Indices, Indices]:
@@ -97,15 +87,14 @@ class Histogram(NamedTuple):
         dropped = self.bits - bits
         return _keys(cells, _coarser(shares, dropped), _coarser(losses, dropped))
 
-    def by_cell(self) -> dict[int, Bins]:
-        """The bins of each cell that has any examples."""
-        cells, shares, losses = self._unpacked()
-        columns = (self.counts, *self._ends(losses), *self._ends(shares))
-        starts = np.flatnonzero(np.diff(cells, prepend=-1)).tolist()
-        return {
-            int(cells[start]): Bins._make(column[start:stop] for column in columns)
-            for start, stop in pairwise([*starts, len(cells)])
-        }
+    def bins(self) -> Floats:
+        """A row for each key: its count, the two ends of its losses, and those of its shares."""
+        _, shares, losses = self._unpacked()
+        return np.column_stack([self.counts, *self._ends(losses), *self._ends(shares)])
+
+    def starts(self, cells: Indices) -> list[int]:
+        """Where the bins of each of these cells start. They stop where the next cell's start."""
+        return [*self.keys.searchsorted(_keys(cells, 0, 0)).tolist()]
 
     def _ends(self, codes: Indices) -> tuple[Floats, Floats]:
         steps = 1 << self.bits

@@ -6,29 +6,21 @@ end of an interval has half of its part.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from riskbound import _core
-from riskbound.bounds import Gaffke
 from riskbound.certificate.contents import Contents
-from riskbound.certificate.histogram import Bins, Histogram
+from riskbound.certificate.histogram import Histogram
 from riskbound.certificate.repeats import Repeats
-from riskbound.certificate.totals import OVERALL
+from riskbound.certificate.totals import OVERALL, Totals
 from riskbound.contracts import Loss
-from riskbound.scoring.averaging import Weighed, WeightedLosses, unit_means
+from riskbound.scoring.averaging import Weighed, unit_means
 from riskbound.scoring.ranges import ROUNDING, Range
-from riskbound.support.arrays import Array, Floats
+from riskbound.support.arrays import Array
 
 _UNBOUNDED_CAP = 256
 """An unbounded loss is cut off at so many times its limit, which only lowers its lower bound."""
-
-_HALVINGS = 20
-"""So many place the end of a weighted interval more finely than the histogram's grid."""
-
-_NO_BINS = Bins._make([np.zeros(0, np.int64), *np.zeros((4, 0))])
 
 
 class Estimate(NamedTuple):
@@ -41,6 +33,15 @@ class Estimate(NamedTuple):
     is_above_limit: bool
     is_testable: bool
     """The risk would be shown to be above its limit if every loss were the largest possible."""
+
+
+class _Cell(NamedTuple):
+    """One risk in one group: where its bins are, its scaled limit, and the δ of each end."""
+
+    start: int
+    stop: int
+    limit: float
+    delta: float
 
 
 class Estimator:
@@ -84,61 +85,46 @@ class Estimator:
         return risk * (self._group_count + 1) + code - OVERALL
 
     def estimates(
-        self, cells: dict[int, Bins], code: int, means: Sequence[float], *, is_plain: bool
-    ) -> list[Estimate]:
-        """For each risk in one group. With `is_plain`, the examples are rows of equal weight."""
-        delta = self._delta / len(self._limits) / 2
-        if self._group_count:
-            delta /= 2 if code == OVERALL else 2 * self._group_count
-            if code == OVERALL:
+        self, histogram: Histogram, totals: Totals, *, is_plain: bool
+    ) -> list[list[Estimate]]:
+        """For each of the totals' groups, one for each risk.
+
+        With `is_plain`, the examples are rows of equal weight.
+        """
+        by_risk = [
+            self._of_risk(risk, histogram, totals, is_plain) for risk in range(len(self._limits))
+        ]
+        return [list(of_group) for of_group in zip(*by_risk, strict=True)]
+
+    def _of_risk(
+        self, risk: int, histogram: Histogram, totals: Totals, is_plain: bool
+    ) -> Iterator[Estimate]:
+        within, limit, codes = self._capped[risk], self._limits[risk], totals.codes.tolist()
+        numbers, scaled_limit = self._cell(risk, totals.codes), float(within.scaled(limit))
+        spans = zip(histogram.starts(numbers), histogram.starts(numbers + 1), codes, strict=True)
+        cells = [
+            _Cell(start, stop, scaled_limit, self._delta_of(code)) for start, stop, code in spans
+        ]
+        intervals = _core.confidence_intervals(histogram.bins(), cells)
+        means, counts = totals.risks[risk].tolist(), totals.counted[risk].tolist()
+        for index, (low, high, is_testable) in enumerate(intervals):
+            low, high = within.unscaled(low), min(within.unscaled(high), within.upper)
+            if within != self._ranges[risk]:
                 # The bound's `cv` holds within each group, and a mixture of them can exceed it.
-                is_plain = False
-        estimates = []
-        for risk, (within, limit) in enumerate(zip(self._capped, self._limits, strict=True)):
-            bins = cells.get(self._cell(risk, code), _NO_BINS)
-            low = float(within.unscaled(1 - _upper_bound(bins.mirrored(), delta)))
-            if within == self._ranges[risk]:
-                high = min(float(within.unscaled(_upper_bound(bins, delta))), within.upper)
-            elif not is_plain or self._bound.needs_range or bins is _NO_BINS:
-                high = math.inf
-            else:
-                # The one bound for unbounded losses looks only at their number and their mean.
-                tally = _core.Tally.of_counts([means[risk]], [int(bins.counts.sum())])
-                high = self._bound.test(limit, delta).upper(tally)
-            is_testable = _could_exceed(bins, float(within.scaled(limit)), delta)
-            estimates.append(Estimate(float(means[risk]), low, high, low > limit, is_testable))
-        return estimates
+                is_mixture = self._group_count and codes[index] == OVERALL
+                count = int(counts[index]) if is_plain and not is_mixture else 0
+                high = self._unbounded_high(means[index], count, limit, cells[index].delta)
+            yield Estimate(means[index], low, high, low > limit, is_testable)
 
+    def _delta_of(self, code: int) -> float:
+        """The chance that one end of one risk's interval may be wrong in this group."""
+        delta = self._delta / len(self._limits) / 2
+        if not self._group_count:
+            return delta
+        return delta / (2 if code == OVERALL else 2 * self._group_count)
 
-def _upper_bound(bins: Bins, delta: float) -> float:
-    """A bound on the weighted mean of losses from 0 to 1."""
-    if not len(bins.counts):
-        return 1.0
-    if (bins.lowest_shares == 1).all():
-        any_risk = 0.5
-        return Gaffke().test(any_risk, delta).upper(_tally(bins.highest_losses, bins))
-    failing, passing = 0.0, 1.0
-    for _ in range(_HALVINGS):
-        risk = (failing + passing) / 2
-        if _is_shown_below(bins, risk, delta):
-            passing = risk
-        else:
-            failing = risk
-    return passing
-
-
-def _is_shown_below(bins: Bins, risk: float, delta: float) -> bool:
-    """Test the highest values that the examples can have had, as the bound is monotone."""
-    losses = bins.highest_losses
-    shares = np.where(losses > risk, bins.highest_shares, bins.lowest_shares)
-    pulled = WeightedLosses(losses, shares).pulled_toward(risk)
-    return Gaffke().test(risk, delta).passes(_tally(pulled, bins))
-
-
-def _could_exceed(bins: Bins, limit: float, delta: float) -> bool:
-    worst_mirrored = bins._replace(highest_losses=np.zeros(len(bins.counts)))
-    return _is_shown_below(worst_mirrored, max(1 - limit, 0), delta)
-
-
-def _tally(losses: Floats, bins: Bins) -> _core.Tally:
-    return _core.Tally.of_counts(losses.tolist(), bins.counts.tolist())
+    def _unbounded_high(self, mean: float, count: int, limit: float, delta: float) -> float:
+        """The one bound for unbounded losses looks only at their number and their mean."""
+        if self._bound.needs_range or not count:
+            return math.inf
+        return self._bound.test(limit, delta).upper(_core.Tally.of_counts([mean], [count]))

@@ -68,10 +68,16 @@ class Totals(NamedTuple):
 
         return cls(codes, *map(summed, fields))
 
-    def risks(self, index: int) -> list[float]:
-        """The mean losses of the group at this position, with NaN where no example counts."""
-        pairs = zip(self.losses[:, index], self.weights[:, index], strict=True)
-        return [total / weight if weight else math.nan for total, weight in pairs]
+    @property
+    def risks(self) -> Floats:
+        """For each risk, the mean losses, with NaN where no example counts."""
+        return _means(self.losses, self.weights, otherwise=math.nan)
 
-    def mean_size(self, index: int) -> float:
-        return float(self.sizes[index] / self.measured[index]) if self.measured[index] else 0.0
+    @property
+    def mean_sizes(self) -> Floats:
+        return _means(self.sizes, self.measured, otherwise=0.0)
+
+
+def _means(sums: Floats, weights: Floats, otherwise: float) -> Floats:
+    means: Floats = np.divide(sums, weights, out=np.full(sums.shape, otherwise), where=weights > 0)
+    return means

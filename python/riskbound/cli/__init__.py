@@ -24,7 +24,8 @@ def main() -> None:
     # Searching the imported modules for garbage, also at exit, would slow a short run.
     gc.freeze()
     try:
-        app(prog_name="riskbound")
+        # On Windows, Click would expand globs and %NAMES% even in quoted arguments.
+        app(prog_name="riskbound", windows_expand_args=False)
     finally:
         gc.freeze()
 

@@ -33,6 +33,10 @@ R = TypeVar("R")
 CHUNK = 1 << 20
 """The elements worked on at a time: few enough that temporary arrays stay in the cache."""
 
+LIGHT_CHUNK = 1 << 22
+"""The chunk size for work that makes only masks. With smaller ones, Python's share of the time is
+so large that the threads mostly wait for each other."""
+
 ANY_SIZE = 1 << 62
 """The chunk size for work that reads little of what it is given."""
 
@@ -44,6 +48,9 @@ STORED_CHUNK = 1 << 22
 
 _MOST_STORED_ROWS = 1 << 17
 """The work on a chunk takes memory for each row too, however few its elements."""
+
+_MOST_LIGHT_ROWS = 1 << 16
+"""A few arrays of numbers for so many rows stay in the cache."""
 
 _LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
 """A file's own chunks are read whole up to this size. Past it, memory matters more than time."""
@@ -293,6 +300,11 @@ class Dataset:
         for results in _each(lambda rows: [*map(run, self._batches(rows))], chunks, elements):
             yield from results
 
+    @property
+    def light_chunk(self) -> int:
+        """The chunk size for work that makes only masks, and some numbers for each row."""
+        return min(max(self.elements_each * _MOST_LIGHT_ROWS, CHUNK), LIGHT_CHUNK)
+
     def probe(self) -> Batch | None:
         """The first examples, to learn whether the core could read all of them in place.
 
@@ -351,6 +363,8 @@ class Dataset:
                 length = max(
                     length, min(_FORTRAN_ROWS, _FORTRAN_STRETCH * elements // self.elements_each)
                 )
+            # Chunks of equal length let the threads finish together.
+            length = math.ceil(self.count / math.ceil(self.count / length))
             edges = [*range(0, self.count, length), self.count]
         return [numbers[start:stop] for start, stop in pairwise(edges) if start < stop]
 
@@ -395,7 +409,7 @@ def _chained(lists: list[list[R]]) -> list[R]:
 
 def _each(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:
     # A caller asks for larger chunks when the core shares the work among its own threads.
-    is_serial = elements > CHUNK or len(chunks) == 1
+    is_serial = elements > LIGHT_CHUNK or len(chunks) == 1
     results = map(work, chunks) if is_serial else threads.map_in_order(work, chunks)
     done, total = 0, max(sum(map(len, chunks)), 1)
     for rows, result in zip(chunks, results, strict=True):

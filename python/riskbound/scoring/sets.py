@@ -114,8 +114,9 @@ def sets_at(family: Family, batch: Batch, lam: float) -> Array:
 
 def selects_sets(family: Family, batch: Batch) -> bool:
     """Whether `selected_sets` can take the place of the levels."""
-    is_plain = batch.origin is None and batch.offsets is None and batch.outputs.size > 0
-    return is_plain and offers(family, "sets_at_lambdas") and not offers(family, "predict")
+    if not offers(family, "sets_at_lambdas") or offers(family, "predict"):
+        return False
+    return batch.origin is None and batch.offsets is None and batch.outputs.size > 0
 
 
 def selected_sets(family: Family, batch: Batch, lams: Floats) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.support.arrays import Array, Indices
+from riskbound.support.arrays import Array, Floats, Indices
 
 
 def offsets_of(lengths: Array) -> Indices:
@@ -18,6 +18,20 @@ def offsets_of(lengths: Array) -> Indices:
 def row_of(offsets: Indices, position: int) -> int:
     """The row that holds this flat position."""
     return int(offsets.searchsorted(position, side="right")) - 1
+
+
+def running_sums(values: Floats, starts: Indices) -> Floats:
+    """Each row's cumulative sums. `starts` has, for each value, the position where its row starts.
+
+    One sum runs over all the rows, so it needs more digits than a row's own would. A long double
+    has no more on Windows or Apple silicon, so what each addition rounds away is summed as well.
+    """
+    sums = np.append(0.0, values.cumsum(dtype=np.float64))
+    before, after = sums[:-1], sums[1:]
+    added = after - before
+    rounded_away = (before - (after - added)) + (values - added)
+    corrections = np.append(0.0, rounded_away.cumsum())
+    return np.asarray((after - sums[starts]) + (corrections[1:] - corrections[starts]))
 
 
 class Taken(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from riskbound import kernels
 from riskbound.contracts import Family, Task, offers, with_needs
 from riskbound.errors import PluginError
+from riskbound.scoring.sets import selected_sets
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Mask
 from riskbound.testing.trials import Trial
@@ -109,6 +110,34 @@ def label_levels_agree(trial: Trial[Family]) -> None:
     task = trial.task
     wanted = True if task.labels_are_elements else task.known_labels(trial.labels)
     _compare(trial, "label_levels", levels, lambda sets: task.covered(labels, sets), wanted)
+
+
+def levels_at_places_agree(trial: Trial[Family]) -> None:
+    """Every second place is asked for, so that some of each row's are left out."""
+    levels = np.full(trial.outputs.shape, np.inf)
+    places = np.arange(0, levels.size, 2)
+    found = trial.family_method("levels_at_places")(trial.outputs, places)
+    levels.put(places, _checked("levels_at_places", found, places))
+    _compare(trial, "levels_at_places", levels, lambda sets: sets)
+
+
+def sets_at_lambdas_agree(trial: Trial[Family]) -> None:
+    """Each example gets each λ in turn, while its neighbours get others."""
+    levels = _checked("levels", trial.family_method("levels")(trial.outputs), trial.outputs)
+    lams = np.array([*trial.lams, *np.unique(levels)[:_LEVELS_TRIED]])
+    sets_at = np.array([trial.sets(lam) for lam in lams])
+    rows = np.arange(len(trial.outputs))
+    for shift in range(len(lams)):
+        chosen = (rows + shift) % len(lams)
+        found = selected_sets(trial.family, trial.batch, lams[chosen])
+        differs = arrays.per_example(found != sets_at[chosen, rows]).any(axis=1)
+        if differs.any():
+            row = int(differs.argmax())
+            raise Broken(
+                f"At λ = {lams[chosen[row]]}, the two methods give example {row} different sets.",
+                set_by_levels=sets_at[chosen[row], row],
+                sets_at_lambdas=found[row],
+            )
 
 
 def elementwise(trial: Trial[Family]) -> None:

@@ -107,6 +107,20 @@ LAWS = (
         lambda family, task: trials.uses_label_levels(family, as_task(task)),
     ),
     Law(
+        "levels-at-places",
+        _FAMILY,
+        "levels_at_places agrees with predict",
+        family_laws.levels_at_places_agree,
+        lambda family, task: offers(family, "levels_at_places") and as_task(task).makes_masks,
+    ),
+    Law(
+        "sets-at-lambdas",
+        _FAMILY,
+        "sets_at_lambdas agrees with levels",
+        family_laws.sets_at_lambdas_agree,
+        lambda family, task: offers(family, "sets_at_lambdas") and offers(family, "levels"),
+    ),
+    Law(
         "elementwise",
         _FAMILY,
         "an element's level does not depend on the others",

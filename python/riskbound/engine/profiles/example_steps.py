@@ -125,10 +125,8 @@ def _of_tail(block: Block, level: float) -> Block:
     # On the way from the safe end, the steps are taken from the highest that the core scans.
     values = block.values.astype(np.float64)
     order = order_within_rows(values if block.negate else -values, owners)
-    # The sum runs over all the examples, so it needs more digits than one example's would.
-    running = np.append(0, sizes.values[order].cumsum(dtype=np.longdouble))
     floors = np.zeros(block.rows) if sizes.floors is None else sizes.floors
-    losses = (running[1:] - running[offsets[:-1]][owners]).astype(np.float64) + floors[owners]
+    losses = ragged.running_sums(sizes.values[order], offsets[owners]) + floors[owners]
     starts_above = kernels.exceeds(floors, level)
     steps_below = np.bincount(owners, ~kernels.exceeds(losses, level), block.rows).astype(np.int64)
     passes_level = (steps_below < lengths) & ~starts_above

@@ -123,10 +123,7 @@ def _of_units(rows: Paths, repeats: Indices | None) -> Paths:
     keys[starts] = -np.inf
     order = order_within_rows(keys, unit_of_row[owners])
     keys, units = keys[order], unit_of_row[owners][order]
-    # The sum runs over all the units, so it needs more digits than one unit's would.
-    running = np.append(0, changes[order].cumsum(dtype=np.longdouble))
-    before_unit = running[ragged.offsets_of(np.bincount(units))[:-1]]
-    losses = (running[1:] - before_unit[units]).astype(np.float64)
+    losses = ragged.running_sums(changes[order], ragged.offsets_of(np.bincount(units))[units])
 
     # Rows that change at one level do so together.
     is_last_of_tie = np.append((keys[1:] != keys[:-1]) | (units[1:] != units[:-1]), True)

@@ -1,10 +1,16 @@
-//! Merging repeated values, for the sums and histograms of an evaluation.
+//! For an evaluation: merging repeated values, and confidence intervals.
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use super::arrays::{Array, check_fit, flat};
+use super::arrays::{Array, check_fit, flat, records};
+use crate::confidence::{Bin, interval};
+use crate::error::Result;
+use crate::pool::map_each;
 use crate::tally::repeats::{Entry, RepeatCounter};
+
+/// An interval takes about as long as reading this many elements, even with few bins.
+const COST_OF_AN_INTERVAL: usize = 1 << 16;
 
 #[pyclass(frozen, get_all, module = "riskbound._core")]
 pub struct Repeats {
@@ -47,4 +53,34 @@ pub fn merge_repeats(
             .unbind(),
         counts: PyArray1::from_iter(py, repeated.iter().map(|each| each.count as i64)).unbind(),
     })
+}
+
+/// Where one group's bins are, the limit on its risk, and the δ of each end of its interval.
+#[derive(FromPyObject)]
+pub struct Cell {
+    start: usize,
+    stop: usize,
+    limit: f64,
+    delta: f64,
+}
+
+/// For each cell: the two ends, and whether its examples could have shown the limit to be broken.
+#[pyfunction]
+pub fn confidence_intervals(
+    py: Python,
+    bins: Array<f64>,
+    cells: Vec<Cell>,
+) -> PyResult<Vec<(f64, f64, bool)>> {
+    let bins: &[Bin] = records(flat(&bins)?)?;
+    check_fit(
+        cells
+            .iter()
+            .all(|cell| cell.start <= cell.stop && cell.stop <= bins.len()),
+    )?;
+    let of_cell = |cell: &Cell| {
+        let found = interval(&bins[cell.start..cell.stop], cell.limit, cell.delta)?;
+        Ok((found.low, found.high, found.is_testable))
+    };
+    let intervals = py.detach(|| map_each(&cells, cells.len() * COST_OF_AN_INTERVAL, of_cell));
+    Ok(intervals.into_iter().collect::<Result<_>>()?)
 }
