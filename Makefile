@@ -31,7 +31,7 @@ install-check: build
 
 bench: dev
 	$(PIP) --group bench
-	set -e; for name in peers plugins applications decisions detection smaller_sets logs units scale survey $${RISKBOUND_DATA:+bounds}; do \
+	set -e; for name in peers jobs features growth awkward plugins applications decisions detection smaller_sets logs units scale $${RISKBOUND_DATA:+bounds}; do \
 		$(VENV)/bin/python benchmarks/$$name.py; \
 	done
 

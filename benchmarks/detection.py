@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from harness import duration, extra_bytes, megabytes, row, seconds, table, times
+from inputs import detected_images
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -13,36 +14,6 @@ import riskbound as rb
 
 IMAGES = 5000
 BOXES = 100
-OBJECTS = 7
-"""An image of COCO has about so many on average."""
-BOXES_NEAR_OBJECTS = 40
-
-
-def random_boxes(rng, count):
-    corners = rng.uniform(0, 480, (count, 2))
-    return np.hstack([corners, corners + rng.uniform(30, 160, (count, 2))])
-
-
-def image(rng, boxes, classes):
-    """Some boxes lie near an object and have its class, and the fainter ones lie anywhere."""
-    objects = 1 + rng.poisson(OBJECTS - 1)
-    true, true_classes = random_boxes(rng, objects), rng.integers(classes, size=objects)
-    near = rng.integers(objects, size=min(boxes, BOXES_NEAR_OBJECTS))
-    others = boxes - len(near)
-    corners = np.vstack(
-        [true[near] + rng.uniform(-9, 9, (len(near), 4)), random_boxes(rng, others)]
-    )
-    outputs = {
-        "boxes": corners.astype(np.float32),
-        "scores": np.append(rng.random(len(near)), rng.random(others) / 2).astype(np.float32),
-        "labels": np.append(true_classes[near], rng.integers(classes, size=others)),
-    }
-    return outputs, {"boxes": true.astype(np.float32), "labels": true_classes}
-
-
-def images(sizes, classes):
-    rng = np.random.default_rng(0)
-    return list(zip(*(image(rng, boxes, classes) for boxes in sizes), strict=True))
 
 
 def as_coco(side, classes):
@@ -99,7 +70,7 @@ def measure(name, data, theirs=None, **settings):
 def main():
     table("5,000 images of 100 boxes", "`rb.calibrate`", "pycocotools", "extra memory")
     for classes in 3, 80:
-        data = images([BOXES] * IMAGES, classes)
+        data = detected_images([BOXES] * IMAGES, classes)
         evaluation = coco_matcher(*data, classes)
         with contextlib.redirect_stdout(io.StringIO()):
             theirs = seconds(evaluation.evaluate)
@@ -110,7 +81,7 @@ def main():
         measure(f"`box-fdr`, {classes} classes", data, theirs, loss="box-fdr")
     measure("`object-fnr` for each of the 80 classes", data, loss="object-fnr", groups="class")
     measure("`box-margin`", data, loss="uncovered", family=rb.families.BoxMargin(0.3))
-    uneven = images([5000] + [10] * 100_000, classes=3)
+    uneven = detected_images([5000] + [10] * 100_000, classes=3)
     measure("100,000 images of 10 boxes, and one of 5,000", uneven, loss="box-fdr")
 
 

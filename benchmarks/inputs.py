@@ -4,6 +4,10 @@ import math
 
 import numpy as np
 
+OBJECTS = 7
+"""An image of COCO has about so many on average."""
+BOXES_NEAR_OBJECTS = 40
+
 
 def scored_masks(shape, share=0.06, seed=0):
     """Float32 probabilities and a boolean mask. Examples differ in difficulty.
@@ -63,3 +67,30 @@ def quantiles(shape, seed=0):
 def class_paths(classes):
     """Paths of a tree with up to ten children a node."""
     return [".".join(f"{index:0{len(str(classes - 1))}}") for index in range(classes)]
+
+
+def random_boxes(rng, count):
+    corners = rng.uniform(0, 480, (count, 2))
+    return np.hstack([corners, corners + rng.uniform(30, 160, (count, 2))])
+
+
+def detected_image(rng, boxes, classes):
+    """Some boxes lie near an object and have its class, and the fainter ones lie anywhere."""
+    objects = 1 + rng.poisson(OBJECTS - 1)
+    true, true_classes = random_boxes(rng, objects), rng.integers(classes, size=objects)
+    near = rng.integers(objects, size=min(boxes, BOXES_NEAR_OBJECTS))
+    others = boxes - len(near)
+    corners = np.vstack(
+        [true[near] + rng.uniform(-9, 9, (len(near), 4)), random_boxes(rng, others)]
+    )
+    outputs = {
+        "boxes": corners.astype(np.float32),
+        "scores": np.append(rng.random(len(near)), rng.random(others) / 2).astype(np.float32),
+        "labels": np.append(true_classes[near], rng.integers(classes, size=others)),
+    }
+    return outputs, {"boxes": true.astype(np.float32), "labels": true_classes}
+
+
+def detected_images(sizes, classes):
+    rng = np.random.default_rng(0)
+    return list(zip(*(detected_image(rng, boxes, classes) for boxes in sizes), strict=True))

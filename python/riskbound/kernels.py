@@ -80,7 +80,8 @@ def overlap(first: Array, second: Array) -> Overlap:
 
 def count(mask: Array) -> Indices:
     """Each example's number of true elements."""
-    return _core.count_true(arrays.mask_bytes(np.asarray(mask, np.bool_)), len(mask))
+    raw = arrays.mask_bytes(np.asarray(mask, np.bool_))
+    return (raw != 0).astype(np.int64) if raw.ndim == 1 else _core.count_true(raw, len(raw))
 
 
 def true_places(mask: Array) -> Indices:

@@ -18,10 +18,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from riskbound.cli import app
 from typer.testing import CliRunner
 
 import riskbound as rb
+from riskbound.cli import app
 from riskbound.io import opening, read, write_sets
 from riskbound.io.indexed import with_indices
 from riskbound.io.options import ReadOptions

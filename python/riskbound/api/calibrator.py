@@ -208,14 +208,15 @@ class Calibrator:
             weights = self._unit_weights_with(more, units)
             chosen = self._plan(more.schema, has_units=True)
             must_be_new = more.units == "lists" and not chosen.counts_items
-            more = more.with_unit_codes(self._units.codes_for(units, must_be_new=must_be_new))
+            codes = self._units.codes_for(units, must_be_new=must_be_new)
+            more = more.with_unit_codes(codes)
         seen = more if self._seen is None else self._seen.plus(more)
         if not self._snapshots:
             lams = () if self._grid is None else self._grid.tolist()
             self._snapshots = [Snapshot.of(plugin, seen.schema, lams) for plugin in self._plugins]
         # Nothing can be refused from here on.
         if units is not None:
-            self._units.add(units, weights)
+            self._units.add(units, codes, weights)
         self._marks |= marks
         self._seen = seen
 

@@ -1,6 +1,7 @@
 """The units that a `Calibrator` has seen. One unit's rows may come in any number of batches."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress, count, repeat
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from riskbound.data.batch import GROUP
 from riskbound.data.dataset import Dataset
 from riskbound.data.groups import Grouping
-from riskbound.data.ids import as_text
+from riskbound.data.ids import as_texts
 from riskbound.data.units import in_two_groups
 from riskbound.data.weights import Weighting
 from riskbound.engine.profiles import Summary
@@ -34,9 +35,9 @@ class UnitList(NamedTuple):
         codes: Iterable[int] = np.zeros(len(units.names), np.int64).tolist()
         names = [""]
         if grouping is not None and grouping.kind == "group":
-            of_rows, names = dataset.extras[GROUP], list(map(as_text, grouping.names))
+            of_rows, names = dataset.extras[GROUP], as_texts(grouping.names)
             codes = (of_rows if dataset.units is None else units.group_of_each(of_rows)).tolist()
-        return cls(list(map(as_text, units.names)), [names[code] for code in codes])
+        return cls(as_texts(units.names), list(map(names.__getitem__, codes)))
 
 
 class UnitRegister:
@@ -55,7 +56,7 @@ class UnitRegister:
 
     def codes_for(self, more: UnitList, *, must_be_new: bool) -> Indices:
         """The codes that these units will have once they are added. Nothing changes yet."""
-        codes = np.array([self._code_of.get(unit, -1) for unit in more.ids], np.int64)
+        codes = np.fromiter(map(self._code_of.get, more.ids, repeat(-1)), np.int64, len(more.ids))
         for position in np.flatnonzero(codes >= 0).tolist():
             unit = more.ids[position]
             if must_be_new:
@@ -99,9 +100,9 @@ class UnitRegister:
             weighting.check(totals[heaviest], f"the unit {heaviest[0]!r}")
         return totals
 
-    def add(self, more: UnitList, weights: Weights) -> None:
+    def add(self, more: UnitList, codes: Indices, weights: Weights) -> None:
+        """The `codes` are those that `codes_for` has just given."""
         self._weights |= weights
-        for unit, group in zip(*more, strict=True):
-            if unit not in self._code_of:
-                self._code_of[unit] = len(self._groups)
-                self._groups.append(group)
+        is_new = (codes >= len(self)).tolist()
+        self._code_of.update(zip(compress(more.ids, is_new), count(len(self)), strict=False))
+        self._groups.extend(compress(more.groups, is_new))

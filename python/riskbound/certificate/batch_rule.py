@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from riskbound.certificate.contents import Contents
-from riskbound.certificate.precision import Comparison, is_threshold
+from riskbound.certificate.precision import Comparison
 from riskbound.contracts import Family, Schema, offers
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import GROUP, Batch
@@ -63,11 +63,6 @@ class BatchRule:
     def groups(self) -> NameIndex:
         """The groups or classes. An example's code is its group's position among them."""
         return self._groups
-
-    @property
-    def makes_only_masks(self) -> bool:
-        """Whether its sets take no array of levels, which would be several times as large."""
-        return is_threshold(self._family) or offers(self._family, "sets_at_lambdas")
 
     def check_fit(self) -> None:
         """Refuse a family that cannot take the outputs that the schema describes."""

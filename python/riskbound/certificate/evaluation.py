@@ -19,7 +19,7 @@ from riskbound.certificate.totals import Totals
 from riskbound.certificate.unit_means import UnitMeans
 from riskbound.contracts import Loss
 from riskbound.data.batch import UNIT, Batch
-from riskbound.data.dataset import CHUNK, Dataset
+from riskbound.data.dataset import Dataset
 from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure, Weighed, measured_losses, of_examples
 from riskbound.support.arrays import Array
@@ -93,7 +93,7 @@ class _Summariser:
     estimator: Estimator | None
 
     def of_dataset(self, dataset: Dataset) -> _Summary:
-        chunk = dataset.light_chunk if self.rule.makes_only_masks else CHUNK
+        chunk = self.rule.chunk_for(dataset)
         if dataset.units is None:
             summary: _Summary = dataset.fold(self._of_batch, self._merged, elements=chunk)
             return summary

@@ -15,6 +15,7 @@ from riskbound.data.weights import Weighting
 from riskbound.scoring.averaging import Measure, Weighed, of_examples, row_weights
 from riskbound.scoring.losses import applicable
 from riskbound.support.arrays import Array, Floats
+from riskbound.support.names import coded_integers
 
 
 class ExampleLosses(NamedTuple):
@@ -40,7 +41,12 @@ def example_losses(
     measures = list(map(Measure.of, losses))
     work = partial(_row_losses, rule, [each.loss for each in measures], weighting)
     levels = [each.level for each in measures]
-    return from_rows(dataset.fold(work, _joined), dataset.units, levels, weighting)
+    return from_rows(
+        dataset.fold(work, _joined, elements=rule.chunk_for(dataset)),
+        dataset.units,
+        levels,
+        weighting,
+    )
 
 
 def example_losses_in_batches(
@@ -49,7 +55,10 @@ def example_losses_in_batches(
     """The same, a few at a time. A unit's rows may be anywhere, so units come all at once."""
     if dataset.units is not None or dataset.is_on_dask or dataset.one_at_a_time:
         return iter([example_losses(rule, losses, dataset, weighting)])
-    return dataset.map(lambda batch: of_plain_rows(losses, weighting, batch, rule.sets(batch)))
+    return dataset.map(
+        lambda batch: of_plain_rows(losses, weighting, batch, rule.sets(batch)),
+        rule.chunk_for(dataset),
+    )
 
 
 def from_rows(
@@ -76,7 +85,7 @@ def unit_entries(units: Units, groups: Array, rows: Array) -> tuple[Array, Array
     """An entry for each unit in each of its groups: each row's, and their groups and positions."""
     arrivals = units.in_order_of_rows().codes[rows]
     group_count = int(groups.max(initial=0)) + 1
-    keys, entries = np.unique(arrivals * group_count + groups, return_inverse=True)
+    keys, entries = coded_integers(arrivals * group_count + groups)
     return entries, keys % group_count, keys // group_count
 
 
@@ -89,7 +98,8 @@ def _row_losses(
 def losses_of_sets(
     losses: Sequence[Loss], weighting: Weighting | None, batch: Batch, sets: Array
 ) -> ExampleLosses:
-    columns = np.array([applicable(loss, batch).column(sets) for loss in losses])
+    by_risk = [applicable(loss, batch).column(sets) for loss in losses]
+    columns = by_risk[0][None] if len(by_risk) == 1 else np.array(by_risk)
     groups = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
     return ExampleLosses(columns.T, groups, batch.all_row_numbers(), row_weights(weighting, batch))
 

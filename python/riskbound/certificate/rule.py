@@ -8,7 +8,8 @@ import numpy as np
 
 from riskbound.certificate.batch_rule import BatchRule
 from riskbound.certificate.item_classes import check_item_classes
-from riskbound.contracts import Loss, RecordTask, is_elementwise
+from riskbound.certificate.precision import is_threshold
+from riskbound.contracts import Loss, RecordTask, is_elementwise, offers
 from riskbound.data import frames
 from riskbound.data.batch import Batch
 from riskbound.data.columns import Column, ListedColumn, RaggedColumn, is_dask, open_column
@@ -57,6 +58,11 @@ class Rule(BatchRule):
         dataset = with_weights(dataset, rows.sample_weight, weighting)
         dataset = with_extras(dataset, [self._family, *losses], rows.extras, columns[0].headers)
         return dataset.split_by_class() if self._grouping == "class" else dataset
+
+    def chunk_for(self, dataset: Dataset) -> int:
+        """The elements to score at a time: more if the sets take no array of levels."""
+        makes_only_masks = is_threshold(self._family) or offers(self._family, "sets_at_lambdas")
+        return dataset.light_chunk if makes_only_masks else CHUNK
 
     def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
         codes = self._codes(groups, dataset.given_rows)

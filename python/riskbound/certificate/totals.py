@@ -32,30 +32,25 @@ class Totals(NamedTuple):
     @classmethod
     def overall(cls, sizes: Array, by_risk: Sequence[Repeats]) -> "Totals":
         """Those of all the sets and losses, whatever their groups. A NaN does not count."""
-        return cls._of(np.array([OVERALL]), Repeats.of(None, sizes), by_risk)
+        known = sizes[~np.isnan(sizes)] if sizes.dtype.kind == "f" else sizes
+        of_sets = np.array([[len(sizes)], [len(known)], [known.sum(dtype=np.float64)]])
+        return cls._of(np.array([OVERALL]), of_sets, by_risk)
 
     @classmethod
     def by_group(cls, groups: Array, sizes: Array, by_risk: Sequence[Repeats]) -> "Totals":
         """Those of each group. The losses are of the same examples as the sizes."""
         repeats = Repeats.of(groups, sizes)
-        return cls._of(coded_integers(repeats.groups)[0], repeats, by_risk)
+        codes, positions = coded_integers(repeats.groups)
+        examples = np.bincount(positions, repeats.counts, len(codes))
+        measured, total_sizes, _ = _sums(codes, repeats)
+        return cls._of(codes, np.array([examples, measured, total_sizes]), by_risk)
 
     @classmethod
-    def _of(cls, codes: Indices, sizes: Repeats, by_risk: Sequence[Repeats]) -> "Totals":
-        def summed(repeats: Repeats) -> list[Array]:
-            """All the values' number, and then that, the sum and the weight of the known ones."""
-            # Every group is above the code for all together, so they all find that one.
-            positions = codes.searchsorted(repeats.groups, side="right") - 1
-            is_known = ~np.isnan(repeats.values)
-            known = repeats.counts * is_known
-            weights = known * repeats.weights
-            terms = repeats.counts, known, np.where(is_known, repeats.values * weights, 0), weights
-            return [np.bincount(positions, each, len(codes)) for each in terms]
-
-        examples, measured, total_sizes, _ = summed(sizes)
-        of_risks = np.reshape([summed(each) for each in by_risk], (len(by_risk), 4, len(codes)))
-        _, counted, losses, weights = of_risks.swapaxes(0, 1)
-        return cls(codes, examples, measured, total_sizes, counted, losses, weights)
+    def _of(cls, codes: Indices, of_sets: Floats, by_risk: Sequence[Repeats]) -> "Totals":
+        of_risks = np.reshape(
+            [_sums(codes, each) for each in by_risk], (len(by_risk), 3, len(codes))
+        )
+        return cls(codes, *of_sets, *of_risks.swapaxes(0, 1))
 
     @classmethod
     def merged(cls, parts: Sequence["Totals"]) -> "Totals":
@@ -76,6 +71,18 @@ class Totals(NamedTuple):
     @property
     def mean_sizes(self) -> Floats:
         return _means(self.sizes, self.measured, otherwise=0.0)
+
+
+def _sums(codes: Indices, repeats: Repeats) -> list[Array]:
+    """For each code, the number of the known values, their weighted sum, and their weight."""
+    is_known = ~np.isnan(repeats.values)
+    known = repeats.counts * is_known
+    weights = known * repeats.weights
+    terms = known, np.where(is_known, repeats.values * weights, 0), weights
+    if len(codes) == 1:
+        return [each.sum(keepdims=True, dtype=np.float64) for each in terms]
+    positions = codes.searchsorted(repeats.groups)
+    return [np.bincount(positions, each, len(codes)) for each in terms]
 
 
 def _means(sums: Floats, weights: Floats, otherwise: float) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from riskbound.scoring.averaging import Weighed, of_examples
 from riskbound.support.arrays import Array, Floats
+from riskbound.support.names import coded_integers
 
 
 class UnitMeans(NamedTuple):
@@ -23,7 +24,7 @@ class UnitMeans(NamedTuple):
     def merged(cls, parts: Sequence["UnitMeans"]) -> "UnitMeans":
         units, groups, losses, weights = map(np.concatenate, zip(*parts, strict=True))
         group_count = int(groups.max(initial=0)) + 1
-        keys, codes = np.unique(units.astype(np.int64) * group_count + groups, return_inverse=True)
+        keys, codes = coded_integers(units.astype(np.int64) * group_count + groups)
         by_risk = [
             of_examples(Weighed(*columns), codes, None, None)
             for columns in zip(losses.T, weights.T, strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -33,9 +34,17 @@ class Rectangle(NamedTuple):
 
     positions: Indices
     """Which of the ragged batch's examples they are."""
-    items: Indices
-    """Of shape (lists, length): where their items are in the ragged batch's flat arrays."""
+    starts: Indices
+    """Where their items start in the ragged batch's flat arrays."""
     batch: "Batch"
+
+    def items_of(self, flat: Array) -> Array:
+        """These lists' part of an array that has a value for each item of the ragged batch."""
+        return ragged.take_runs(flat, self.starts, self.batch.given_outputs.shape[1])
+
+    def put(self, flat: Array, values: Array) -> None:
+        """Write that part."""
+        ragged.put_runs(flat, self.starts, values)
 
 
 class Origin(NamedTuple):
@@ -160,15 +169,20 @@ class Batch:
 
     def take(self, positions: Indices, items: Indices | None = None) -> "Batch":
         """Some of the examples, with no offsets. For lists, `items` says where theirs are."""
-        index = positions if items is None else items
+        return self._taken(
+            positions, partial(_rows_at, index=positions if items is None else items)
+        )
+
+    def _taken(self, positions: Indices, part_of: Callable[[Array], Array]) -> "Batch":
+        """`part_of` takes these examples' part of an array that is laid out like the outputs."""
         return Batch(
             self.schema,
-            self.given_outputs[index],
-            None if self.given_labels is None else _rows_at(self.given_labels, index),
+            part_of(self.given_outputs),
+            None if self.given_labels is None else part_of(self.given_labels),
             self.row_numbers(positions),
             {name: column[positions] for name, column in self.extras.items()},
             self.mask_values,
-            item_extras={name: column[index] for name, column in self.item_extras.items()},
+            item_extras={name: part_of(column) for name, column in self.item_extras.items()},
         )
 
     def with_groups(self, codes: Array) -> "Batch":
@@ -245,11 +259,14 @@ class Batch:
         """A ragged batch's lists by length, which lets plugins work on plain 2-D arrays."""
         if self._rectangles is None:
             assert self.offsets is not None
-            starts, lengths = self.offsets[:-1], np.diff(self.offsets)
+            lengths = np.diff(self.offsets)
             self._rectangles = []
             for positions in ragged.rows_by_code(lengths):
-                items = starts[positions, None] + np.arange(lengths[positions[0]])
-                self._rectangles.append(Rectangle(positions, items, self.take(positions, items)))
+                starts = self.offsets[positions]
+                part_of = partial(ragged.take_runs, starts=starts, length=lengths[positions[0]])
+                self._rectangles.append(
+                    Rectangle(positions, starts, self._taken(positions, part_of))
+                )
         return self._rectangles
 
     def map_rectangles(self, work: Callable[["Batch"], R]) -> list[R]:
@@ -281,7 +298,7 @@ class Batch:
         flat = np.empty(len(self.given_outputs), np.result_type(np.bool_, *types))
         for rectangle, result in zip(self.rectangles, results, strict=True):
             if result is not None:
-                flat[rectangle.items] = result
+                rectangle.put(flat, result)
         return flat
 
     def regrouped(self, positions: Indices, items: Indices, lengths: Indices) -> "Batch":
@@ -301,6 +318,6 @@ class Batch:
         return Batch(self.schema, self.outputs[None], labels, range(1), {}, self.mask_values)
 
 
-def _rows_at(labels: Any, index: Indices) -> Any:
+def _rows_at(values: Array, index: Indices) -> Array:
     # Indexing copies a type with fields one field at a time, which takes several times as long.
-    return labels.take(index, axis=0) if labels.dtype.names else labels[index]
+    return values.take(index, axis=0) if values.dtype.names else values[index]

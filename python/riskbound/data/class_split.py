@@ -9,6 +9,7 @@ from riskbound.contracts import Schema
 from riskbound.data.batch import GROUP, Batch, Origin
 from riskbound.support import ragged
 from riskbound.support.arrays import Array, Indices
+from riskbound.support.names import coded_integers
 from riskbound.tasks.classes import background_index
 from riskbound.tasks.labels import IGNORED_CLASS, as_mask
 from riskbound.tasks.lists import Lists
@@ -84,11 +85,10 @@ def _split_maps(batch: Batch, code_of: Indices) -> Batch:
     """A list of pixels for each class that a map has, all of which are to be found."""
     batch.check_no_nan()
     width, labels = batch.outputs.shape[-1], batch.labels.values.ravel()
-    pixels = np.flatnonzero(code_of[labels] >= 0)
+    pixels = kernels.true_places((code_of >= 0).take(labels))
     classes = labels[pixels]
     keys = pixels // (labels.size // len(batch)) * width + classes
-    order = np.argsort(keys, kind="stable")
-    keys, lengths = np.unique(keys[order], return_counts=True)
+    keys, lengths, order = _as_lists(keys)
     positions, list_classes = np.divmod(keys, width)
     return Batch(
         Schema(Lists(), ndim=2),
@@ -106,8 +106,14 @@ def _split_items(batch: Batch, codes: Indices, only: int | None) -> Batch:
     count = len(batch.schema.classes or ())
     items = np.flatnonzero(codes >= 0 if only is None else codes == only)
     keys = batch.item_owners()[items] * count + codes[items]
-    order = np.argsort(keys, kind="stable")
-    keys, lengths = np.unique(keys[order], return_counts=True)
+    keys, lengths, order = _as_lists(keys)
     positions, classes = np.divmod(keys, count)
     lists = batch.regrouped(positions, items[order], lengths)
     return replace(lists.with_groups(classes.astype(np.uint32)), whole=batch)
+
+
+def _as_lists(keys: Indices) -> tuple[Array, Indices, Indices]:
+    """The different keys, how many items have each, and the items in the order of their keys."""
+    distinct, codes = coded_integers(keys)
+    lengths = np.bincount(codes)
+    return distinct, lengths, ragged.order_by_code(codes, ragged.offsets_of(lengths))

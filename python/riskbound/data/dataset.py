@@ -49,7 +49,7 @@ STORED_CHUNK = 1 << 22
 _MOST_STORED_ROWS = 1 << 17
 """The work on a chunk takes memory for each row too, however few its elements."""
 
-_MOST_LIGHT_ROWS = 1 << 16
+_MOST_LIGHT_ROWS = 1 << 17
 """A few arrays of numbers for so many rows stay in the cache."""
 
 _LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
@@ -64,6 +64,9 @@ _CHEAP_SHARE = 16
 _CHEAP_EXAMPLES = (32, 256)
 _CHEAP_CHUNKS = (2, 16)
 """But it is never fewer or more than these, of listed examples and of chunks on disk."""
+
+_LIST_STRETCH = 4
+"""A chunk of lists is this many times the usual size."""
 
 _FORTRAN_ROWS = 128
 """In Fortran order, so many neighbouring examples share their cache lines."""
@@ -303,7 +306,11 @@ class Dataset:
     @property
     def light_chunk(self) -> int:
         """The chunk size for work that makes only masks, and some numbers for each row."""
-        return min(max(self.elements_each * _MOST_LIGHT_ROWS, CHUNK), LIGHT_CHUNK)
+        return (
+            CHUNK
+            if self.schema.is_ragged
+            else min(self.elements_each * _MOST_LIGHT_ROWS, LIGHT_CHUNK)
+        )
 
     def probe(self) -> Batch | None:
         """The first examples, to learn whether the core could read all of them in place.
@@ -356,7 +363,9 @@ class Dataset:
         elif isinstance(self.outputs, RaggedColumn):
             # One more for each list, so that a long run of empty ones is cut too.
             ends = np.cumsum(self.outputs.lengths[index_of(numbers)] + 1)
-            edges = [*ends.searchsorted(np.arange(0, ends[-1], elements)).tolist(), self.count]
+            # Each length of list in a chunk costs calls of its own, so small chunks do not pay.
+            starts = np.arange(0, ends[-1], elements * _LIST_STRETCH)
+            edges = [*ends.searchsorted(starts).tolist(), self.count]
         else:
             length = max(1, elements // self.elements_each)
             if self._is_in_fortran_order:

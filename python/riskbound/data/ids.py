@@ -1,6 +1,7 @@
 """The ids of units, of any type. Files hold everything as text, so 5, 5.0 and "5" are one id."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,14 +45,21 @@ def as_text(value: Any) -> str:
     return text if whole is None else whole[1]
 
 
+def as_texts(values: Sequence[Any] | Array) -> list[str]:
+    """The same for many. Whole numbers, of which there may be millions, need no looking at."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        return list(map(str, values.tolist()))
+    return list(map(as_text, values))
+
+
 def coded_ids(ids: Any) -> Coded:
     """Code ids that are not plain integers, by their text. Python objects may be on disk."""
     if ids.dtype.kind in "bfmM":
         distinct, codes = np.unique(ids, return_inverse=True)
-        texts = list(map(as_text, distinct))
+        texts = as_texts(distinct)
     else:
         items, codes = _coded_objects(ids)
-        texts = list(map(as_text, items))
+        texts = as_texts(items)
     names: list[Name] = list(dict.fromkeys(texts))
     if not _MISSING.isdisjoint(names):
         row = np.array([text in _MISSING for text in texts])[codes].argmax()

@@ -40,9 +40,14 @@ class Units(NamedTuple):
 
     def in_order_of_rows(self) -> "Units":
         """The same units, all chosen, with their codes in the order in which they first appear."""
-        order = np.argsort(np.unique(self.codes, return_index=True)[1])
-        names = [self.names[code] for code in order.tolist()]
-        return Units(names, np.argsort(order)[self.codes], self.chosen)
+        first_rows = np.full(len(self.names), len(self.codes))
+        np.minimum.at(first_rows, self.codes, np.arange(len(self.codes)))
+        order = np.argsort(first_rows)
+        if isinstance(self.names, list):
+            names: list[Name] | Array = [self.names[code] for code in order.tolist()]
+        else:
+            names = self.names[order]
+        return Units(names, np.argsort(order).take(self.codes), self.chosen)
 
     def rows(self) -> Indices:
         """The rows of the chosen units."""

@@ -63,9 +63,11 @@ class MissedGain(Loss):
     name = "missed-gain"
     task = ("graded-multilabel", "graded-list")
     reaches_zero = True
+    takes_every_example = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        return np.asarray(self.weights(labels).sum(axis=1, where=~sets))
+        missed, totals = np.einsum("ij,ij->i", labels, ~sets), _totals(labels)
+        return np.asarray(missed / np.where(totals > 0, totals, 1))
 
     def applies(self, labels: Array) -> Mask:
         return np.asarray(_totals(labels) > 0)

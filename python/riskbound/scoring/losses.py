@@ -152,7 +152,7 @@ class ApplicableLists(Applicable):
         column = np.empty(len(self.batch))
         for rectangle, part in zip(self.batch.rectangles, self._parts, strict=True):
             with with_row_numbers(rectangle.positions):
-                column[rectangle.positions] = part.column(sets[rectangle.items])
+                column[rectangle.positions] = part.column(rectangle.items_of(sets))
         values = self.take(column)
         is_selected = ~np.isnan(values)
         return SetLosses(values, None if is_selected.all() else is_selected, self.range)

@@ -206,8 +206,8 @@ def labelled_set_sizes(family: Family, batch: Batch, sets: Array) -> Array:
     if batch.offsets is None:
         return set_sizes(family, batch, sets, batch.ignored())
     sizes = np.zeros(len(batch))
-    for positions, items, lists in batch.rectangles:
-        sizes[positions] = labelled_set_sizes(family, lists, sets[items])
+    for lists in batch.rectangles:
+        sizes[lists.positions] = labelled_set_sizes(family, lists.batch, lists.items_of(sets))
     return sizes
 
 

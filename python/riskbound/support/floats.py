@@ -9,6 +9,9 @@ from riskbound.support.arrays import Array, Floats
 DIGITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
 """The binary digits of each type."""
 
+_NAMES = {"f": "float32", "d": "float64"}
+"""NumPy is slow to work out a type's name, which would show in the time of one prediction."""
+
 _LOOKED_AT = 256
 
 _FEWEST_BFLOAT16 = 4
@@ -39,7 +42,7 @@ def precision_of(values: Array, dtype: np.dtype[Any]) -> str | None:
 
     It is narrower than `dtype` for float32 that came through `tolist`, and for torch's bfloat16.
     """
-    name = "float64" if dtype.char == "d" else dtype.name
+    name = _NAMES.get(dtype.char) or dtype.name
     if name not in ("float32", "float64"):
         return name if name in DIGITS else None
     bits = values[:_LOOKED_AT].astype(np.float64).view(np.uint64)

@@ -1,11 +1,15 @@
 """Rows of different lengths, kept flat: row i is `values[offsets[i]:offsets[i + 1]]`."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from riskbound import _core
+from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices
+from riskbound.support.names import coded_integers
 
 
 def offsets_of(lengths: Array) -> Indices:
@@ -63,15 +67,49 @@ def values_of(values: Array, offsets: Indices, rows: Indices) -> Array:
     return wanted
 
 
+def order_by_code(codes: Array, offsets: Indices) -> Indices:
+    """The rows of code 0 in their order, then those of code 1, and so on.
+
+    `offsets` are those of each code's number of rows. A stable `np.argsort` takes far longer.
+    """
+    return _core.sort_by_code(
+        np.arange(len(codes), dtype=np.uint64), arrays.contiguous(codes, np.uint32), offsets
+    ).view(np.int64)
+
+
 def rows_by_code(codes: Array) -> Iterator[Indices]:
     """For each code that occurs, from the lowest, the rows that have it, in their order."""
-    if not len(codes):
-        return iter(())
-    order = np.argsort(codes, kind="stable")
-    return iter(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1))
+    found, positions = coded_integers(codes)
+    return iter(rows_of_each_code(positions, len(found)))
 
 
 def rows_of_each_code(codes: Array, count: int) -> list[Indices]:
     """For each code below `count`, the rows that have it, in their order. There may be none."""
-    ends = np.bincount(codes, minlength=count).cumsum()
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+    offsets = offsets_of(np.bincount(codes, minlength=count))
+    order = order_by_code(codes, offsets)
+    return [order[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
+def take_runs(values: Array, starts: Indices, length: int) -> Array:
+    """A row of `length` consecutive values for each start."""
+    if not _can_be_runs(values, length):
+        return np.asarray(values[starts[:, None] + np.arange(length)])
+    runs = _as_runs(values, length)[starts]
+    return runs.view(values.dtype).reshape(len(starts), length, *values.shape[1:])
+
+
+def put_runs(values: Array, starts: Indices, runs: Array) -> None:
+    """The reverse, into a flat array of numbers."""
+    length = runs.shape[1]
+    places = _as_runs(values, length)
+    places[starts] = arrays.contiguous(runs, values.dtype).view(places.dtype)[:, 0]
+
+
+def _can_be_runs(values: Array, length: int) -> bool:
+    return bool(length and values.size) and values.flags.c_contiguous and not values.dtype.hasobject
+
+
+def _as_runs(values: Array, length: int) -> Array:
+    """A view whose item i is the bytes of `values[i : i + length]`, to be copied at one go."""
+    step = values.nbytes // len(values)
+    return np.ndarray(len(values) - length + 1, f"V{step * length}", values, strides=step)

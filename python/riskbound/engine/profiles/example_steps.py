@@ -75,18 +75,19 @@ def _of_units(
     rows = rows if are_lists else rows.with_sizes()
     owners = rows.owners()
     step_examples = examples.take(owners)
-    order = np.argsort(step_examples, kind="stable")
+    offsets = ragged.offsets_of(np.bincount(step_examples, minlength=len(keys)))
+    order = ragged.order_by_code(step_examples, offsets)
     weights = None if rows.weights is None else sums_by_example(examples, rows.weights)
     sizes = rows.sizes
     if sizes is not None:
         shares = shares_of_unit(examples, rows.weights, weights, row_counts)
         floors = None if sizes.floors is None else sums_by_example(examples, sizes.floors * shares)
-        sizes = StepSizes((sizes.values * shares[owners])[order], floors, sizes.upper)
+        sizes = StepSizes((sizes.values * shares.take(owners)).take(order), floors, sizes.upper)
     block = Block(
-        rows.values[order],
+        rows.values.take(order),
         rows.negate,
         rows=len(keys),
-        offsets=ragged.offsets_of(np.bincount(step_examples, minlength=len(keys))),
+        offsets=offsets,
         sizes=sizes,
         groups=None if rows.groups is None else (keys // unit_count).astype(rows.groups.dtype),
         weights=weights,
