@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from checks import check
 from harness import duration, read, row, seconds, table, times
 from inputs import scored_classes, scored_masks
@@ -56,8 +57,8 @@ def prediction(scores, labels, **options):
     return partial(calibration(scores, labels, **options)().predict, scores)
 
 
-def in_groups(scores, labels, names):
-    groups = np.random.default_rng(0).choice(names, len(scores))
+def in_groups(scores, labels, names, form=np.asarray):
+    groups = form(np.random.default_rng(0).choice(names, len(scores)))
     return calibration(scores, labels, groups=groups, max_risk=0.3 if len(scores) < 10**5 else 0.1)
 
 
@@ -75,7 +76,7 @@ JOBS = [
     ("`miscoverage` on masks", tables, partial(calibration, loss="miscoverage")),
     ("1,000 groups", tables, partial(in_groups, names=np.arange(1000))),
     ("10 groups named by text", tables, partial(in_groups, names=SITES)),
-    ("the same, as Python strings", tables, partial(in_groups, names=SITES.astype(object))),
+    ("the same, in a pandas column", tables, partial(in_groups, names=SITES, form=pd.Series)),
     ('`groups="class"`', tables, partial(calibration, groups="class")),
     ("its `evaluate`", tables, partial(evaluation, groups="class")),
     ("`top-k` on masks", tables, partial(calibration, family="top-k")),

@@ -16,7 +16,7 @@ use super::window::Window;
 use crate::error::Checked;
 use crate::numbers::{Comparison, Cut, CutRange, Number, Values, cut_of};
 use crate::simd::{Bits, InstructionSet, Mask, compare};
-use crate::tally::{GroupTalliesBuilder, TallyBuilder};
+use crate::tally::{GroupTallies, GroupTalliesBuilder, TallyBuilder};
 use crate::with_values;
 
 /// A sample of a long row takes stretches of this many elements. It is a prime, so that the
@@ -35,10 +35,12 @@ pub struct Reader<'a> {
     is_above: Bits,
     /// The steps inside the window.
     is_inside: Bits,
-    /// The positions of the steps inside.
+    /// Scratch space for the positions of some steps.
     positions: Vec<usize>,
     settled: TallyBuilder,
     settled_in_groups: GroupTalliesBuilder,
+    /// For each group, the settled rows of one element that have a loss of 0, and of 1.
+    single_rows: Vec<[u64; 2]>,
     open: Segment,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Reader<'a> {
             positions: Vec::new(),
             settled: TallyBuilder::for_about(examples - examples_in_groups),
             settled_in_groups: GroupTalliesBuilder::for_about(examples_in_groups),
+            single_rows: Vec::new(),
             open: Segment::default(),
         }
     }
@@ -93,7 +96,10 @@ impl<'a> Reader<'a> {
     pub fn into_settled(self) -> Window {
         Window {
             settled: self.settled.finish(),
-            settled_in_groups: self.settled_in_groups.finish(),
+            settled_in_groups: GroupTallies::union([
+                &self.settled_in_groups.finish(),
+                &GroupTallies::of_zeros_and_ones(&self.single_rows),
+            ]),
             ..Window::empty(self.request.range)
         }
     }
@@ -248,20 +254,26 @@ impl<'a> Reader<'a> {
         negate: bool,
     ) {
         self.is_step.find_ones(&mut self.positions);
-        for &row in &self.positions {
-            let (group, cut) = (groups[row], step_cut(values[row], negate));
-            let CutRange { lo, hi } = self.group_ranges[group as usize];
-            if (lo < cut) & (cut <= hi) {
-                self.open.add_unit_steps(1)[0] = cut;
-                self.open.groups.push(group);
-                self.open.examples.push(OpenExample {
-                    missed: 0,
-                    denominator: 1,
-                    steps_end: self.open.cuts.len(),
-                });
-            } else {
-                self.settled_in_groups.add(group, f64::from(cut > hi));
-            }
+        self.single_rows.resize(self.group_ranges.len(), [0; 2]);
+        // Each row is written, and kept by moving on, as a branch would be mispredicted.
+        let (rows, mut kept) = (&mut self.positions[..], 0);
+        for index in 0..rows.len() {
+            let row = rows[index];
+            let (group, cut) = (groups[row] as usize, step_cut(values[row], negate));
+            let CutRange { lo, hi } = self.group_ranges[group];
+            let is_open = (lo < cut) & (cut <= hi);
+            self.single_rows[group][usize::from(cut > hi)] += u64::from(!is_open);
+            rows[kept] = row;
+            kept += usize::from(is_open);
+        }
+        for &row in &rows[..kept] {
+            self.open.add_unit_steps(1)[0] = step_cut(values[row], negate);
+            self.open.groups.push(groups[row]);
+            self.open.examples.push(OpenExample {
+                missed: 0,
+                denominator: 1,
+                steps_end: self.open.cuts.len(),
+            });
         }
     }
 

@@ -29,6 +29,22 @@ impl GroupTallies {
         Self::from_runs(parts.concat())
     }
 
+    /// From each group's number of losses of 0, and of 1.
+    pub fn of_zeros_and_ones(counts: &[[u64; 2]]) -> Self {
+        let mut runs = Vec::new();
+        for (group, counts) in (0..).zip(counts) {
+            let own = [0.0, 1.0]
+                .into_iter()
+                .zip(*counts)
+                .filter(|&(_, count)| count > 0);
+            runs.extend(own.map(|(loss, count)| GroupRun {
+                group,
+                run: Run { loss, count },
+            }));
+        }
+        Self { runs }
+    }
+
     fn from_runs(mut runs: Vec<GroupRun>) -> Self {
         // The stable sort finds the ascending stretches of a union and only merges them.
         runs.sort_by_key(GroupRun::order);

@@ -174,4 +174,5 @@ class BatchRule:
         if self._is_certified.all():
             return sets
         is_small = ~self._is_certified[codes]
-        return np.where(is_small, self._at_safe_end(batch, sets), sets) if is_small.any() else sets
+        # These operators are several times as fast as `np.where` on masks.
+        return np.asarray((sets & ~is_small) | (self._at_safe_end(batch, sets) & is_small))

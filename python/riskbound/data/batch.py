@@ -161,7 +161,7 @@ class Batch:
     def row_numbers(self, positions: Indices) -> Indices:
         """The numbers in the data set of the examples at these positions."""
         rows = self.rows
-        return positions + rows.start if isinstance(rows, range) else rows[positions]
+        return positions + rows.start if isinstance(rows, range) else rows.take(positions)
 
     def all_row_numbers(self) -> Indices:
         rows = self.rows

@@ -26,7 +26,7 @@ def split_by_class(batch: Batch, only: int | None) -> Batch:
     if batch.item_classes is not None:
         return _split_items(batch, batch.item_classes, only)
     schema = batch.schema
-    code_of = np.full((schema.width or 0) + 1, -1)  # The last is for the label to ignore.
+    code_of = np.full((schema.width or 0) + 1, -1, np.int32)  # The last is for the label to ignore.
     columns = certified_columns(schema)
     code_of[columns] = np.arange(len(columns))
     if only is not None:
@@ -39,9 +39,9 @@ def split_by_class(batch: Batch, only: int | None) -> Batch:
     return _split_masks(batch, mask, code_of)
 
 
-def _extras_of(batch: Batch, positions: Indices, codes: Indices) -> dict[str, Array]:
+def _extras_of(batch: Batch, positions: Indices, codes: Array) -> dict[str, Array]:
     extras = {name: column[positions] for name, column in batch.extras.items()}
-    return extras | {GROUP: codes.astype(np.uint32)}
+    return extras | {GROUP: codes.astype(np.uint32, copy=False)}
 
 
 def _plain(schema: Schema, ignore: int | None = None) -> Schema:
@@ -49,7 +49,7 @@ def _plain(schema: Schema, ignore: int | None = None) -> Schema:
     return replace(schema, classes=None, ignore=ignore, class_axis=None, background=None)
 
 
-def _split_rows(batch: Batch, code_of: Indices, *, keeps_all: bool) -> Batch:
+def _split_rows(batch: Batch, code_of: Array, *, keeps_all: bool) -> Batch:
     classes, outputs = batch.labels.values, batch.outputs
     positions, codes = np.arange(len(batch)), code_of[classes]
     if not keeps_all:
@@ -61,13 +61,14 @@ def _split_rows(batch: Batch, code_of: Indices, *, keeps_all: bool) -> Batch:
     return Batch(schema, outputs, classes, batch.row_numbers(positions), extras)
 
 
-def _split_masks(batch: Batch, mask: Array, code_of: Indices) -> Batch:
+def _split_masks(batch: Batch, mask: Array, code_of: Array) -> Batch:
     """An example for each true label."""
     batch.check_no_nan()  # An example with no true label would never be looked at again.
     width = batch.outputs.shape[1]
     is_true = as_mask(mask, batch.mask_values, batch.schema.ignore).values
     is_wanted = code_of[:-1] >= 0
-    places = kernels.true_places(is_true if is_wanted.all() else is_true & is_wanted)
+    keeps_all = is_wanted.all()
+    places = kernels.true_places(is_true if keeps_all else is_true & is_wanted)
     positions = places // width
     classes = places - positions * width
     shape_only = np.broadcast_to(np.float32(0), (len(places), width))
@@ -76,12 +77,12 @@ def _split_masks(batch: Batch, mask: Array, code_of: Indices) -> Batch:
         shape_only,
         classes,
         batch.row_numbers(positions),
-        _extras_of(batch, positions, code_of.take(classes)),
+        _extras_of(batch, positions, classes if keeps_all else code_of.take(classes)),
         origin=Origin(batch, positions, places),
     )
 
 
-def _split_maps(batch: Batch, code_of: Indices) -> Batch:
+def _split_maps(batch: Batch, code_of: Array) -> Batch:
     """A list of pixels for each class that a map has, all of which are to be found."""
     batch.check_no_nan()
     width, labels = batch.outputs.shape[-1], batch.labels.values.ravel()

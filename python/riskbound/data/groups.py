@@ -34,6 +34,8 @@ def find_groups(groups: Any, count: int) -> Coded:
             known = known.extended(names)
             codes[rows] = known.positions(names).take(own)
         return Coded(list(known.known), codes)
+    if (found := _coded_by_its_library(groups, count)) is not None:
+        return Coded(found.names, found.codes.astype(np.uint32))
     values = arrays.to_array(groups, "groups")
     if values.shape != (count,):
         got = groups if isinstance(groups, str) else values.shape
@@ -53,6 +55,10 @@ def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
             with with_row_numbers(range(rows.start, rows.stop)):
                 codes[rows] = codes_among(known, groups[rows], rows.stop - rows.start)
         return codes
+    if (found := _coded_by_its_library(groups, count)) is not None:
+        of_names = known.positions(found.names)
+        if (of_names >= 0).all():
+            return of_names.take(found.codes)
     values = arrays.to_array(groups, "groups")
     if values.shape not in ((), (count,)):
         raise InputError(f"groups has the shape {values.shape}, but there are {count} examples")
@@ -63,6 +69,26 @@ def codes_among(known: NameIndex, groups: Any, count: int) -> Array:
         why = "no such group was calibrated, so it has no λ"
         arrays.reject(positions < 0, values, "groups", why)
     return positions
+
+
+def _coded_by_its_library(groups: Any, count: int) -> Coded | None:
+    """A pandas column of text, which then need not become a Python string for each row.
+
+    It is None for anything else, and for a column with a missing value, which gets its error later.
+    """
+    if (
+        not hasattr(type(groups), "factorize")
+        or groups.shape != (count,)
+        or groups.dtype.kind != "O"
+    ):
+        return None
+    try:
+        codes, distinct = groups.factorize()
+    except TypeError:
+        return None
+    names = distinct.tolist()
+    is_text = all(type(name) is str for name in names)
+    return Coded(names, codes) if is_text and (codes >= 0).all() else None
 
 
 def certificate_order(grouping: Grouping) -> list[int]:

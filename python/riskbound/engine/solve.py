@@ -15,7 +15,7 @@ from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem
 from riskbound.engine.profiles import Profile, Solution
 from riskbound.engine.sample_size import is_reachable
-from riskbound.engine.target import count_of, mass_of
+from riskbound.engine.target import mass_of
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.scoring.averaging import Measure
@@ -124,25 +124,25 @@ def _conclude(
     for loss, target, solution in zip(problem.losses, problem.targets, solutions, strict=True):
         if not is_monotone(loss):
             check_enough(loss, target, solution.losses)
-    n = max(count_of(solution.losses) for solution in solutions)
+    pairs = list(zip(problem.targets, solutions, strict=True))
+    evidence = tuple([target.evidence(solution.losses) for target, solution in pairs])
+    n = max([each.count or 0 for each in evidence])
     failed = [
         risk
-        for risk, (target, solution) in enumerate(zip(problem.targets, solutions, strict=True))
+        for risk, (target, solution) in enumerate(pairs)
         # Weights near 0 pull every loss to the target, which a normal approximation would pass.
         if solution.lam is None or (problem.weighting and is_too_few(target, solution.losses))
     ]
     lam = solutions[0].lam
     if lam is not None and not failed:
-        pairs = zip(problem.targets, solutions, strict=True)
-        return Result(lam, n, tuple(target.evidence(found.losses) for target, found in pairs))
+        return Result(lam, n, evidence)
     risk = failed[0]
     loss, target, losses = problem.losses[risk], problem.targets[risk], solutions[risk].losses
     # A loss that reaches 0 has no risk at the safe end, whatever the data, so a group may have
     # that without a test. If the group is large enough to pass, it is the grid that falls short.
     is_too_small = problem.grid is None or not is_reachable(target, mass_of(losses))
     if is_group and is_too_small and reaches_zero():
-        pairs = zip(problem.targets, solutions, strict=True)
-        no_loss = tuple(target.evidence(found.losses).at_safe_end() for target, found in pairs)
+        no_loss = tuple(each.at_safe_end() for each in evidence)
         return Result(Axis.of(loss).safe_lam, n, no_loss, certified=False)
     hints, subject = [], loss.name
     if Measure.of(loss).level is not None:

@@ -70,7 +70,7 @@ def read_examples(
     return fitting.examples(family, outputs, labels, loss=loss, **options)
 
 
-def folds_of(units: Indices, rng: np.random.Generator) -> Indices:
+def folds_of(units: Indices, rng: "np.random.Generator") -> Indices:
     """For each example, its fold. A unit's rows share one."""
     distinct, positions = np.unique(units, return_inverse=True)
     return rng.permutation(len(distinct))[positions] % FOLDS
