@@ -11,8 +11,6 @@ use crate::tally::{Run, Tally};
 
 /// So many place the end of a weighted interval more finely than the histogram's grid.
 const HALVINGS: usize = 20;
-/// The ends of any other interval are placed as finely.
-const TOLERANCE: f64 = 1.0 / (1 << HALVINGS) as f64;
 
 /// Losses run from 0 to 1, and so do weights, which are shares of the largest possible.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -48,7 +46,7 @@ fn upper_bound(bins: &[Bin], loss_of: impl Fn(&Bin) -> f64, delta: f64) -> Resul
         return Ok(1.0);
     }
     if bins.iter().all(|bin| bin.lowest_share == 1.0) {
-        return gaffke::upper_within(&tally(bins, loss_of), delta, TOLERANCE);
+        return gaffke::upper(&tally(bins, loss_of), delta);
     }
     // With weights, what the bound sees depends on the risk that is tested.
     let (mut failing, mut passing) = (0.0, 1.0);

@@ -24,7 +24,8 @@ def test_signal_handlers_run_inside_the_core_s_search_and_can_stop_it(groups):
     scope = _core.Scope(
         bottom=axis.bottom,
         top=axis.top,
-        examples=ROWS,
+        # With so few examples no sample is taken, and the one window holds all the rows.
+        examples=groups,
         elements=ROWS,
         cheap_samples=True,
         max_bytes=sys.maxsize,

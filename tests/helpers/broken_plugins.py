@@ -229,6 +229,28 @@ class LabelEntersLate(rb.Family):
         return 0.001 - outputs[np.arange(len(labels)), labels]
 
 
+@breaks("levels-at-places")
+class PlaceEntersLate(rb.Family):
+    task = "multilabel"
+
+    def levels(self, outputs):
+        return -outputs
+
+    def levels_at_places(self, outputs, places):
+        return 0.25 - outputs.take(places)
+
+
+@breaks("sets-at-lambdas")
+class UsesTheFirstLambda(rb.Family):
+    task = "multilabel"
+
+    def levels(self, outputs):
+        return -outputs
+
+    def sets_at_lambdas(self, outputs, lambdas):
+        return -outputs.astype(float) <= lambdas[0]
+
+
 @breaks("rate-on")
 class NotARate(rb.Loss):
     task = rate_on = ("multilabel",)

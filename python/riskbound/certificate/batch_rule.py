@@ -165,14 +165,18 @@ class BatchRule:
         values = signed_levels(self._family, batch)
         # Comparing in the levels' own type saves widening them, and this rounding keeps it exact.
         float_type = np.promote_types(values.dtype, np.float32)
-        limits = floats.rounded_down(np.minimum(lams, highest_level(self._schema)), float_type)
-        limits = limits.take(codes)
+
+        def rounded(some: Floats) -> Array:
+            return floats.rounded_down(np.minimum(some, highest_level(self._schema)), float_type)
+
+        # Either the groups or the examples may be many, so the fewer are rounded.
+        limits = rounded(lams).take(codes) if len(lams) < codes.size else rounded(lams[codes])
         sets: Array = values >= -limits if gives_scores(self._family) else values <= limits
         return self._safe_in_small_groups(batch, sets, codes)
 
     def _safe_in_small_groups(self, batch: Batch, sets: Array, codes: Array) -> Array:
-        if self._is_certified.all():
+        is_small = ~self._is_certified.take(codes)
+        if not is_small.any():
             return sets
-        is_small = ~self._is_certified[codes]
         # These operators are several times as fast as `np.where` on masks.
         return np.asarray((sets & ~is_small) | (self._at_safe_end(batch, sets) & is_small))

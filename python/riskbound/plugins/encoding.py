@@ -14,6 +14,9 @@ _PLAIN_KINDS = "biufU"
 _MOST_CHARACTERS = 1 << 26
 """NumPy pads every text in an array to the longest, so a small file could ask for gigabytes."""
 
+_MOST_PADDED = 100
+"""A larger array is still read if padding makes it at most so many times as large as its texts."""
+
 _LOSS_FIELDS = ("name", "parameters", "state", "distribution", "version")
 
 
@@ -75,12 +78,17 @@ def _array(items: list[Any], dtype: str) -> Any:
     is_text = np.dtype(dtype).kind == "U"
     if not set(map(type, items)) <= ({str} if is_text else {bool, int, float}):
         raise ValueError(f"an array of {dtype} holds an item of another type")
-    if is_text and len(items) * max(map(len, items), default=0) > _MOST_CHARACTERS:
+    if is_text and _is_mostly_padding(items):
         raise ValueError(
             f"an array of text would take more than {_MOST_CHARACTERS:,} characters, as each item "
             "is padded to the longest. Use a list instead"
         )
     return np.array(items, dtype)
+
+
+def _is_mostly_padding(texts: list[str]) -> bool:
+    padded = len(texts) * max(map(len, texts), default=0)
+    return padded > max(_MOST_CHARACTERS, _MOST_PADDED * sum(map(len, texts)))
 
 
 def _encode_loss(loss: Loss) -> dict[str, Any]:

@@ -44,6 +44,10 @@ where
             for cut in cuts {
                 assert_eq!(window.tally_at(cut), naive.tally(cut));
             }
+            let mut tallies = window.tallies(cuts.to_vec()).unwrap();
+            for cut in [cuts[1], cuts[0], cuts[2], cuts[0]] {
+                assert_eq!(*tallies.at(cut), naive.tally(cut));
+            }
             let (lam, mut sets) = (awkward(&mut rng), vec![9; values.len()]);
             sets::members(instructions, values, examples.negate, lam, &mut sets).unwrap();
             let is_member = |element| u8::from(examples.level(element) <= lam);
@@ -174,6 +178,28 @@ fn long_rows_that_come_together_are_not_one_chunk() {
             .all(|chunk| rows.elements(chunk).len() <= 2000)
     );
     assert!(chunks.into_iter().flatten().eq(0..rows.count()));
+}
+
+#[test]
+fn masks_are_counted_and_searched_at_any_density() {
+    let mut rng = Rng::with_seed(5);
+    for (width, share) in [(1, 0.5), (91, 0.0005), (91, 0.04), (64, 1.0), (40_000, 0.3)] {
+        let rows = 80_000 / width;
+        let byte = |_| if rng.f64() < share { rng.u8(1..) } else { 0 };
+        let mask: Vec<u8> = (0..rows * width).map(byte).collect();
+        let places: Vec<i64> = (0..)
+            .zip(&mask)
+            .filter(|(_, byte)| **byte != 0)
+            .map(|(place, _)| place)
+            .collect();
+        let ones = |row: &[u8]| row.iter().filter(|&&byte| byte != 0).count() as i64;
+        for instructions in instruction_sets() {
+            assert_eq!(masks::true_places(instructions, &mask), places);
+            let mut counts = vec![9; rows];
+            masks::count_true(instructions, &mask, &mut counts);
+            assert!(counts.into_iter().eq(mask.chunks(width).map(ones)));
+        }
+    }
 }
 
 #[test]

@@ -62,14 +62,9 @@ pub fn passes(losses: &Tally, risk: f64, delta: f64) -> Result<bool> {
 
 /// The smallest risk that passes, rounded up.
 pub fn upper(losses: &Tally, delta: f64) -> Result<f64> {
-    upper_within(losses, delta, LIMIT_TOLERANCE)
-}
-
-/// The same, rounded up by as much as this share of it, which saves some integrals.
-pub fn upper_within(losses: &Tally, delta: f64, tolerance: f64) -> Result<f64> {
     let mut inversion = Inversion::for_losses(losses, delta);
     if ones_if_binary(losses).is_none() {
-        inversion.tolerance = tolerance;
+        inversion.tolerance = LIMIT_TOLERANCE;
     }
     inversion.smallest_passing_risk(delta, |risk| ln_p_value(losses, risk))
 }
