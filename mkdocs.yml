@@ -43,7 +43,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
-      toc_depth: 3
+      toc_depth: 4
       # These anchors keep letters such as λ, as those of a repository's viewer do.
       slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
 

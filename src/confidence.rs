@@ -62,7 +62,8 @@ fn upper_bound(bins: &[Bin], loss_of: impl Fn(&Bin) -> f64, delta: f64) -> Resul
 }
 
 /// Each loss is pulled toward `risk` by the weight that its example lacks. The plain mean of the
-/// results is above `risk` exactly when the weighted mean is.
+/// results is above `risk` exactly when the weighted mean is. Calibration does the same, in
+/// Python's `WeightedLosses.pulled_toward`.
 fn is_shown_below(
     bins: &[Bin],
     loss_of: impl Fn(&Bin) -> f64,

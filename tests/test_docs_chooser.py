@@ -35,7 +35,9 @@ def answers(rng):
 
 def lists(rng):
     is_good = [rng.random(length) < 0.5 for length in rng.integers(8, 15, size=500)]
-    return {"scores": [rng.normal(2 * row) for row in is_good], "is_good": is_good}
+    scores = [rng.normal(2 * row) for row in is_good]
+    relevance = [row * rng.integers(1, 4, len(row)) for row in is_good]
+    return {"scores": scores, "is_good": is_good, "relevance": relevance}
 
 
 def tokens(rng):

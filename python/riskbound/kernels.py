@@ -108,7 +108,7 @@ def covered(labels: Array, sets: Array) -> Mask:
         return sets
     if labels.dtype.kind == "f":
         return np.asarray((sets[..., 0] <= labels) & (labels <= sets[..., 1]))
-    if not sets.strides[-1]:
+    if not sets.strides[-1] and labels.max(initial=-1) < sets.shape[-1]:
         return sets[..., 0]  # All the classes of an example share one value.
     return np.take_along_axis(sets, labels[..., None], axis=-1)[..., 0]
 
@@ -177,7 +177,6 @@ def rank_levels(
     scores: Array,
     labels: Array | None = None,
     *,
-    places: Array | None = None,
     with_mass: bool = False,
     penalty: float = 1.0,
     free: float = 0.0,
@@ -186,8 +185,7 @@ def rank_levels(
     """Each class's `penalty` for every rank past `free`. Tied classes share the best rank.
 
     `with_mass` adds the probability of the classes that are more likely. Given `labels`, only
-    their classes' levels are returned, which takes no sort. Nor do `places`, which are ascending
-    flat positions in the scores.
+    their classes' levels are returned, which takes no sort.
     """
     scores = arrays.to_native(scores, "outputs")
     ranking, width = _core.Ranking(with_mass, penalty, free), scores.shape[-1]
@@ -195,11 +193,29 @@ def rank_levels(
         if labels is not None:
             labels = arrays.contiguous(labels, np.int64)
             return ranking.label_levels(scores, width, labels).reshape(labels.shape)
-        if places is not None:
-            return ranking.levels_at(scores, width, arrays.contiguous(places, np.int64))
         return ranking.levels(scores, width).reshape(scores.shape)
     except _core.BadData as bad:
         _reject_row(bad, scores, labels, user)
+
+
+def rank_levels_at(
+    scores: Array,
+    places: Array,
+    *,
+    with_mass: bool = False,
+    penalty: float = 1.0,
+    free: float = 0.0,
+    user: object = "this",
+) -> Floats:
+    """`rank_levels(scores).take(places)` for ascending flat places. A few in a row take no sort."""
+    scores, places = arrays.to_native(scores, "outputs"), np.asarray(places)
+    if places.ndim != 1 or places.dtype.kind not in "iu":
+        raise InputError("places must be a flat array of integers, such as true_places(mask)")
+    ranking = _core.Ranking(with_mass, penalty, free)
+    try:
+        return ranking.levels_at(scores, scores.shape[-1], arrays.contiguous(places, np.int64))
+    except _core.BadData as bad:
+        _reject_row(bad, scores, None, user)
 
 
 def rank_members(
@@ -211,10 +227,18 @@ def rank_members(
     free: float = 0.0,
     user: object = "this",
 ) -> Mask:
-    """Where `rank_levels` are at most each example's λ, found by selection and with no sort."""
+    """Where `rank_levels` are at most λ, with no sort. There is one λ, or one for each example."""
     scores = arrays.to_native(scores, "outputs")
+    if not 0 <= penalty < math.inf:
+        raise InputError(
+            f"penalty must be finite and not negative, so that levels rise; got {penalty}"
+        )
+    if np.shape(lams) not in ((), scores.shape[:1]):
+        raise InputError(
+            f"lams must be one λ for each of {len(scores)} examples, got {np.shape(lams)}"
+        )
     ranking, rows_each = _core.Ranking(with_mass, penalty, free), math.prod(scores.shape[1:-1])
-    lams = arrays.contiguous(np.repeat(lams, rows_each), np.float64)
+    lams = arrays.contiguous(np.broadcast_to(lams, len(scores)).repeat(rows_each), np.float64)
     try:
         return ranking.members(scores, scores.shape[-1], lams).view(np.bool_).reshape(scores.shape)
     except _core.BadData as bad:

@@ -1,6 +1,6 @@
-//! For an evaluation: merging repeated values, and confidence intervals.
+//! For an evaluation: merging repeated values, the means of units, and confidence intervals.
 
-use numpy::PyArray1;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use super::arrays::{Array, check_fit, flat, records};
@@ -8,6 +8,9 @@ use crate::confidence::{Bin, interval};
 use crate::error::Result;
 use crate::pool::map_each;
 use crate::tally::repeats::{Entry, RepeatCounter};
+use crate::units::sum_by_unit;
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// An interval takes about as long as reading this many elements, even with few bins.
 const COST_OF_AN_INTERVAL: usize = 1 << 16;
@@ -83,4 +86,23 @@ pub fn confidence_intervals(
     };
     let intervals = py.detach(|| map_each(&cells, cells.len() * COST_OF_AN_INTERVAL, of_cell));
     Ok(intervals.into_iter().collect::<Result<_>>()?)
+}
+
+/// The mean loss and the total weight of each of `count` units.
+#[pyfunction]
+pub fn unit_means<'py>(
+    py: Python<'py>,
+    units: Array<i64>,
+    count: usize,
+    losses: Array<f64>,
+    weights: Option<Array<f64>>,
+) -> PyResult<(Floats<'py>, Floats<'py>)> {
+    let (units, losses) = (flat(&units)?, flat(&losses)?);
+    let weights = weights.as_ref().map(flat).transpose()?;
+    check_fit(units.len() == losses.len() && weights.is_none_or(|all| all.len() == losses.len()))?;
+    let (means, totals): (Vec<_>, Vec<_>) = py.detach(|| {
+        let sums = sum_by_unit(units, count, losses, weights)?;
+        Result::Ok(sums.iter().map(|unit| (unit.mean(), unit.weights)).unzip())
+    })?;
+    Ok((means.into_pyarray(py), totals.into_pyarray(py)))
 }

@@ -1,4 +1,4 @@
-//! Coding the ids of a long table, sorting its columns by them, and averaging its losses.
+//! Coding the ids of a long table, and sorting its columns by them.
 
 use numpy::prelude::*;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn};
@@ -6,11 +6,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::arrays::{Array, check_fit, filled, flat};
-use crate::error::Result;
 use crate::ids;
-use crate::units::sum_by_unit;
 
-type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Indices<'py> = Bound<'py, PyArray1<i64>>;
 
 #[pyclass(frozen, get_all, module = "riskbound._core")]
@@ -80,25 +77,6 @@ pub fn sort_by_code<'py>(
         4 => sort::<u32>(items, codes, offsets),
         _ => sort::<u64>(items, codes, offsets),
     }
-}
-
-/// The mean loss and the total weight of each of `count` units.
-#[pyfunction]
-pub fn unit_means<'py>(
-    py: Python<'py>,
-    units: Array<i64>,
-    count: usize,
-    losses: Array<f64>,
-    weights: Option<Array<f64>>,
-) -> PyResult<(Floats<'py>, Floats<'py>)> {
-    let (units, losses) = (flat(&units)?, flat(&losses)?);
-    let weights = weights.as_ref().map(flat).transpose()?;
-    check_fit(units.len() == losses.len() && weights.is_none_or(|all| all.len() == losses.len()))?;
-    let (means, totals): (Vec<_>, Vec<_>) = py.detach(|| {
-        let sums = sum_by_unit(units, count, losses, weights)?;
-        Result::Ok(sums.iter().map(|unit| (unit.mean(), unit.weights)).unzip())
-    })?;
-    Ok((means.into_pyarray(py), totals.into_pyarray(py)))
 }
 
 fn check_rows(rows: usize) -> PyResult<()> {

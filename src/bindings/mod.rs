@@ -51,11 +51,11 @@ mod _core {
     #[pymodule_export]
     use super::errors::{BadData, Fault};
     #[pymodule_export]
-    use super::evaluation::{Repeats, confidence_intervals, merge_repeats};
+    use super::evaluation::{Repeats, confidence_intervals, merge_repeats, unit_means};
     #[pymodule_export]
     use super::features::{features_at, weigh_features};
     #[pymodule_export]
-    use super::ids::{CodedIds, code_ids, code_texts, sort_by_code, unit_means};
+    use super::ids::{CodedIds, code_ids, code_texts, sort_by_code};
     #[pymodule_export]
     use super::kernels::{
         BinSteps, Ranking, ancestor_levels, bin_steps, interval_ends, interval_levels,

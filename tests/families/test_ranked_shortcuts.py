@@ -1,5 +1,7 @@
 """Selection, and levels at a few places, against sets that are made from the definition."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -98,3 +100,33 @@ def test_a_third_party_s_wrong_shortcut_is_refused(family, member):
     scores, labels = rng.random((300, 5)), rng.random((300, 5)) < 0.5
     with pytest.raises(rb.PluginError, match=member):
         rb.calibrate(scores, labels, loss="fnr", family=family(), max_risk=0.3)
+
+
+class StrictAtTheEdge(Plain):
+    def sets_at_lambdas(self, outputs, lambdas):
+        return -outputs < lambdas[:, None]
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_wrong_selection_is_refused_with_a_loss_that_has_no_shortcut(is_streamed):
+    rng = np.random.default_rng(3)
+    scores, labels = rng.integers(5, size=(300, 5)) / 4, rng.random((300, 5)) < 0.5
+    loss = rb.Loss.from_function(lambda labels, sets: (labels & ~sets).mean(axis=1))
+    options = {"loss": loss, "family": StrictAtTheEdge(), "lambdas": -np.arange(5) / 4}
+    call = partial(rb.calibrate, max_risk=0.3, **options)
+    if is_streamed:
+        call = rb.Calibrator(**options).update
+    with pytest.raises(rb.PluginError, match="sets_at_lambdas"):
+        call(scores, labels)
+
+
+def test_the_kernels_take_one_lambda_for_all_and_refuse_what_they_would_misread():
+    scores = np.array([[0.1, 0.7, 0.2]] * 2)
+    assert rb.kernels.rank_members(scores, 2).tolist() == [[False, True, True]] * 2
+    assert rb.kernels.rank_levels(scores, penalty=-1)[0].tolist() == [-3, -1, -2]
+    with pytest.raises(rb.InputError, match="penalty"):
+        rb.kernels.rank_members(scores, 2, penalty=-1)
+    with pytest.raises(rb.InputError, match="each of 2 examples"):
+        rb.kernels.rank_members(scores, np.ones(3))
+    with pytest.raises(rb.InputError, match="integers"):
+        rb.kernels.rank_levels_at(scores, scores.ravel() > 0.5)

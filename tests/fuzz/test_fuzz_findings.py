@@ -45,6 +45,12 @@ def test_the_largest_scores_are_read_without_a_warning(tmp_path, recwarn):
     assert list(recwarn) == []
 
 
+def test_keys_that_are_ids_are_found_with_escapes_and_before_ordinary_lines(tmp_path):
+    lines = [json.dumps({f"é{row}": 0.5}) for row in range(20_000)] + ['{"a": 0.5}'] * 9000
+    with pytest.raises(rb.InputError, match="20,001 different keys"):
+        read(saved(tmp_path / "t.jsonl", "\n".join(lines)))
+
+
 def test_json_lines_whose_keys_are_ids_are_refused(tmp_path):
     lines = (json.dumps({"scores": {f"doc{row}": 0.5}, "label": 1}) for row in range(30_000))
     with pytest.raises(rb.InputError, match="30,002 different keys within 30,000 lines"):

@@ -17,10 +17,10 @@ from riskbound.scoring.sets import (
     fullest_sets,
     highest_level,
     labelled_set_sizes,
-    selected_sets,
-    selects_sets,
-    sets_at,
+    sets_at_lambdas,
+    sets_at_one_lambda,
     signed_levels,
+    uses_sets_at_lambdas,
 )
 from riskbound.support import floats, ragged
 from riskbound.support.arrays import Array, Floats
@@ -84,7 +84,7 @@ class BatchRule:
     def sets_at(self, batch: Batch, lams: Floats) -> Array:
         """The sets with these values in place of the groups' λ̂."""
         if self._grouping is None or not len(batch):
-            return sets_at(self._family, batch, float(lams[0]))
+            return sets_at_one_lambda(self._family, batch, float(lams[0]))
         if self._grouping == "class" and batch.item_classes is not None:
             return self._sets_by_item_class(lams, batch, batch.item_classes)
         if self._grouping == "class":
@@ -96,7 +96,7 @@ class BatchRule:
         return labelled_set_sizes(self._family, batch, sets)
 
     def _sets_in_group(self, lams: Floats, batch: Batch, code: int) -> Array:
-        sets = sets_at(self._family, batch, float(lams[code]))
+        sets = sets_at_one_lambda(self._family, batch, float(lams[code]))
         return sets if self._is_certified[code] else self._at_safe_end(batch, sets)
 
     def _at_safe_end(self, batch: Batch, like: Array) -> Array:
@@ -112,8 +112,8 @@ class BatchRule:
     def _sets_by_group(self, lams: Floats, batch: Batch) -> Array:
         codes = batch.extras[GROUP]
         of_elements = np.expand_dims(codes, tuple(range(1, batch.outputs.ndim)))
-        if selects_sets(self._family, batch):
-            sets = selected_sets(self._family, batch, lams[codes])
+        if uses_sets_at_lambdas(self._family, batch):
+            sets = sets_at_lambdas(self._family, batch, lams[codes])
             return self._safe_in_small_groups(batch, sets, of_elements)
         if self._compares_levels:
             return self._sets_by_levels(lams, batch, of_elements)
@@ -150,7 +150,9 @@ class BatchRule:
             if code >= 0:
                 sets[items] = self._sets_in_group(lams, of_class, code)[0]
             else:
-                sets[items] = sets_at(self._family, of_class, self._lam_of_others(lams))[0]
+                sets[items] = sets_at_one_lambda(self._family, of_class, self._lam_of_others(lams))[
+                    0
+                ]
         return sets.reshape(batch.outputs.shape)
 
     def _lam_of_others(self, lams: Floats) -> float:

@@ -29,15 +29,21 @@ Cause: TypeAlias = Literal["too-few", "too-heavy"]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The risk (a tuple, for several) is NaN if no example counts toward it."""
+    """How a certificate's sets did on labelled examples. `Certificate.evaluate` returns it."""
 
     risk: Any
+    """The mean loss, or a tuple of them for several risks. It is NaN if no example counts."""
     mean_size: float
-    """The elements in a set, or an interval's width, without whatever is ignored."""
+    """The elements in a set, or an interval's width, without whatever is ignored.
+
+    It is the plain mean over the sets, whatever their units and weights.
+    """
     n: int
     """The examples that count toward the risk."""
     examples: int
+    """All the examples that were given. With units, it counts those."""
     groups: Mapping[Any, "Evaluation"] | None = None
+    """For a certificate with groups or classes, the evaluation of each that is present."""
     interval: Any = None
     """The true risk's `(low, high)`, or a tuple of such pairs for several risks.
 

@@ -14,7 +14,6 @@ from riskbound.support.arrays import Array, Floats, Indices
 _FINEST_BITS = 16
 """The grid starts with 2**16 steps, so rounding moves a mean by at most 0.000015 of its range."""
 
-_LARGEST_CODE = 2 << _FINEST_BITS
 _CODE_BITS = _FINEST_BITS + 2
 _CODE_MASK = (1 << _CODE_BITS) - 1
 
@@ -44,14 +43,15 @@ class Histogram(NamedTuple):
 
         Each entry stands for `counts` examples. A NaN loss is not counted.
         """
-        keys = _keys(cells, _codes(shares), _codes(losses))
         is_counted = ~np.isnan(losses)
+        cells = cells if isinstance(cells, int) else cells[is_counted]
+        keys = _keys(cells, _codes(shares[is_counted]), _codes(losses[is_counted]))
+        counts = counts[is_counted]
         # Where losses seldom repeat there are many keys, and sorting them alone is far quicker.
-        is_single = is_counted & (counts == 1)
+        is_single = counts == 1
         singles, their_counts = np.unique(keys[is_single], return_counts=True)
-        is_repeated = is_counted & ~is_single
-        keys = np.append(singles, keys[is_repeated])
-        counts = np.append(their_counts, counts[is_repeated])
+        keys = np.append(singles, keys[~is_single])
+        counts = np.append(their_counts, counts[~is_single])
         return cls._summed(keys, counts, _FINEST_BITS)
 
     @classmethod
@@ -102,13 +102,11 @@ class Histogram(NamedTuple):
 
 
 def _codes(values: Floats) -> Indices:
-    """NaN gets a code above the largest, as it cannot become an integer."""
     # Multiplying by a power of two is exact.
     steps = values.clip(0, 1)
     steps *= 1 << _FINEST_BITS
     codes: Floats = np.floor(steps)
     codes += np.ceil(steps, out=steps)
-    np.fmin(codes, _LARGEST_CODE + 1, out=codes)
     return codes.astype(np.int64)
 
 

@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
     """The risk would be shown to be above its limit if every loss were the largest possible."""
 
 
-class _Cell(NamedTuple):
+class _CellBins(NamedTuple):
     """One risk in one group: where its bins are, its scaled limit, and the δ of each end."""
 
     start: int
@@ -70,7 +70,7 @@ class Estimator:
     def _counted(self, risk: int, losses: Repeats, codes: Array | int) -> Histogram:
         scaled = self._capped[risk].scaled(losses.values)
         shares = losses.weights / (self._max_weight or 1)
-        return Histogram.of(self._cell(risk, codes), scaled, shares, losses.counts)
+        return Histogram.of(self._cell_number(risk, codes), scaled, shares, losses.counts)
 
     def by_owner(self, entries: Weighed, owners: Array) -> Repeats:
         """The classes of one example are not independent, so overall they are one weighted loss."""
@@ -81,7 +81,7 @@ class Estimator:
     def merged(self, parts: Sequence[Histogram]) -> Histogram:
         return Histogram.merged(parts, len(self._limits) * (self._group_count + 1))
 
-    def _cell(self, risk: int, code: Any) -> Any:
+    def _cell_number(self, risk: int, code: Any) -> Any:
         return risk * (self._group_count + 1) + code - OVERALL
 
     def estimates(
@@ -100,20 +100,24 @@ class Estimator:
         self, risk: int, histogram: Histogram, totals: Totals, is_plain: bool
     ) -> Iterator[Estimate]:
         within, limit, codes = self._capped[risk], self._limits[risk], totals.codes.tolist()
-        numbers, scaled_limit = self._cell(risk, totals.codes), float(within.scaled(limit))
+        numbers, scaled_limit = self._cell_number(risk, totals.codes), float(within.scaled(limit))
         spans = zip(histogram.starts(numbers), histogram.starts(numbers + 1), codes, strict=True)
         cells = [
-            _Cell(start, stop, scaled_limit, self._delta_of(code)) for start, stop, code in spans
+            _CellBins(start, stop, scaled_limit, self._delta_of(code))
+            for start, stop, code in spans
         ]
         intervals = _core.confidence_intervals(histogram.bins(), cells)
         means, counts = totals.risks[risk].tolist(), totals.counted[risk].tolist()
         for index, (low, high, is_testable) in enumerate(intervals):
             low, high = within.unscaled(low), min(within.unscaled(high), within.upper)
-            if within != self._ranges[risk]:
+            if self._ranges[risk].upper == math.inf:
                 # The bound's `cv` holds within each group, and a mixture of them can exceed it.
                 is_mixture = self._group_count and codes[index] == OVERALL
-                count = int(counts[index]) if is_plain and not is_mixture else 0
-                high = self._unbounded_high(means[index], count, limit, cells[index].delta)
+                high = math.inf
+                if is_plain and counts[index] and not (is_mixture or self._bound.needs_range):
+                    # The one bound for unbounded losses looks only at their number and their mean.
+                    tally = _core.Tally.of_counts([means[index]], [int(counts[index])])
+                    high = self._bound.test(limit, cells[index].delta).upper(tally)
             yield Estimate(means[index], low, high, low > limit, is_testable)
 
     def _delta_of(self, code: int) -> float:
@@ -122,9 +126,3 @@ class Estimator:
         if not self._group_count:
             return delta
         return delta / (2 if code == OVERALL else 2 * self._group_count)
-
-    def _unbounded_high(self, mean: float, count: int, limit: float, delta: float) -> float:
-        """The one bound for unbounded losses looks only at their number and their mean."""
-        if self._bound.needs_range or not count:
-            return math.inf
-        return self._bound.test(limit, delta).upper(_core.Tally.of_counts([mean], [count]))

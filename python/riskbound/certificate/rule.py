@@ -61,8 +61,8 @@ class Rule(BatchRule):
 
     def chunk_for(self, dataset: Dataset) -> int:
         """The elements to score at a time: more if the sets take no array of levels."""
-        makes_only_masks = is_threshold(self._family) or offers(self._family, "sets_at_lambdas")
-        return dataset.light_chunk if makes_only_masks else CHUNK
+        skips_levels = offers(self._family, "sets_at_lambdas") and self._grouping != "class"
+        return dataset.light_chunk if skips_levels or is_threshold(self._family) else CHUNK
 
     def _with_groups(self, dataset: Dataset, groups: Any) -> Dataset:
         codes = self._codes(groups, dataset.given_rows)

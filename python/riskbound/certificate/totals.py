@@ -33,8 +33,9 @@ class Totals(NamedTuple):
     def overall(cls, sizes: Array, by_risk: Sequence[Repeats]) -> "Totals":
         """Those of all the sets and losses, whatever their groups. A NaN does not count."""
         known = sizes[~np.isnan(sizes)] if sizes.dtype.kind == "f" else sizes
-        of_sets = np.array([[len(sizes)], [len(known)], [known.sum(dtype=np.float64)]])
-        return cls._of(np.array([OVERALL]), of_sets, by_risk)
+        codes, count = np.array([OVERALL]), np.array([float(len(known))])
+        of_sets = _Sums(count, known.sum(keepdims=True, dtype=np.float64), weights=count)
+        return cls._of(codes, np.array([float(len(sizes))]), of_sets, by_risk)
 
     @classmethod
     def by_group(cls, groups: Array, sizes: Array, by_risk: Sequence[Repeats]) -> "Totals":
@@ -42,15 +43,22 @@ class Totals(NamedTuple):
         repeats = Repeats.of(groups, sizes)
         codes, positions = coded_integers(repeats.groups)
         examples = np.bincount(positions, repeats.counts, len(codes))
-        measured, total_sizes, _ = _sums(codes, repeats)
-        return cls._of(codes, np.array([examples, measured, total_sizes]), by_risk)
+        return cls._of(codes, examples, _sums(codes, repeats), by_risk)
 
     @classmethod
-    def _of(cls, codes: Indices, of_sets: Floats, by_risk: Sequence[Repeats]) -> "Totals":
-        of_risks = np.reshape(
-            [_sums(codes, each) for each in by_risk], (len(by_risk), 3, len(codes))
+    def _of(
+        cls, codes: Indices, examples: Array, of_sets: "_Sums", by_risk: Sequence[Repeats]
+    ) -> "Totals":
+        of_risks, shape = [_sums(codes, each) for each in by_risk], (len(by_risk), len(codes))
+        return cls(
+            codes,
+            examples,
+            measured=of_sets.counts,
+            sizes=of_sets.values,
+            counted=np.reshape([each.counts for each in of_risks], shape),
+            losses=np.reshape([each.values for each in of_risks], shape),
+            weights=np.reshape([each.weights for each in of_risks], shape),
         )
-        return cls(codes, *of_sets, *of_risks.swapaxes(0, 1))
 
     @classmethod
     def merged(cls, parts: Sequence["Totals"]) -> "Totals":
@@ -73,16 +81,23 @@ class Totals(NamedTuple):
         return _means(self.sizes, self.measured, otherwise=0.0)
 
 
-def _sums(codes: Indices, repeats: Repeats) -> list[Array]:
-    """For each code, the number of the known values, their weighted sum, and their weight."""
+class _Sums(NamedTuple):
+    """For each group: the number of the values that are not NaN, their weighted sum and weight."""
+
+    counts: Array
+    values: Array
+    weights: Array
+
+
+def _sums(codes: Indices, repeats: Repeats) -> _Sums:
     is_known = ~np.isnan(repeats.values)
     known = repeats.counts * is_known
     weights = known * repeats.weights
     terms = known, np.where(is_known, repeats.values * weights, 0), weights
     if len(codes) == 1:
-        return [each.sum(keepdims=True, dtype=np.float64) for each in terms]
+        return _Sums._make(each.sum(keepdims=True, dtype=np.float64) for each in terms)
     positions = codes.searchsorted(repeats.groups)
-    return [np.bincount(positions, each, len(codes)) for each in terms]
+    return _Sums._make(np.bincount(positions, each, len(codes)) for each in terms)
 
 
 def _means(sums: Floats, weights: Floats, otherwise: float) -> Floats:

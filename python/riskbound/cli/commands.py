@@ -51,4 +51,4 @@ def _riskbound(
         ),
     ] = False,
 ) -> None:
-    """Prediction sets whose risk is at most γ, with probability 1 − δ."""
+    """Prediction sets whose mean loss is within your limit (γ), but for a small chance (δ)."""

@@ -98,7 +98,7 @@ _STANDS_FOR = {
     "ignores_scale": ("scores", "levels", "predict"),
     "rate_on": ("__call__", "applies", "direction", "upper"),
     "rate_implies_applies": ("applies",),
-    "takes_every_example": ("__call__", "applies", "selected", "steps"),
+    "takes_every_example": ("__call__", "applies", "selected", "steps", "weights"),
     "is_miss_rate": ("__call__", "applies", "direction", "upper"),
     "promise": ("__call__", "applies", "selected"),
     "tail": ("__call__", "applies"),

@@ -12,7 +12,8 @@ from typing import NoReturn
 import numpy as np
 
 from riskbound.certificate.contents import Result
-from riskbound.contracts import is_monotone, offers
+from riskbound.contracts import Family, is_monotone, offers
+from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
 from riskbound.data.dataset import Dataset
 from riskbound.engine.axis import Axis
@@ -23,8 +24,14 @@ from riskbound.errors import PluginError, with_row_numbers
 from riskbound.plugins.behaviour import runs_foreign_code
 from riskbound.scoring.losses import applicable
 from riskbound.scoring.ranges import ROUNDING, Range
-from riskbound.scoring.sets import sets_at
-from riskbound.support import ragged
+from riskbound.scoring.sets import (
+    highest_level,
+    sets_along,
+    sets_at_lambdas,
+    signed_levels,
+    uses_sets_at_lambdas,
+)
+from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Floats, Indices, glance
 
 _RELATIVE_TOLERANCE = 1e-3
@@ -40,7 +47,7 @@ _CHECKED_ELEMENTS = 1 << 16
 _CHECKED_QUANTILES = (0, 0.1, 0.5, 0.9, 1)
 """A stream's λ̂ is not known yet, so it is checked at these quantiles of the batch's own steps."""
 
-_DESCRIBE_SETS = ("levels", "label_levels", "levels_at_places", "sets_at_lambdas", "predict")
+_DESCRIBE_SETS = ("levels", "label_levels", "levels_at_places", "predict")
 
 
 def _routes_to_check(plan: Plan) -> list[Route]:
@@ -56,9 +63,11 @@ def _routes_to_check(plan: Plan) -> list[Route]:
 
 def verified(plan: Plan, dataset: Dataset, results: Sequence[Result]) -> Sequence[Result]:
     """The results of `solve`, once every example has been checked at its λ̂."""
-    lag = 0.0
+    lag, lams = 0.0, np.array([result.lam for result in results])
+    family = plan.routes[0].family
+    if _has_own_sets_at_lambdas(family):
+        dataset.collect(partial(_check_sets_at_own_lambdas, family, lams))
     for route in _routes_to_check(plan):
-        lams = np.array([result.lam for result in results])
         lag = max(lag, dataset.fold(partial(_check_at, route, lams), _largest))
     return with_margin(plan, results, lag)
 
@@ -74,6 +83,8 @@ def verify_part(plan: Plan, batch: Batch) -> float:
     if not len(batch):
         return 0.0
     lag = 0.0
+    if _has_own_sets_at_lambdas(plan.routes[0].family):
+        _check_sets_at_some_levels(plan.routes[0].family, batch)
     for route in _routes_to_check(plan):
         block, counted = placed_steps(route, batch)
         levels = block.levels(Axis.of(route.losses[0]))
@@ -144,10 +155,10 @@ def _check(route: Route, lam: float, batch: Batch) -> float:
     (loss,), axis = route.losses, Axis.of(route.losses[0])
     (block, positions), claimed = placed_steps(route, batch), np.zeros(len(batch))
     claimed[positions] = block.losses_at(axis, lam) + loss.lower
-    examples = applicable(loss, batch)
+    examples, sets_at = applicable(loss, batch), sets_along(route.family, batch)
 
     def called(lam: float) -> Floats:
-        return np.nan_to_num(examples.column(sets_at(route.family, batch, lam)))
+        return np.nan_to_num(examples.column(sets_at(lam)))
 
     actual = called(lam)
     tolerance = ROUNDING * Range.of(loss).scale + _RELATIVE_TOLERANCE * abs(claimed)
@@ -185,3 +196,46 @@ def _reject(route: Route, lam: float, claimed: float, actual: float, example: in
         f"a loss of {actual:.6g}. {'; and '.join(suspects)}. rb.testing can find a small example",
         example,
     )
+
+
+# Every route finds λ̂ from a family's `levels`, but `predict` prefers its `sets_at_lambdas`.
+
+
+def _has_own_sets_at_lambdas(family: Family) -> bool:
+    return offers(family, "sets_at_lambdas") and runs_foreign_code(family)
+
+
+def _check_sets_at_own_lambdas(family: Family, lams: Floats, batch: Batch) -> None:
+    """Each example is checked at its group's λ̂."""
+    codes = np.zeros(len(batch), np.int64) if batch.groups is None else batch.groups
+    _check_sets(family, batch, lams.take(codes))
+
+
+def _check_sets_at_some_levels(family: Family, batch: Batch) -> None:
+    """A few examples are checked, each at some of its own levels, where a slip shows."""
+    if not uses_sets_at_lambdas(family, batch):
+        return
+    positions = _spread_over(batch)
+    with with_row_numbers(positions):
+        part = batch.select(positions)
+        values = arrays.per_example(signed_levels(family, part)).astype(np.float64)
+        levels = -values if gives_scores(family) else values
+        for lams in np.quantile(levels, _CHECKED_QUANTILES, axis=1, method="lower"):
+            _check_sets(family, part, lams)
+
+
+def _check_sets(family: Family, batch: Batch, lams: Floats) -> None:
+    if not uses_sets_at_lambdas(family, batch):
+        return
+    given = sets_at_lambdas(family, batch, lams)
+    limits = np.minimum(lams, highest_level(batch.schema))[:, None]
+    values = arrays.per_example(signed_levels(family, batch))
+    by_levels = values >= -limits if gives_scores(family) else values <= limits
+    differs = (arrays.per_example(given) != by_levels).any(axis=1)
+    if differs.any():
+        example = int(differs.argmax())
+        raise PluginError(
+            f"at λ = {float(lams[example])!r}, sets_at_lambdas of {family} gives this example "
+            "another set than its levels do. They must agree exactly, at the boundary too",
+            example,
+        )

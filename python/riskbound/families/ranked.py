@@ -41,7 +41,7 @@ class _Ranked(Family):
         return kernels.rank_levels(outputs, labels, user=self, **self._ranking)
 
     def levels_at_places(self, outputs: Array, places: Array) -> Array:
-        return kernels.rank_levels(outputs, places=places, user=self, **self._ranking)
+        return kernels.rank_levels_at(outputs, places, user=self, **self._ranking)
 
     def sets_at_lambdas(self, outputs: Array, lambdas: Array) -> Array:
         return kernels.rank_members(outputs, lambdas, user=self, **self._ranking)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import islice
@@ -24,8 +25,10 @@ _CHUNK_BYTES = 4 << 20
 """The text that is parsed at a time."""
 _EXACT_BELOW = 2**53
 """From here on, several integers share one float."""
-_KEY = re.compile(rb'"[^"\\]*"\s*:')
-_SAMPLE_BYTES = 1 << 15
+_TEXT = re.compile(rb'("(?:[^"\\\n]++|\\.)*+"?)[ \t]*+(:?)')
+"""Text in quotes, and the colon that makes it a key. It never backtracks, so it is linear."""
+_SAMPLED_LINES = 256
+"""So many nearly always show it if one line in a hundred has a key of its own."""
 _MOST_CELLS = 1 << 26
 """In one chunk. Lines that share their keys make fewer cells than they have bytes."""
 
@@ -127,15 +130,31 @@ def _check_lines_share_keys(path: Path, chunk: bytes) -> None:
     """Arrow gives every line a cell for every key, so keys that are ids would fill the memory."""
     lines = chunk.count(b"\n") + 1
     # Finding all the keys is slower than parsing, so a sample decides whether that is needed.
-    if lines * len(set(_KEY.findall(chunk[-_SAMPLE_BYTES:]))) <= len(chunk):
+    if lines * chunk.count(b":") <= _MOST_CELLS or not _has_rare_keys(chunk):
         return
-    keys = len(set(_KEY.findall(chunk)))
+    keys = len(set(_keys_in(chunk)))
     if lines * keys > _MOST_CELLS:
         raise InputError(
             f"{path} has {keys:,} different keys within {lines:,} lines, and each key is a column. "
             "Give every line the same keys. If they name items, give each item a line of its "
             "own, and use --unit-column"
         )
+
+
+def _has_rare_keys(chunk: bytes) -> bool:
+    """Whether, among some lines from all over the chunk, one has a key that no other has."""
+    places = range(0, len(chunk), len(chunk) // _SAMPLED_LINES + 1)
+    starts = {chunk.rfind(b"\n", 0, place) + 1 for place in places}
+    ends = (chunk.find(b"\n", start) for start in starts)
+    sample = (
+        chunk[start : end if end >= 0 else None] for start, end in zip(starts, ends, strict=True)
+    )
+    times_seen = Counter(key for line in sample for key in set(_keys_in(line)))
+    return 1 in times_seen.values()
+
+
+def _keys_in(text: bytes) -> list[bytes]:
+    return [key for key, colon in _TEXT.findall(text) if colon]
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -66,8 +66,7 @@ class MissedGain(Loss):
     takes_every_example = True
 
     def __call__(self, labels: Array, sets: Array) -> Array:
-        missed, totals = np.einsum("ij,ij->i", labels, ~sets), _totals(labels)
-        return np.asarray(missed / np.where(totals > 0, totals, 1))
+        return np.asarray(np.einsum("ij,ij->i", self.weights(labels), ~sets))
 
     def applies(self, labels: Array) -> Mask:
         return np.asarray(_totals(labels) > 0)

@@ -51,7 +51,7 @@ class WeightedLosses(NamedTuple):
         """Losses from 0 to 1 whose plain mean is above `risk` exactly when the weighted mean is.
 
         Each is risk + share × (loss − risk), so any bound can test them. They are independent, as
-        a share is taken of a limit that was fixed in advance.
+        a share is taken of a limit that was fixed in advance. src/confidence.rs does the same.
         """
         return np.asarray(np.minimum(self.shares * self.values + (1 - self.shares) * risk, 1))
 

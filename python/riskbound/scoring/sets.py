@@ -105,21 +105,21 @@ def sets_along(family: Family, batch: Batch) -> Callable[[float], Array]:
     return members
 
 
-def sets_at(family: Family, batch: Batch, lam: float) -> Array:
+def sets_at_one_lambda(family: Family, batch: Batch, lam: float) -> Array:
     """The batch's checked sets at one λ, for which a family may not need all the levels."""
-    if selects_sets(family, batch):
-        return selected_sets(family, batch, np.full(len(batch), lam))
+    if uses_sets_at_lambdas(family, batch):
+        return sets_at_lambdas(family, batch, np.full(len(batch), lam))
     return sets_along(family, batch)(lam)
 
 
-def selects_sets(family: Family, batch: Batch) -> bool:
-    """Whether `selected_sets` can take the place of the levels."""
+def uses_sets_at_lambdas(family: Family, batch: Batch) -> bool:
+    """Whether `sets_at_lambdas` can take the place of the levels."""
     if not offers(family, "sets_at_lambdas") or offers(family, "predict"):
         return False
     return batch.origin is None and batch.offsets is None and batch.outputs.size > 0
 
 
-def selected_sets(family: Family, batch: Batch, lams: Floats) -> Array:
+def sets_at_lambdas(family: Family, batch: Batch, lams: Floats) -> Array:
     """The checked sets at each example's own λ."""
     mask, outputs = returnable(batch), outputs_for(family, batch)
     lams = np.minimum(lams, highest_level(batch.schema))

@@ -31,7 +31,7 @@ def rounded(values: Array, precision: str) -> Floats:
 
 def rounded_down(values: Floats | float, dtype: np.dtype[Any]) -> Array:
     """The largest values of a float type that are not above these."""
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", under="ignore"):
         nearest = np.asarray(values).astype(dtype)
         is_above = nearest.astype(np.float64) > values
         return np.where(is_above, np.nextafter(nearest, dtype.type(-np.inf)), nearest)

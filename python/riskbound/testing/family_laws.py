@@ -8,7 +8,7 @@ import numpy as np
 from riskbound import kernels
 from riskbound.contracts import Family, Task, offers, with_needs
 from riskbound.errors import PluginError
-from riskbound.scoring.sets import selected_sets
+from riskbound.scoring.sets import sets_at_lambdas
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Mask
 from riskbound.testing.trials import Trial
@@ -129,7 +129,7 @@ def sets_at_lambdas_agree(trial: Trial[Family]) -> None:
     rows = np.arange(len(trial.outputs))
     for shift in range(len(lams)):
         chosen = (rows + shift) % len(lams)
-        found = selected_sets(trial.family, trial.batch, lams[chosen])
+        found = sets_at_lambdas(trial.family, trial.batch, lams[chosen])
         differs = arrays.per_example(found != sets_at[chosen, rows]).any(axis=1)
         if differs.any():
             row = int(differs.argmax())

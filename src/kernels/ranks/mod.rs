@@ -157,7 +157,7 @@ impl Ranking {
         if self.with_mass {
             ahead.mass = sum(scores, |score| if score > own { mass(score) } else { 0.0 });
         }
-        if self.penalty > 0.0 {
+        if self.penalty != 0.0 {
             ahead.classes = sum(scores, |score| if score > own { 1.0 } else { 0.0 });
         }
         ahead
@@ -179,7 +179,7 @@ impl Ranking {
             }
         }
         let mut counts = [i64x8::splat(simd, WHOLE_NUMBERS.to_bits() as i64); 2];
-        if self.penalty > 0.0 {
+        if self.penalty != 0.0 {
             for &score in scores {
                 for (count, own) in counts.iter_mut().zip(own) {
                     // A lane in which the comparison holds is −1.

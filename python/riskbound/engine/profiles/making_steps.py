@@ -93,8 +93,8 @@ def asks_for_label_levels(family: Family, task: Task) -> bool:
     return not (task.labels_are_elements and offers(family, "levels"))
 
 
-def _picks_levels(family: Family) -> bool:
-    """Whether to call `levels_at_places`. Its steps could not be joined with those of scores."""
+def _uses_levels_at_places(family: Family) -> bool:
+    """Not for a family with `scores`. Its other batches give those, and all must have one sign."""
     return offers(family, "levels_at_places") and not gives_scores(family)
 
 
@@ -122,7 +122,7 @@ def _levels_of_split_labels(family: Family, batch: Batch, origin: Origin) -> _La
     """They have the sign that they would have with one class for each example, to be joined."""
     if not offers(family, "levels"):
         return _LabelLevels(_label_levels_by_class(family, origin), are_negated=False)
-    if _picks_levels(family) and origin.batch.outputs.ndim == 2:
+    if _uses_levels_at_places(family) and origin.batch.outputs.ndim == 2:
         # The labels of a mask come in the order of their places, and those of a map do not.
         levels = levels_at_places(family, origin.batch, origin.places)
         return _LabelLevels(levels, are_negated=False)
@@ -177,7 +177,7 @@ def _rate_block(route: Route, batch: Batch) -> Block:
     rises = loss.direction == "rises"
     whole = batch if batch.origin is None else batch.origin.batch
     loss.check(whole.outputs if whole.offsets is None else whole.as_one_list().outputs)
-    if not rises and _picks_true_levels(family, batch):
+    if not rises and _needs_only_true_levels(family, batch):
         return _block_of_true_elements(family, batch)
     levels = _levels_of_labels(family, batch)
     if batch.schema.task.has_joint_label:
@@ -192,10 +192,10 @@ def _rate_block(route: Route, batch: Batch) -> Block:
     )
 
 
-def _picks_true_levels(family: Family, batch: Batch) -> bool:
+def _needs_only_true_levels(family: Family, batch: Batch) -> bool:
     is_one_mask = batch.origin is None and batch.offsets is None
     are_masks = is_one_mask and batch.schema.task.labels_are_elements
-    return are_masks and _picks_levels(family)
+    return are_masks and _uses_levels_at_places(family)
 
 
 def _block_of_true_elements(family: Family, batch: Batch) -> Block:
