@@ -51,7 +51,7 @@ from riskbound.tasks.lists import Lists
 P = TypeVar("P", bound=Plugin)
 
 
-class Examples(NamedTuple):
+class GroupedData(NamedTuple):
     """The data as they were given, and their groups."""
 
     given: Dataset
@@ -103,7 +103,7 @@ class Setup(NamedTuple):
         tasks = shared_tasks(self.losses, self.family)
         return _tasks_by_class(self.measured, tasks) if is_by_class else tasks
 
-    def open_all(self, outputs: Any, labels: Any, rows: RowData) -> Examples:
+    def open_all(self, outputs: Any, labels: Any, rows: RowData) -> GroupedData:
         """All the examples of a calibration, which allows checks that a first batch does not."""
         outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), None)
         columns = open_pair(self.family, outputs, labels, rows)
@@ -118,7 +118,9 @@ class Setup(NamedTuple):
             raise
         return self._with_rows(dataset, rows, columns[0])
 
-    def open_batch(self, outputs: Any, labels: Any, rows: RowData, like: Schema | None) -> Examples:
+    def open_batch(
+        self, outputs: Any, labels: Any, rows: RowData, like: Schema | None
+    ) -> GroupedData:
         """One batch of a stream, read `like` the earlier ones if there are any."""
         outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), like)
         columns = open_pair(self.family, outputs, labels, rows)
@@ -177,17 +179,17 @@ class Setup(NamedTuple):
             return tasks
         return [task for task in tasks if task != Lists()]
 
-    def _with_rows(self, dataset: Dataset, rows: RowData, outputs: Column) -> Examples:
+    def _with_rows(self, dataset: Dataset, rows: RowData, outputs: Column) -> GroupedData:
         check_padding_is_absent(self.family, dataset)
         dataset = with_weights(dataset, rows.sample_weight, self.weighting)
         plugins = [self.family, *self.losses, *filter(None, [self.objective])]
         dataset = with_extras(dataset, plugins, rows.extras, outputs.headers)
         if rows.groups is None:
-            return Examples(dataset, None)
+            return GroupedData(dataset, None)
         if means_classes(rows.groups):
-            return Examples(dataset, class_grouping(dataset.schema))
+            return GroupedData(dataset, class_grouping(dataset.schema))
         names, codes = find_groups(rows.groups, dataset.given_rows)
-        return Examples(dataset.with_groups(codes), Grouping("group", names))
+        return GroupedData(dataset.with_groups(codes), Grouping("group", names))
 
     def _check_classes(self, schema: Schema) -> None:
         """Refuse parameters for each class that may be in another order than the columns."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskbound import parameters, tails
-from riskbound.api.arguments import Examples, Setup
+from riskbound.api.arguments import GroupedData, Setup
 from riskbound.api.pipeline import solved
 from riskbound.bounds import Bound
 from riskbound.certificate.evaluation import Evaluation, measure
@@ -15,7 +15,7 @@ from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import Overlap
+from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.objective import as_objective
 from riskbound.engine.problem import Problem
 from riskbound.engine.randomness import SEED_BITS, seed_for
@@ -125,7 +125,7 @@ def audit(
     trials = parameters.whole(trials, "trials", at_least=1)
     size = parameters.whole(n_calibration, "n_calibration", at_least=1)
     dataset = setup.open_all(outputs, labels, RowData(None, units, sample_weight, extras)).given
-    Overlap.of(setup.family, dataset).check(setup.family)
+    FitOverlap.of(setup.family, dataset).check(setup.family)
     if size >= dataset.examples:
         raise InputError(
             f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"
@@ -150,7 +150,7 @@ def audit(
         )
         drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
-            found = solved(problem, Examples(drawn, None))
+            found = solved(problem, GroupedData(drawn, None))
         except NotCertifiable:
             if trial == trials - 1 and not lams:
                 raise

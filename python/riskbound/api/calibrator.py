@@ -30,7 +30,7 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import Overlap
+from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Method, Plan
 from riskbound.engine.problem import Problem, check_bound, methods_for
@@ -142,7 +142,7 @@ class Calibrator:
         if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
             like = earlier.schema
         dataset, grouping = setup.open_batch(outputs, labels, rows, like)
-        overlap = Overlap.of(setup.family, dataset)
+        overlap = FitOverlap.of(setup.family, dataset)
         dataset = dataset.with_units_in_order()
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:

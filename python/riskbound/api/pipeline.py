@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from riskbound.api.arguments import Examples, Setup
+from riskbound.api.arguments import GroupedData, Setup
 from riskbound.bounds import Anytime
 from riskbound.certificate import Certificate
 from riskbound.certificate.contents import Result
@@ -12,7 +12,7 @@ from riskbound.data.groups import Grouping
 from riskbound.data.row_data import RowData
 from riskbound.data.sample import draw
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import Overlap
+from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.fit_rows import fit_on_part
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Plan
@@ -28,7 +28,7 @@ class Solved(NamedTuple):
     problem: Problem
     """With the family as it is once fitted."""
     plan: Plan
-    tested: Examples
+    tested: GroupedData
     grouping: Grouping | None
     results: Sequence[Result]
     fitted_on: int
@@ -37,7 +37,7 @@ class Solved(NamedTuple):
 
 def opened(
     setup: Setup, problem: Problem, outputs: Any, labels: Any, rows: RowData
-) -> tuple[Setup, Examples]:
+) -> tuple[Setup, GroupedData]:
     """The examples of this problem, and the setup with its objective, which may need extras too."""
     if isinstance(problem.targets[0].bound, Anytime):
         setup.check_classes_are_listed(rows.groups, "the anytime bound")
@@ -45,7 +45,7 @@ def opened(
     return setup, setup.open_all(outputs, labels, rows)
 
 
-def solved(problem: Problem, examples: Examples) -> Solved:
+def solved(problem: Problem, examples: GroupedData) -> Solved:
     """Fit the family if it needs that, and find λ̂ on the examples that are left."""
     fitted_on = 0
     if not problem.family.is_fitted:
@@ -59,12 +59,12 @@ def solved(problem: Problem, examples: Examples) -> Solved:
     return Solved(problem, plan, examples, grouping, results, fitted_on)
 
 
-def certified(setup: Setup, problem: Problem, examples: Examples) -> Certificate:
+def certified(setup: Setup, problem: Problem, examples: GroupedData) -> Certificate:
     """The certificate for these examples, which may be any selection of those that were opened."""
     if problem.targets[0].bound.ordered and examples.given.selection is None:
         examples = examples._replace(given=examples.given.with_units_in_order())
     given, schema = examples.given, examples.given.schema
-    Overlap.of(problem.family, given).check(problem.family)
+    FitOverlap.of(problem.family, given).check(problem.family)
     found = solved(problem, examples)
     results = verified(found.plan, found.tested.to_calibrate, found.results)
 

@@ -15,7 +15,7 @@ from riskbound.data.batch import Batch
 from riskbound.data.groups import Grouping
 from riskbound.data.mask_values import ValuesSeen, seen_together
 from riskbound.data.sample import Sample
-from riskbound.engine.fit_marks import Overlap
+from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.plan import Plan
 from riskbound.engine.profiles import Summary, summarise
 from riskbound.engine.store import Store
@@ -89,7 +89,7 @@ class Seen(NamedTuple):
     lag: float
     units: Literal["rows", "lists"] | None
     """Whether any units are made of rows that each have a set, or are lists of flat scores."""
-    overlap: Overlap
+    overlap: FitOverlap
 
     @property
     def grouping(self) -> Grouping | None:

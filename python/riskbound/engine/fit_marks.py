@@ -22,7 +22,7 @@ _ALLOWANCE_FOR_REPEATS = 6
 found by chance."""
 
 
-class Overlap(NamedTuple):
+class FitOverlap(NamedTuple):
     """What some examples have in common with those that a family was fitted on."""
 
     found: frozenset[int] = frozenset()
@@ -31,7 +31,7 @@ class Overlap(NamedTuple):
     """The examples that are the same as an earlier one."""
 
     @classmethod
-    def of(cls, family: Family, dataset: Dataset) -> "Overlap":
+    def of(cls, family: Family, dataset: Dataset) -> "FitOverlap":
         if len(family.fit_marks) < _FEWEST_FOUND:
             return cls()
         sums, marks = np.sort(_checksums(dataset)), np.array(family.fit_marks, np.uint32)
@@ -39,13 +39,13 @@ class Overlap(NamedTuple):
         repeats = int(np.count_nonzero(sums[1:] == sums[:-1]))
         return cls(frozenset(marks[is_found].tolist()), len(sums), repeats)
 
-    def plus(self, more: "Overlap") -> "Overlap":
+    def plus(self, more: "FitOverlap") -> "FitOverlap":
         # Repeats across batches are not seen directly. But the marks are a sample of the examples,
         # so the share of them that is found on both sides estimates the share that repeats.
         examples = self.examples + more.examples
         repeats_across = len(self.found & more.found) * examples // checksums.MOST_MARKS
         repeats = self.repeats + more.repeats + repeats_across
-        return Overlap(self.found | more.found, examples, repeats)
+        return FitOverlap(self.found | more.found, examples, repeats)
 
     def check(self, family: Family) -> None:
         """Refuse examples that plainly include those that the family was fitted on."""

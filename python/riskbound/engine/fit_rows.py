@@ -34,7 +34,7 @@ _FEWEST_LARGE_EXAMPLES = 8
 """However large the examples are, fewer than this show too little of how they vary."""
 
 
-class Fit(NamedTuple):
+class FitAndRest(NamedTuple):
     """A fitted family, and the examples that are left."""
 
     family: Family
@@ -57,11 +57,11 @@ def _size(batch: Batch) -> int:
     return batch.given_outputs.size
 
 
-def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit:
+def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> FitAndRest:
     """The fit depends only on the examples that are set aside, their number and the seed."""
     ready = private_copy(problem.family).without_fit(dataset.schema.task.name)
     if ready is not None:
-        return Fit(_checked(problem.family, ready), dataset, set_aside=0)
+        return FitAndRest(_checked(problem.family, ready), dataset, set_aside=0)
     if dataset.examples < _ONE_IN:
         raise NotCertifiable(
             f"{dataset.examples} examples are too few to fit {problem.family} on a fifth of them"
@@ -83,7 +83,7 @@ def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit
     )
     if not fitted.fit_marks:
         set_state(fitted, {"fit_marks": fit_marks.marks_of(fitting)})
-    return Fit(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), len(positions))
+    return FitAndRest(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), len(positions))
 
 
 def _checked_batch(batch: Batch) -> Batch:

@@ -13,7 +13,7 @@ from riskbound.errors import InputError
 from riskbound.io.class_headers import class_positions
 from riskbound.io.label_clues import is_label
 from riskbound.io.label_column import read_labels
-from riskbound.io.long_rows import Examples
+from riskbound.io.long_rows import ExampleRows
 from riskbound.io.names import as_number, fold
 from riskbound.io.options import ReadOptions
 from riskbound.support.ragged import offsets_of
@@ -31,7 +31,7 @@ class LabelForm(Enum):
 
 
 def label_form(
-    batches: Iterable[Examples], column: int, classes: Sequence[str], options: ReadOptions
+    batches: Iterable[ExampleRows], column: int, classes: Sequence[str], options: ReadOptions
 ) -> LabelForm:
     """What the first batch that leaves no doubt shows. A small part may have only false flags."""
     first_doubt = None
@@ -45,7 +45,7 @@ def label_form(
 
 
 def _form_in(
-    examples: Examples, column: int, classes: Sequence[str], options: ReadOptions
+    examples: ExampleRows, column: int, classes: Sequence[str], options: ReadOptions
 ) -> LabelForm:
     """What these examples' labels show. Any doubt is an error."""
     sheet = examples.sheet
@@ -82,8 +82,8 @@ def _form_in(
 
 
 def flagged_classes(
-    examples: Examples, column: int, classes: Sequence[str], options: ReadOptions
-) -> tuple[Examples, Any]:
+    examples: ExampleRows, column: int, classes: Sequence[str], options: ReadOptions
+) -> tuple[ExampleRows, Any]:
     """The examples that have labels, and for each a list of its true classes."""
     sheet, rows = examples
     as_flags = replace(options, label_kind=None, binary_classes=None)
@@ -99,4 +99,4 @@ def flagged_classes(
     is_true = np.asarray(labels)[rows[is_kept]]
     names = pa.array(classes).take(is_true.nonzero()[1])
     lists = pa.LargeListArray.from_arrays(offsets_of(is_true.sum(axis=1)), names)
-    return Examples(sheet, rows[is_kept]), lists
+    return ExampleRows(sheet, rows[is_kept]), lists

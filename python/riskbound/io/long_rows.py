@@ -29,19 +29,19 @@ _MOST_CLASSES = 1 << 20
 _KEY_SEPARATOR = pa.scalar("\x1f", pa.large_string())
 
 
-class Examples(NamedTuple):
+class ExampleRows(NamedTuple):
     """Complete examples, in the order of their first rows."""
 
     sheet: Sheet
     rows: Indices
     """The sheet's row for each example and class."""
 
-    def alone(self) -> "Examples":
+    def alone(self) -> "ExampleRows":
         """The same examples, in a sheet that has no other rows."""
         if self.rows.size == self.sheet.table.num_rows:
             return self
         renumbered = np.arange(self.rows.size).reshape(self.rows.shape)
-        return Examples(self.sheet.rows(self.rows.ravel()), renumbered)
+        return ExampleRows(self.sheet.rows(self.rows.ravel()), renumbered)
 
     def first_difference(self, column: int) -> tuple[int, int] | None:
         """Two rows of one example that differ in this column, if there are any."""
@@ -117,7 +117,7 @@ class Gatherer:
         numbers = sorted({name.removesuffix(".0") for name in names})
         return sorted(numbers, key=lambda name: as_number(name) or 0)
 
-    def __iter__(self) -> Iterator[Examples]:
+    def __iter__(self) -> Iterator[ExampleRows]:
         hashes = []
         for examples in self._gather():
             hashes.append(self._hashes(examples))
@@ -129,7 +129,7 @@ class Gatherer:
         if len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
             self._check_no_example_repeats(shared)
 
-    def _gather(self) -> Iterator[Examples]:
+    def _gather(self) -> Iterator[ExampleRows]:
         waiting: list[_Rows] = []
         row_count, fewest_rows = 0, _FEWEST_EXAMPLES * len(self.classes)
         for sheet in self._batches():
@@ -154,7 +154,7 @@ class Gatherer:
         sheet = replace(sheet, locate=partial(_locate, placers, positions), seams=())
         return _Rows(sheet=sheet, placers=placers, positions=positions)
 
-    def _split(self, given: _Rows, *, is_last: bool) -> tuple[Examples, _Rows]:
+    def _split(self, given: _Rows, *, is_last: bool) -> tuple[ExampleRows, _Rows]:
         """The examples that have every class, and the rows of the others."""
         sheet, width = given.sheet, len(self.classes)
         example_of_row = self._keys(sheet).dictionary_encode().indices.to_numpy().astype(np.int64)
@@ -178,7 +178,7 @@ class Gatherer:
             )
             raise sheet.error(row, self._class_column, problem)
         rows = order[is_complete[order]].reshape(-1, width)
-        return Examples(sheet, rows), given.take(unfinished)
+        return ExampleRows(sheet, rows), given.take(unfinished)
 
     def _class_of_each_row(self, sheet: Sheet) -> Indices:
         distinct = _filled(sheet, self._class_column, "a class").dictionary_encode()
@@ -194,7 +194,7 @@ class Gatherer:
         parts = [_filled(sheet, at, "a value here") for at in self._key_columns]
         return pc.binary_join_element_wise(*parts, _KEY_SEPARATOR) if parts[1:] else parts[0]
 
-    def _hashes(self, examples: Examples) -> Array:
+    def _hashes(self, examples: ExampleRows) -> Array:
         """Eight bytes for each example, by which it is known if it comes again."""
         return hashes_of(self._keys(examples.sheet.rows(examples.rows[:, 0])))
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from riskbound.errors import InputError
 from riskbound.io.id_names import ID_OF_A_CLASS, is_id, is_id_or_index
 from riskbound.io.long_labels import LabelForm, flagged_classes, label_form
-from riskbound.io.long_rows import Batches, Examples, Gatherer
+from riskbound.io.long_rows import Batches, ExampleRows, Gatherer
 from riskbound.io.names import Names, fold, quoted, repeated
 from riskbound.io.options import NUMERIC_KINDS, ReadOptions
 from riskbound.io.sheet import Sheet
@@ -129,7 +129,7 @@ class LongTable:
             )
         return ids[0]
 
-    def _settle_columns(self, batches: Iterator[Examples], id_at: int) -> None:
+    def _settle_columns(self, batches: Iterator[ExampleRows], id_at: int) -> None:
         """Learn from the first examples where the scores are, and what each class has its own."""
         options, headers = self._long_options, self._long_headers
         first = next(batches)
@@ -154,7 +154,7 @@ class LongTable:
         ]
         self._carried = list(dict.fromkeys([*self._shared, *other_ids]))
 
-    def _score_column(self, first: Examples) -> int:
+    def _score_column(self, first: ExampleRows) -> int:
         headers, spare = self._long_headers, self._spare_columns()
         if named := self._long_options.score_columns:
             (at,) = self._names.find_all(named, what="column", where=self.path)
@@ -177,7 +177,7 @@ class LongTable:
             )
         return candidates[0]
 
-    def _widened(self, examples: Examples) -> Sheet:
+    def _widened(self, examples: ExampleRows) -> Sheet:
         examples = examples.alone()
         flags = None
         if self._label is not None and self._label_form == LabelForm.FLAGS:
@@ -206,7 +206,7 @@ class LongTable:
             is_text=sheet.is_text and self._label_form == LabelForm.REPEATED,
         )
 
-    def _check_rows_agree(self, examples: Examples, column: int) -> None:
+    def _check_rows_agree(self, examples: ExampleRows, column: int) -> None:
         difference = examples.first_difference(column)
         if difference is None:
             return
@@ -222,7 +222,7 @@ class LongTable:
         raise sheet.error(row, column, problem)
 
 
-def _lists_of_numbers(examples: Examples, column: int) -> Any:
+def _lists_of_numbers(examples: ExampleRows, column: int) -> Any:
     """For each example, a list with the number of each class."""
     sheet, rows = examples
     truths = sheet.booleans_or_none(column)

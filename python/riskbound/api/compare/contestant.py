@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.api.arguments import Examples, Setup
+from riskbound.api.arguments import GroupedData, Setup
 from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
 from riskbound.api.pipeline import certified
@@ -23,7 +23,7 @@ class Contestant(NamedTuple):
     """One family, with all the examples as it reads them."""
 
     setup: Setup
-    examples: Examples
+    examples: GroupedData
     problem_with: Callable[..., Problem]
     """Makes the problem to solve, given a `seed`."""
 
@@ -48,7 +48,7 @@ class Contestant(NamedTuple):
                 result.objectives[index] = by_objective.risk
         return replace(result, status="not certifiable" if reason else "certified", reason=reason)
 
-    def _subset(self, positions: Indices) -> Examples:
+    def _subset(self, positions: Indices) -> GroupedData:
         return self.examples._replace(given=self.examples.given.subset_of_examples(positions))
 
     def _evaluate(

@@ -73,7 +73,7 @@ class LearnedInterval(Family):
             name: np.concatenate([part.extras[name] for part in parts]) for name in self.extras
         }
         known = np.flatnonzero(np.isfinite(kernels.per_example(values)).all(axis=1))
-        sample = widths.Sample(
+        sample = widths.Residuals(
             clues=self._clues(predictions, extras)[:, known],
             errors=(kernels.per_example(values) - _centres(predictions))[known],
             plain_sides=abs(_ends(predictions) - _centres(predictions)[..., None])[known],

@@ -43,13 +43,15 @@ class Data(NamedTuple):
     class_count: int
 
 
-class Fit(NamedTuple):
+class Regression(NamedTuple):
+    """The parameters of a logistic regression."""
+
     coefficients: Floats
     offsets: Floats
     """One for each class, if there are classes."""
 
 
-def fit_with_folds(data: Data, folds: Indices) -> tuple[Fit, Array]:
+def fit_with_folds(data: Data, folds: Indices) -> tuple[Regression, Array]:
     """The fit on all the elements, and each element's score from a fit without its fold."""
     means = data.features.mean(axis=1, dtype=np.float64)
     centred = data.features - means[:, None].astype(np.float32)
@@ -60,7 +62,9 @@ def fit_with_folds(data: Data, folds: Indices) -> tuple[Fit, Array]:
     table = np.vstack([centred * gains[:, None], np.ones(centred.shape[1], np.float32)])
     data = data._replace(features=table, even_weights=_EVEN_PER_TRUE * data.even_weights)
 
-    whole = _improved(Fit(np.zeros(len(table)), np.zeros(data.class_count)), data, _MOST_STEPS)
+    whole = _improved(
+        Regression(np.zeros(len(table)), np.zeros(data.class_count)), data, _MOST_STEPS
+    )
     out_of_fold = np.empty(len(folds))
     for fold in range(FOLDS):
         is_kept = folds != fold
@@ -69,20 +73,20 @@ def fit_with_folds(data: Data, folds: Indices) -> tuple[Fit, Array]:
         scores = _scores(_improved(whole, without, _STEPS_FOR_A_FOLD), data)
         out_of_fold = np.where(is_kept, out_of_fold, scores)
     # The constant term is left out, as λ takes its place.
-    return Fit(whole.coefficients[:-1] * gains, whole.offsets), out_of_fold
+    return Regression(whole.coefficients[:-1] * gains, whole.offsets), out_of_fold
 
 
-def _scores(fit: Fit, data: Data) -> Array:
+def _scores(fit: Regression, data: Data) -> Array:
     scores: Array = np.einsum("i,ij->j", fit.coefficients.astype(np.float32), data.features)
     return scores if data.classes is None else scores + fit.offsets.astype(np.float32)[data.classes]
 
 
-def _improved(fit: Fit, data: Data, most_steps: int) -> Fit:
+def _improved(fit: Regression, data: Data, most_steps: int) -> Regression:
     table, ridge = data.features, np.append(np.full(len(data.features) - 1, _RIDGE), 1e-6)
     true = data.true_weights.astype(np.float32)
     total = true + data.even_weights.astype(np.float32)
 
-    def slopes_and_curvatures(fit: Fit) -> tuple[Array, Array]:
+    def slopes_and_curvatures(fit: Regression) -> tuple[Array, Array]:
         chances = (1 + np.tanh(_scores(fit, data) / 2)) / 2
         return true - total * chances, total * chances * (1 - chances)
 

@@ -13,7 +13,7 @@ import numpy as np
 from riskbound import features
 from riskbound.errors import InputError
 from riskbound.families.learned import common, logistic
-from riskbound.families.learned.sampling import Sample, sample_elements
+from riskbound.families.learned.sampling import DrawnElements, sample_elements
 from riskbound.kernels import Array, Indices
 
 if TYPE_CHECKING:
@@ -112,7 +112,9 @@ def _form_of_extra(examples: "Examples", name: str) -> tuple[float, float, bool]
     return min(ends, default=0.0), max(ends, default=0.0), is_for_each_score
 
 
-def _links(examples: "Examples", names: Sequence[str], sample: Sample) -> list[features.Link]:
+def _links(
+    examples: "Examples", names: Sequence[str], sample: DrawnElements
+) -> list[features.Link]:
     """From elements that the model can return, as the others' extras are made up."""
     stride = max(len(sample.positions) // _LINK_SAMPLE, 1)
     seen: dict[str, list[Array]] = {name: [] for name in names}
@@ -124,7 +126,7 @@ def _links(examples: "Examples", names: Sequence[str], sample: Sample) -> list[f
     return list(map(features.Link.for_scores, columns))
 
 
-def _size(scores: Array, sample: Sample, risk: float) -> float:
+def _size(scores: Array, sample: DrawnElements, risk: float) -> float:
     """How many elements the sets of these scores hold, at about this risk."""
     true = np.flatnonzero(sample.costs)
     order = true[np.argsort(scores[true])]

@@ -22,7 +22,7 @@ _HIGH_SCORES = 0.02
 """A score is high if it is above this share of the sampled true elements. Sets end among those."""
 
 
-class Sample(NamedTuple):
+class DrawnElements(NamedTuple):
     """Elements that the model can return. One that was drawn twice is there twice."""
 
     positions: Indices
@@ -72,7 +72,7 @@ def _example_starts(part: "Part") -> Indices:
     return np.arange(len(part.outputs)) * (part.outputs.size // max(len(part.outputs), 1))
 
 
-def sample_elements(parts: Sequence["Part"], rng: np.random.Generator) -> Sample | None:
+def sample_elements(parts: Sequence["Part"], rng: np.random.Generator) -> DrawnElements | None:
     """None if there is nothing to learn from."""
     elements = _Elements(parts)
     pairs = zip(parts, elements.starts, strict=False)
@@ -102,7 +102,7 @@ def sample_elements(parts: Sequence["Part"], rng: np.random.Generator) -> Sample
 
     positions = np.concatenate([true, others])
     order = np.argsort(positions, kind="stable")
-    return Sample(
+    return DrawnElements(
         positions[order],
         elements.starts,
         scores=np.concatenate([true_scores, other_scores])[order],

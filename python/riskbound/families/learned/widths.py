@@ -34,7 +34,9 @@ _LARGEST_RATIO = 10.0
 """An error counts as at most so many times the typical one, so that one outlier bends no line."""
 
 
-class Sample(NamedTuple):
+class Residuals(NamedTuple):
+    """A model's errors, and what may foretell their size."""
+
     clues: Floats
     """Of shape (clues, examples, outputs)."""
     errors: Floats
@@ -62,7 +64,7 @@ def sides(curves: Curves, clues: Floats) -> Floats:
     return np.exp(logarithms)
 
 
-def fit_curves(sample: Sample, max_risk: float, rng: np.random.Generator) -> Curves:
+def fit_curves(sample: Residuals, max_risk: float, rng: np.random.Generator) -> Curves:
     """The curves; or none, if their intervals are no narrower than the plain ones."""
     if len(np.unique(sample.units)) < common.FEWEST_EXAMPLES:
         return ()
@@ -86,7 +88,7 @@ def _stretched_width(widths: Floats, errors: Floats, risk: float) -> float:
     return float(lam * np.mean(below + above))
 
 
-def _plain_width(sample: Sample, risk: float) -> float:
+def _plain_width(sample: Residuals, risk: float) -> float:
     below, above = np.moveaxis(sample.plain_sides, -1, 0)
     lam = np.quantile(
         np.maximum(-sample.errors - below, sample.errors - above).max(axis=1), 1 - risk
