@@ -14,7 +14,7 @@ from riskbound.data.weights import Weighting
 from riskbound.losses import Miscoverage, QualityDrop
 from riskbound.support.names import listed
 from riskbound.support.padding import PADDING
-from riskbound.support.words import percent, plural
+from riskbound.support.words import percent, plural, printable
 from riskbound.tasks.intervals import has_row_of_values
 
 _GROUPS_SHOWN = 20
@@ -149,7 +149,7 @@ def _origin(provenance: Provenance) -> list[tuple[str, str]]:
     parts += [("Read", _file(record)) for record in provenance.files[:_FILES_SHOWN]]
     if rest := provenance.files[_FILES_SHOWN:]:
         parts.append(("Read", f"{sum(record.file_count for record in rest):,} more"))
-    return [(heading, _on_one_line(text)) for heading, text in parts]
+    return [(heading, printable(text)) for heading, text in parts]
 
 
 def _file(record: FileRecord) -> str:
@@ -158,11 +158,6 @@ def _file(record: FileRecord) -> str:
     count = "" if record.file_count == 1 else f"{record.file_count:,} files, "
     start = record.sha256[:_HASH_DIGITS_SHOWN]
     return f"{record.name} ({count}{record.size:,} bytes, SHA-256 {start}...)"
-
-
-def _on_one_line(text: str) -> str:
-    """A user's text can then neither pass for a line of the certificate nor steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _is_of_padded_tokens(schema: Schema | None) -> bool:

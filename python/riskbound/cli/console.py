@@ -12,6 +12,7 @@ import numpy as np
 
 from riskbound.data.progress import reported_to
 from riskbound.errors import InputError
+from riskbound.support.words import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -34,7 +35,7 @@ def stdout_reserved() -> Iterator[None]:
 
 def plain(text: object) -> str:
     """`text` with its control characters, other than line ends, spelled out."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+    return printable(str(text), keep="\n")
 
 
 def say(text: object = "") -> None:

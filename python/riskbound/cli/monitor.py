@@ -18,6 +18,7 @@ from riskbound.cli.new_batches import Triage
 from riskbound.cli.outputs import check_files
 from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError
+from riskbound.support.words import counted
 
 
 @with_input_files()
@@ -132,8 +133,7 @@ def _summary(watching: rb.Monitor, triaged: Triage, added: int) -> dict[str, Any
 
 def _say(watching: rb.Monitor, triaged: Triage, added: int) -> None:
     if triaged.new:
-        examples = "1 example" if added == 1 else f"{added:,} examples"
-        console.say(f"Counted {examples} in {_batches(len(triaged.new))}.")
+        console.say(f"Counted {counted(added, 'example')} in {counted(len(triaged.new), 'batch')}.")
     for batches, sentence in (
         (triaged.repeated, "Skipped {} as already counted."),
         (triaged.calibration, "Passed over {} that the certificate was calibrated on."),
@@ -141,7 +141,7 @@ def _say(watching: rb.Monitor, triaged: Triage, added: int) -> None:
         (triaged.empty, "Left {} with no labelled rows for a later run."),
     ):
         if batches:
-            console.say(sentence.format(_batches(len(batches))))
+            console.say(sentence.format(counted(len(batches), "batch")))
     console.say(watching)
     console.say()
     grouping = watching.certificate.contents.grouping
@@ -160,7 +160,3 @@ def _say(watching: rb.Monitor, triaged: Triage, added: int) -> None:
             for watch in watching.watches
         ),
     )
-
-
-def _batches(count: int) -> str:
-    return "1 batch" if count == 1 else f"{count:,} batches"

@@ -18,6 +18,7 @@ from riskbound.cli.shared_options import with_input_files
 from riskbound.errors import InputError, require
 from riskbound.io import TABLES, FileData, check_output, write_masks, write_sets
 from riskbound.support.arrays import Array, per_example
+from riskbound.support.words import counted
 
 
 class SetFormat(StrEnum):
@@ -98,7 +99,7 @@ def predict(
     if as_json:
         console.say_json({"out": str(out), "examples": count})
     else:
-        console.say(f"Wrote {count:,} {'set' if count == 1 else 'sets'} to {out}")
+        console.say(f"Wrote {counted(count, 'set')} to {out}")
 
 
 def _write_file(

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from riskbound.errors import require
-from riskbound.support.words import percent, plural
+from riskbound.support.words import percent, plural, printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -64,7 +64,7 @@ def _visible(value: object, longest: int = _LONGEST_TEXT) -> str:
     """Bounded text, in which a character that could hide or reorder others is spelled out."""
     text = str(value)
     text = text if len(text) <= longest else f"{text[:longest]}…"
-    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+    return printable(text, keep=_JOINERS)
 
 
 def _capital(text: str) -> str:

@@ -8,8 +8,23 @@ def percent(share: float) -> str:
 
 
 def plural(noun: str) -> str:
-    return f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{noun}es" if noun.endswith(("s", "tch")) else f"{noun}s"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 batch" or "2,000 batches"."""
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 def with_article(noun: str) -> str:
     return f"an {noun}" if noun[0] in "aeio" else f"a {noun}"
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """The text with its control characters spelled out, but for those to `keep`.
+
+    A user's text can then neither pass for a line of ours, hide other text, nor steer a terminal.
+    """
+    return "".join(
+        each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text
+    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from riskbound.support.arrays import Floats
+from riskbound.support.words import printable
 
 if TYPE_CHECKING:
     from riskbound.api.compare.result import Comparison, FamilyResult
@@ -23,14 +24,14 @@ _EXPONENT_FROM = 1e12
 
 
 def as_text(comparison: "Comparison") -> str:
-    rows = [list(map(_one_line, row)) for row in _table(comparison)]
+    rows = [list(map(printable, row)) for row in _table(comparison)]
     label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = [
         "  ".join([label.ljust(label_width), *map(str.rjust, cells, widths)])
         for label, *cells in rows
     ]
-    notes = list(map(_one_line, _notes(comparison)))
-    return "\n".join([*map(_one_line, _heading(comparison)), "", *lines, "", *notes])
+    notes = list(map(printable, _notes(comparison)))
+    return "\n".join([*map(printable, _heading(comparison)), "", *lines, "", *notes])
 
 
 def as_html(comparison: "Comparison") -> str:
@@ -48,11 +49,6 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
 
 def _paragraphs(lines: Sequence[str]) -> str:
     return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-
-
-def _one_line(text: str) -> str:
-    """The text with its control characters spelled out, so that a label cannot forge a row."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _heading(comparison: "Comparison") -> list[str]:

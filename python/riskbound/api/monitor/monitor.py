@@ -25,6 +25,7 @@ from riskbound.data.token_batches import Labelled, unbatched_like
 from riskbound.engine.target import check_delta
 from riskbound.errors import CertificateError, InputError
 from riskbound.scoring.ranges import Range
+from riskbound.support.words import counted
 
 _ALARMS_SHOWN = 20
 """With more alarms than this, the printed monitor would not fit a screen."""
@@ -289,7 +290,7 @@ class Monitor:
 
     def __str__(self) -> str:
         alarms, grouping = self.alarms, self._certificate.contents.grouping
-        examples = "1 example" if self.examples == 1 else f"{self.examples:,} examples"
+        examples = counted(self.examples, "example")
         lines = [
             f"{'Alarm' if alarms else 'No alarm'} after {examples}: the evidence "
             f"is now {self.evidence:.3g}, and the threshold {self.threshold:.6g}."
