@@ -17,7 +17,7 @@ from distributed import Client
 import riskbound as rb
 from helpers.clusters import two_workers
 from helpers.samples import classes, masks
-from riskbound.data import cluster, dataset
+from riskbound.data import chunking, cluster
 from riskbound.data.columns import open_column
 
 pytestmark = pytest.mark.slow
@@ -154,7 +154,7 @@ def test_a_pass_reads_each_chunk_once_where_dask_cuts_elsewhere(tmp_path):
 
 
 def test_predict_reads_each_chunk_once(tmp_path):
-    rows = dataset.STORED_CHUNK // 4
+    rows = chunking.STORED_CHUNK // 4
     scores = np.resize(SCORES.astype(np.float16), (2 * rows, 6))
     sets = EXPECTED.predict(logged_zarr(tmp_path, scores, rows))
     assert reads_of_each_chunk(tmp_path) == [1, 1]

@@ -4,17 +4,16 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain, pairwise
-from typing import Any, NamedTuple, TypeVar
+from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
 from riskbound.contracts import MaskValues, Schema
-from riskbound.data import progress
+from riskbound.data import chunking
 from riskbound.data.batch import GROUP, UNIT, Batch
-from riskbound.data.class_split import split_by_class
+from riskbound.data.chunking import CHUNK
 from riskbound.data.columns import (
-    ArrayColumn,
     Column,
     RaggedColumn,
     Rows,
@@ -23,37 +22,25 @@ from riskbound.data.columns import (
     is_dask,
 )
 from riskbound.data.mask_values import ValuesSeen
+from riskbound.data.running import (
+    ClassSplit,
+    chained,
+    merge_all,
+    result_in_list,
+    run_on_batch,
+    run_on_chunks,
+    unchanged,
+)
 from riskbound.data.units import FlatLists, Units
-from riskbound.errors import with_row_numbers
-from riskbound.support import arrays, ragged, threads
+from riskbound.support import arrays, ragged
 from riskbound.support.arrays import Array, Indices
+
+__all__ = ["CHUNK", "Dataset"]
 
 R = TypeVar("R")
 
-CHUNK = 1 << 20
-"""The elements worked on at a time: few enough that temporary arrays stay in the cache."""
-
-LIGHT_CHUNK = 1 << 22
-"""The chunk size for work that makes only masks. With smaller ones, Python's share of the time is
-so large that the threads mostly wait for each other."""
-
-ANY_SIZE = 1 << 62
-"""The chunk size for work that reads little of what it is given."""
-
 _SMALL = CHUNK // 4
 """Below this many elements, the core would not share the work among its threads anyway."""
-
-STORED_CHUNK = 1 << 22
-"""The elements read from disk at a time: enough that the call to the library costs little."""
-
-_MOST_STORED_ROWS = 1 << 17
-"""The work on a chunk takes memory for each row too, however few its elements."""
-
-_MOST_LIGHT_ROWS = 1 << 17
-"""A few arrays of numbers for so many rows stay in the cache."""
-
-_LARGEST_STORED_CHUNK = 16 * STORED_CHUNK
-"""A file's own chunks are read whole up to this size. Past it, memory matters more than time."""
 
 _SAMPLED_CHUNKS = 16
 """A sample of stored data comes from at least so many chunks, as sorted data differ by chunk."""
@@ -64,27 +51,6 @@ _CHEAP_SHARE = 16
 _CHEAP_EXAMPLES = (32, 256)
 _CHEAP_CHUNKS = (2, 16)
 """But it is never fewer or more than these, of listed examples and of chunks on disk."""
-
-_LIST_STRETCH = 4
-"""A chunk of lists is this many times the usual size."""
-
-_FORTRAN_ROWS = 128
-"""In Fortran order, so many neighbouring examples share their cache lines."""
-
-_FORTRAN_STRETCH = 8
-"""To hold that many examples, a chunk may be up to this many times its usual size."""
-
-
-def unchanged(result: R) -> R:
-    """A `finish` for results that are small enough as they are."""
-    return result
-
-
-class ClassSplit(NamedTuple):
-    """Each true label is an example, and its class is its group."""
-
-    only: int | None = None
-    """The one class to keep, if not all."""
 
 
 class Dataset:
@@ -251,7 +217,9 @@ class Dataset:
             sampled = [rows[:: stride // chunk_stride] for rows in chunks[::chunk_stride]]
             return self.with_rows(np.concatenate(sampled))
         # In Fortran order, a run of examples costs no more to read than one of them.
-        run = max(math.isqrt(self.count // stride), 1) if self._is_in_fortran_order else 1
+        run = 1
+        if chunking.is_in_fortran_order(self.outputs):
+            run = max(math.isqrt(self.count // stride), 1)
         starts = np.arange(0, self.count - run + 1, stride * run)
         return self.subset((starts[:, None] + np.arange(run)).ravel())
 
@@ -274,7 +242,7 @@ class Dataset:
 
         On a cluster only the finished result travels, so the three functions must be picklable.
         """
-        run = partial(_run, work, self.class_split)
+        run = partial(run_on_batch, work, self.class_split)
         if self.is_on_dask:
             from riskbound.data import cluster
 
@@ -288,29 +256,27 @@ class Dataset:
         chunks = self._chunks(elements)
         if len(chunks) == 1:
             return finish(work_on(chunks[0]))
-        return finish(merge_all(_each(work_on, chunks, elements), merge))
+        return finish(merge_all(run_on_chunks(work_on, chunks, elements), merge))
 
     def collect(
         self, work: Callable[[Batch], R], finish: Callable[[list[R]], Any] = unchanged
     ) -> Any:
         """Like `fold`, for results that are only put in a list."""
-        return self.fold(partial(_listed, work), _chained, finish)
+        return self.fold(partial(result_in_list, work), chained, finish)
 
     def map(self, work: Callable[[Batch], R], elements: int = CHUNK) -> Iterator[R]:
         """The result of `work` on each batch in turn, on this machine."""
-        run = partial(_run, work, self.class_split)
+        run = partial(run_on_batch, work, self.class_split)
         chunks = self._chunks(elements)
-        for results in _each(lambda rows: [*map(run, self._batches(rows))], chunks, elements):
+        for results in run_on_chunks(
+            lambda rows: [*map(run, self._batches(rows))], chunks, elements
+        ):
             yield from results
 
     @property
     def light_chunk(self) -> int:
         """The chunk size for work that makes only masks, and some numbers for each row."""
-        return (
-            CHUNK
-            if self.schema.is_ragged
-            else min(self.elements_each * _MOST_LIGHT_ROWS, LIGHT_CHUNK)
-        )
+        return CHUNK if self.schema.is_ragged else chunking.light_size(self.elements_each)
 
     def probe(self) -> Batch | None:
         """The first examples, to learn whether the core could read all of them in place.
@@ -345,12 +311,6 @@ class Dataset:
             self.schema, outputs, labels, rows, extras, self._mask_values, offsets, item_extras
         )
 
-    # Chunks
-
-    @property
-    def _is_in_fortran_order(self) -> bool:
-        return isinstance(self.outputs, ArrayColumn) and self.outputs.data.flags.fnc
-
     def _chunks(self, elements: int) -> list[Rows]:
         """The examples' numbers, in runs of about so many elements. There is at least one run."""
         numbers = range(self.count) if self.selection is None else self.selection
@@ -361,78 +321,17 @@ class Dataset:
             if self.selection is not None:
                 edges = self.selection.searchsorted(edges).tolist()
         elif isinstance(self.outputs, RaggedColumn):
-            # One more for each list, so that a long run of empty ones is cut too.
-            ends = np.cumsum(self.outputs.lengths[index_of(numbers)] + 1)
-            # Each length of list in a chunk costs calls of its own, so small chunks do not pay.
-            starts = np.arange(0, ends[-1], elements * _LIST_STRETCH)
-            edges = [*ends.searchsorted(starts).tolist(), self.count]
+            edges = chunking.list_edges(self.outputs.lengths[index_of(numbers)], elements)
         else:
-            length = max(1, elements // self.elements_each)
-            if self._is_in_fortran_order:
-                length = max(
-                    length, min(_FORTRAN_ROWS, _FORTRAN_STRETCH * elements // self.elements_each)
-                )
-            # Chunks of equal length let the threads finish together.
-            length = math.ceil(self.count / math.ceil(self.count / length))
-            edges = [*range(0, self.count, length), self.count]
+            edges = chunking.array_edges(self.outputs, self.count, self.elements_each, elements)
         return [numbers[start:stop] for start, stop in pairwise(edges) if start < stop]
 
     def _stored_edges(self) -> list[int]:
-        """Where to cut arrays on disk or on a cluster, so that no chunk of theirs is read twice."""
         if self.is_on_dask:
-            from riskbound.data import cluster
-
-            return [0, *np.cumsum(cluster.chunk_lengths(self.outputs, self.labels)).tolist()]
-        total, length = self.outputs.shape[0], max(1, STORED_CHUNK // self.elements_each)
-        length = min(length, _MOST_STORED_ROWS)
-        stored_length = (getattr(self.outputs.data, "chunks", None) or (1,))[0]
-        if (
-            isinstance(stored_length, int)
-            and stored_length * self.elements_each <= _LARGEST_STORED_CHUNK
-        ):
-            length = math.ceil(length / stored_length) * stored_length
-        return [*range(0, total, length), total]
+            return chunking.dask_edges(self.outputs, self.labels)
+        return chunking.file_edges(self.outputs, self.elements_each)
 
 
 def _evenly_spread(count: int, fewest: int, most: int) -> Indices:
     wanted = min(max(count // _CHEAP_SHARE, fewest), most, count)
     return ((np.arange(wanted) + 0.5) * count / wanted).astype(np.int64)
-
-
-def _run(work: Callable[[Batch], R], class_split: ClassSplit | None, batch: Batch) -> R:
-    """Work on one batch. Errors name examples by their numbers in the whole data set."""
-    if class_split is not None:
-        with with_row_numbers(batch.rows):
-            batch = split_by_class(batch, class_split.only)
-    with with_row_numbers(batch.rows):
-        return work(batch)
-
-
-def _listed(work: Callable[[Batch], R], batch: Batch) -> list[R]:
-    return [work(batch)]
-
-
-def _chained(lists: list[list[R]]) -> list[R]:
-    return list(chain.from_iterable(lists))
-
-
-def _each(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:
-    # A caller asks for larger chunks when the core shares the work among its own threads.
-    is_serial = elements > LIGHT_CHUNK or len(chunks) == 1
-    results = map(work, chunks) if is_serial else threads.map_in_order(work, chunks)
-    done, total = 0, max(sum(map(len, chunks)), 1)
-    for rows, result in zip(chunks, results, strict=True):
-        done += len(rows)
-        progress.report(done, done / total)
-        yield result
-
-
-def merge_all(results: Iterable[R], merge: Callable[[list[R]], R]) -> R:
-    """Merge in order, as a binary counter carries: few results are held, and none copied often."""
-    stack: list[R] = []
-    for count, result in enumerate(results, 1):
-        stack.append(result)
-        carries = (count & -count).bit_length() - 1  # The trailing zeros of the count.
-        if carries:
-            stack[-1 - carries :] = [merge(stack[-1 - carries :])]
-    return stack[0] if len(stack) == 1 else merge(stack)

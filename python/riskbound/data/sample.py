@@ -17,7 +17,8 @@ import numpy as np
 
 from riskbound.contracts import Family, RecordTask, Schema, Task, is_elementwise, offers
 from riskbound.data.batch import CLASS, GROUP, Batch
-from riskbound.data.dataset import ANY_SIZE, Dataset
+from riskbound.data.chunking import ANY_SIZE
+from riskbound.data.dataset import Dataset
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 

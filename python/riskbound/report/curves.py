@@ -10,7 +10,8 @@ from riskbound.certificate.example_losses import ExampleLosses, from_rows
 from riskbound.contracts import Family, offers, with_needs
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
-from riskbound.data.dataset import Dataset, unchanged
+from riskbound.data.dataset import Dataset
+from riskbound.data.running import unchanged
 from riskbound.plots import style
 from riskbound.report.examples import ReportedExamples
 from riskbound.scoring.averaging import Measure, row_weights

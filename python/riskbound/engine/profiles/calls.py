@@ -11,7 +11,8 @@ from riskbound import _core
 from riskbound.contracts import Family
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import Batch
-from riskbound.data.dataset import Dataset, merge_all
+from riskbound.data.dataset import Dataset
+from riskbound.data.running import merge_all
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution, losses_for_target
 from riskbound.engine.profiles.bisection import bisect_lam

@@ -5,7 +5,8 @@ from functools import cached_property, partial
 
 from riskbound import _core
 from riskbound.data.batch import Batch
-from riskbound.data.dataset import Dataset, unchanged
+from riskbound.data.dataset import Dataset
+from riskbound.data.running import unchanged
 from riskbound.engine.axis import Axis
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution

@@ -8,7 +8,8 @@ from itertools import chain
 from typing import TypeVar
 
 from riskbound import _core
-from riskbound.data.dataset import CHUNK, Dataset, merge_all, unchanged
+from riskbound.data.dataset import CHUNK, Dataset
+from riskbound.data.running import merge_all, unchanged
 from riskbound.engine.axis import Axis, lowest_passing
 from riskbound.engine.plan import Route
 from riskbound.engine.profiles.base import LossesAt, Profile, Solution
