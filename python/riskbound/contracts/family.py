@@ -1,24 +1,21 @@
 """What a family of sets is."""
 
-import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from riskbound import kernels
+from riskbound.contracts.fit_wrapper import marking_its_result, takes_a_loss
 from riskbound.contracts.plugin import Plugin, generations_up, offers, with_needs
 from riskbound.errors import InputError, PluginError
-from riskbound.support import arrays, checksums
+from riskbound.support import arrays
 from riskbound.support.arrays import Array
 
 HIGHEST_LEVEL = sys.float_info.max
 """An element whose level is ∞ enters no set, so λ = ∞ gives the same sets as this λ."""
-
-_EXAMPLES_FOR_MARKS = 1000
-"""A fit's marks are chosen among about so many examples, which shows those that repeat."""
 
 
 class Family(Plugin):
@@ -51,9 +48,9 @@ class Family(Plugin):
         # The method may come from a mixin; one that comes from another family is wrapped already.
         owner = next(base for base in cls.__mro__ if "fit" in vars(base))
         is_new = owner is cls or not issubclass(owner, Family)
-        if is_new and _takes_a_loss(cls.fit) and not isinstance(cls.is_fitted, property):
+        if is_new and takes_a_loss(cls.fit) and not isinstance(cls.is_fitted, property):
             cls.is_fitted = vars(cls).get("is_fitted", False)
-            cls.fit = _marking_its_result(cls.fit)  # type: ignore[method-assign]
+            cls.fit = marking_its_result(cls.fit, Family)  # type: ignore[method-assign]
 
     def fit(self, outputs: Any, labels: Any, *, loss: Any, **more: Any) -> "Family":
         """A new family that has learned from these examples. One with nothing to learn is itself.
@@ -119,44 +116,6 @@ class Family(Plugin):
     def rule(self, lam: float) -> str:
         """The rule at `lam`, in plain words."""
         return f"take the set of {self} at λ = {lam!r}"
-
-
-def _takes_a_loss(fit: Any) -> bool:
-    """Whether this is the `fit` of the contract, and not some other method of that name."""
-    if not inspect.isfunction(fit):
-        return False
-    try:
-        inspect.signature(fit).bind_partial("self", "outputs", "labels", loss=None)
-    except TypeError:
-        return False
-    return True
-
-
-def _marking_its_result(fit: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(fit)
-    def marking(self: Family, *arguments: Any, **keywords: Any) -> Any:
-        fitted = fit(self, *arguments, **keywords)
-        # Called by hand, a method that changes its own object and returns nothing has fitted it.
-        result = self if fitted is None else fitted
-        if isinstance(result, Family) and not isinstance(type(result).is_fitted, property):
-            object.__setattr__(result, "is_fitted", True)
-            if not result.fit_marks or result.fit_marks is self.fit_marks:
-                outputs = arguments[0] if arguments else keywords.get("outputs")
-                object.__setattr__(result, "fit_marks", _marks_of(outputs))
-        return fitted
-
-    return marking
-
-
-def _marks_of(outputs: Any) -> tuple[int, ...]:
-    """Those of an array, a data frame or a list of arrays. Any other outputs get none."""
-    try:
-        some = outputs[:: max(len(outputs) // _EXAMPLES_FOR_MARKS, 1)]
-        examples = some if isinstance(some, list | tuple) else np.asarray(some)
-        sums = [checksums.of_examples(np.asarray(each)[None]) for each in examples]
-        return checksums.marks_among(np.concatenate(sums))
-    except (TypeError, ValueError, LookupError):
-        return ()
 
 
 def is_elementwise(family: Family) -> bool:
