@@ -1,10 +1,11 @@
-"""What `calibrate`, a `Calibrator` and `audit` all do with their arguments."""
+"""What `calibrate`, a `Calibrator`, `audit` and `compare` all do with their arguments."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from riskbound.bounds import Bound
 from riskbound.contracts import (
     Family,
     Loss,
@@ -39,6 +40,7 @@ from riskbound.data.token_batches import (
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.engine.plan import Method, Plan, has_own_applies, plan
+from riskbound.engine.problem import Problem
 from riskbound.errors import InputError
 from riskbound.families import Interval, ScaledInterval
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
@@ -65,6 +67,17 @@ class GroupedData(NamedTuple):
     def to_calibrate(self) -> Dataset:
         """The same, but split by class if the classes are the groups."""
         return self.given.split_by_class() if self.is_by_class else self.given
+
+
+class ProblemOptions(NamedTuple):
+    """What the user asks of λ̂, in the arguments of these names. `Setup.problem` checks them."""
+
+    max_risk: float | Sequence[float]
+    delta: float
+    bound: str | Bound
+    lambdas: Any
+    objective: Any
+    has_units: bool
 
 
 class Setup(NamedTuple):
@@ -94,6 +107,12 @@ class Setup(NamedTuple):
 
     def with_objective(self, objective: object) -> "Setup":
         return self._replace(objective=objective) if isinstance(objective, Loss) else self
+
+    def problem(self, asked: ProblemOptions, seed: Any) -> Problem:
+        """The problem of finding such a λ̂ for these plugins."""
+        return Problem.of(
+            self.losses, self.family, weighting=self.weighting, seed=seed, **asked._asdict()
+        )
 
     def plan(self, task: Task, methods: Collection[Method] = tuple(Method)) -> Plan:
         return plan(self.losses, self.family, task, self.weighting, methods)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskbound import parameters, tails
-from riskbound.api.arguments import GroupedData, Setup
+from riskbound.api.arguments import GroupedData, ProblemOptions, Setup
 from riskbound.api.pipeline import solved
 from riskbound.bounds import Bound
 from riskbound.certificate.evaluation import Evaluation, measure
@@ -17,7 +17,6 @@ from riskbound.data.weights import Weighting
 from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.objective import as_objective
-from riskbound.engine.problem import Problem
 from riskbound.engine.randomness import SEED_BITS, seed_for
 from riskbound.engine.verification import verified
 from riskbound.errors import InputError, NotCertifiable
@@ -31,7 +30,11 @@ _EACH_TAIL = 0.025
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """One λ̂, risk and mean set size for each trial that could be certified."""
+    """The result of `rb.audit`. Print it to see how often the guarantee failed.
+
+    `lams`, `risks` and `sizes` hold λ̂, its risk and its mean set size, for each trial that could be
+    certified. The other fields say how the audit was run.
+    """
 
     lams: Floats
     risks: Floats
@@ -46,12 +49,12 @@ class Audit:
 
     @property
     def violations(self) -> int:
-        """The trials whose risk exceeds `max_risk`."""
+        """The number of trials whose risk exceeds `max_risk`."""
         return int(np.count_nonzero(self.risks > self.max_risk))
 
     @property
     def violation_rate(self) -> float:
-        """Their share of all trials. A valid bound keeps it at most `delta`, chance aside."""
+        """The violations' share of all trials. Chance aside, a valid bound keeps it to `delta`."""
         return self.violations / self.trials
 
     @property
@@ -62,7 +65,7 @@ class Audit:
 
     @property
     def uncertified(self) -> int:
-        """The trials in which no λ passed."""
+        """The number of trials in which no λ passed."""
         return self.trials - len(self.lams)
 
     def plot(self) -> Any:
@@ -113,13 +116,18 @@ def audit(
 
     The data stand for the population: calibration sets are drawn from them with replacement, and
     a λ̂'s risk is its mean loss on all of them. That risk is exact, so no test split adds noise
-    that would make a valid bound look broken. The other arguments are those of `calibrate`.
+    that would make a valid bound look broken.
+
+    `n_calibration` must be below the number of examples, and `seed` fixes the draws. The other
+    arguments are those of `calibrate`, with one loss and no groups.
+
+    Raises `NotCertifiable` if no trial can be certified.
     """
     threads.configure()
     options = SchemaOptions.of(classes, ignore, class_axis, background)
     setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
     setup = setup.with_objective(as_objective(objective))
-    losses, family = setup.losses, setup.family
+    losses = setup.losses
     if len(losses) > 1:
         raise InputError("an audit takes one loss at a time")
     trials = parameters.whole(trials, "trials", at_least=1)
@@ -130,24 +138,14 @@ def audit(
         raise InputError(
             f"n_calibration must be below the {dataset.examples:,} examples, got {size:,}"
         )
+    asked = ProblemOptions(max_risk, delta, bound, lambdas, objective, has_units=units is not None)
     seed = seed_for(seed, needed=True) or 0
     rng = np.random.default_rng(seed)
     lams: list[float] = []
     evaluations: list[Evaluation] = []
     measured: dict[float, Evaluation] = {}
     for trial in range(trials):
-        problem = Problem.of(
-            losses,
-            family,
-            max_risk=max_risk,
-            delta=delta,
-            bound=bound,
-            lambdas=lambdas,
-            seed=rng.integers(1 << SEED_BITS),
-            weighting=setup.weighting,
-            has_units=units is not None,
-            objective=objective,
-        )
+        problem = setup.problem(asked, rng.integers(1 << SEED_BITS))
         drawn = dataset.subset_of_examples(np.sort(rng.integers(dataset.examples, size=size)))
         try:
             found = solved(problem, GroupedData(drawn, None))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from riskbound.api.arguments import Setup
+from riskbound.api.arguments import ProblemOptions, Setup
 from riskbound.api.pipeline import certified, opened
 from riskbound.bounds import Bound
 from riskbound.certificate import Certificate
@@ -14,7 +14,6 @@ from riskbound.data.background import UNSTATED
 from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
-from riskbound.engine.problem import Problem
 from riskbound.plugins import FamilyLike, LossLike
 from riskbound.support import threads
 
@@ -75,18 +74,8 @@ def calibrate(
     provenance = Provenance.now(meta)
     options = SchemaOptions.of(classes, ignore, class_axis, background)
     setup = Setup.of(loss, family, options, Weighting.of(max_weight, average))
-    problem = Problem.of(
-        setup.losses,
-        setup.family,
-        max_risk=max_risk,
-        delta=delta,
-        bound=bound,
-        lambdas=lambdas,
-        seed=seed,
-        weighting=setup.weighting,
-        has_units=units is not None,
-        objective=objective,
-    )
+    asked = ProblemOptions(max_risk, delta, bound, lambdas, objective, has_units=units is not None)
+    problem = setup.problem(asked, seed)
     rows = RowData(groups, units, sample_weight, extras)
     setup, examples = opened(setup, problem, outputs, labels, rows)
     provenance = provenance._replace(headers=Headers.of(outputs, labels, groups))

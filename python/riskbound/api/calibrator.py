@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from riskbound.api.arguments import Setup
+from riskbound.api.arguments import ProblemOptions, Setup
 from riskbound.api.curve import Curve, trace
 from riskbound.api.stream import Digest, Seen
 from riskbound.api.stream_units import UnitList, UnitRegister, Weights
@@ -33,7 +33,7 @@ from riskbound.engine.certify import Calibrated, certify
 from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Method, Plan
-from riskbound.engine.problem import Problem, check_bound, methods_for
+from riskbound.engine.problem import check_bound, methods_for
 from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.solve import solve
@@ -309,21 +309,12 @@ class Calibrator:
         provenance = Provenance.now(self._meta | Provenance.now(meta).meta)
         seen = self._all_seen()
         seen.overlap.check(self._setup.family)
-        problem = Problem.of(
-            self._setup.losses,
-            self._setup.family,
-            max_risk=max_risk,
-            delta=delta,
-            bound=bound,
-            lambdas=self._grid,
-            seed=seed,
-            weighting=self._setup.weighting,
-            has_units=seen.units is not None,
-            objective=objective,
-        )
+        has_units = seen.units is not None
+        asked = ProblemOptions(max_risk, delta, bound, self._grid, objective, has_units)
+        problem = self._setup.problem(asked, seed)
         self._setup.check_ignore(seen.schema, seen.values_seen)
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
-        chosen = self._plan(seen.schema, has_units=seen.units is not None)
+        chosen = self._plan(seen.schema, has_units=has_units)
         if chosen.method == Method.SEARCH and problem.objective is not None:
             raise InputError(
                 "a Calibrator of monotone losses takes no objective; rb.calibrate does"

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from riskbound.contracts import Family, RecordTask, Schema, Task, is_elementwise
 from riskbound.data.batch import CLASS, GROUP, Batch
 from riskbound.data.chunking import ANY_SIZE
 from riskbound.data.dataset import Dataset
+from riskbound.data.running import chained
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 
@@ -192,12 +192,8 @@ def draw(
             return Sample((), rate, of_pixels, rows)
         pool = pool if len(positions) == pool.count else pool.subset(positions)
         work = partial(_examples, family)
-    pieces: list[Piece] = pool.fold(work, _chained, elements=ANY_SIZE)
+    pieces: list[Piece] = pool.fold(work, chained, elements=ANY_SIZE)
     return Sample(_joined(pieces) if len(pieces) > 1 else tuple(pieces), rate, of_pixels, rows)
-
-
-def _chained(parts: list[list[Piece]]) -> list[Piece]:
-    return list(chain.from_iterable(parts))
 
 
 def _rate(dataset: Dataset, rows: int, *, of_pixels: bool) -> float:

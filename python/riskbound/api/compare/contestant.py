@@ -1,12 +1,12 @@
 """Calibrating one family on some of the examples, and measuring it on others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.api.arguments import GroupedData, Setup
+from riskbound.api.arguments import GroupedData, ProblemOptions, Setup
 from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
 from riskbound.api.pipeline import certified
@@ -14,7 +14,6 @@ from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation, measure
 from riskbound.contracts import Family, Loss
 from riskbound.data.batch import GROUP
-from riskbound.engine.problem import Problem
 from riskbound.errors import NotCertifiable
 from riskbound.support.arrays import Indices
 
@@ -24,12 +23,11 @@ class Contestant(NamedTuple):
 
     setup: Setup
     examples: GroupedData
-    problem_with: Callable[..., Problem]
-    """Makes the problem to solve, given a `seed`."""
+    asked: ProblemOptions
 
     def calibrate(self, positions: Indices, seed: int) -> Certificate:
         """The certificate from these examples alone."""
-        return certified(self.setup, self.problem_with(seed=seed), self._subset(positions))
+        return certified(self.setup, self.setup.problem(self.asked, seed), self._subset(positions))
 
     def measure(self, family: Family, splits: Splits) -> FamilyResult:
         """Its sizes and risks on each split. An error about the data or the family is raised."""

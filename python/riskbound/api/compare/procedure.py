@@ -1,12 +1,11 @@
 """Comparing families in one call."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from riskbound.api.arguments import Setup
+from riskbound.api.arguments import ProblemOptions, Setup
 from riskbound.api.compare.contest import try_each
 from riskbound.api.compare.contestant import Contestant
 from riskbound.api.compare.lineup import given_families, registered_families
@@ -23,7 +22,6 @@ from riskbound.data.row_data import RowData
 from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.objective import as_objective
-from riskbound.engine.problem import Problem
 from riskbound.errors import InputError, NotCertifiable
 from riskbound.plugins import FamilyLike, LossLike, as_losses
 from riskbound.scoring.averaging import measured_losses
@@ -86,29 +84,19 @@ def compare(
     def contestant_of(label: str) -> Contestant:
         # Each family opens the data itself, as it has its own extras and order of columns.
         setup = Setup.of(losses, lineup[label], options, weighting)
-        problem_with = partial(
-            Problem.of,
-            setup.losses,
-            setup.family,
-            max_risk=max_risk,
-            delta=delta,
-            bound=bound,
-            lambdas=grids.get(label),
-            weighting=weighting,
-            has_units=units is not None,
-            objective=objective,
-        )
-        problem = problem_with(seed=splits.seed)
+        grid, has_units = grids.get(label), units is not None
+        asked = ProblemOptions(max_risk, delta, bound, grid, objective, has_units)
+        problem = setup.problem(asked, splits.seed)
         rows = RowData(groups, units, sample_weight, extras)
         setup, examples = opened(setup, problem, outputs, labels, rows)
-        return Contestant(setup, examples, problem_with)
+        return Contestant(setup, examples, asked)
 
     results = try_each(lineup, contestant_of, losses, splits, is_default=families is None)
     criterion = criterion_of(measured_losses(losses)[0], as_objective(objective))
     results = ranked(results, criterion)
     best = next(iter(results))
     winner = contestant_of(best)
-    dataset, problem = winner.examples.given, winner.problem_with(seed=splits.seed)
+    dataset, problem = winner.examples.given, winner.setup.problem(winner.asked, splits.seed)
     aside, each_repeat = splits.aside(dataset.examples), list(splits.each_repeat(dataset.examples))
     return Comparison(
         results=results,
