@@ -1,6 +1,7 @@
 """Checks of a plugin's parameters. Each raises `rb.InputError`, which names the parameter."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ def number(
     """A finite number within its limit."""
     if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
         raise InputError(f"{name} must be a number, got {value!r}")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise InputError(f"{name} is too large for a float")
     if not math.isfinite(value):
         raise InputError(f"{name} must be finite, got {value}")
     if value <= above:

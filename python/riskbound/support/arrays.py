@@ -100,6 +100,8 @@ def to_numeric(data: Any, name: str) -> Array:
     if array.dtype.kind == "O":
         try:
             return array.astype(np.float64)
+        except OverflowError:
+            raise InputError(f"{name} holds a number that is too large for a float") from None
         except (TypeError, ValueError) as error:
             why = f"it holds <NA>; {FOR_MISSING}" if any(map(_is_na, array.flat)) else error
             raise InputError(f"{name} must hold numbers only: {why}") from None
