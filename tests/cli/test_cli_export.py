@@ -71,15 +71,22 @@ def test_errors_name_the_options(shell, pets):
     assert "--select" in message
 
 
-def test_a_group_column_is_asked_for_and_its_cells_are_not_trimmed(shell, frame):
+def test_a_group_column_is_recorded_as_spelled_and_its_cells_are_not_trimmed(shell, frame):
     regions = ["eu", " us"] * 300
     table = pd.DataFrame({"p": frame.cat, "label": frame.label == "cat", "sales region": regions})
     table.to_csv("t.csv", index=False)
     shell.run("calibrate t.csv --group-column sales_region --loss fnr --max-risk 0.2 --out c.json")
-    assert "--group-column" in shell.error("export c.json --sql")
+    assert rb.load("c.json").to_dict()["headers"]["group"] == "sales region"
     found = selected(shell, "--group-column 'sales region'", "t.csv")
+    assert np.array_equal(selected(shell, "", "t.csv"), found)
     assert [each is None for each in found] == [False, True] * 300
     cert = rb.load("c.json")
     trimmed = """(SELECT p, TRIM("sales region") AS g FROM 't.csv')"""
     found = duckdb.sql(f"SELECT {cert.to_sql(group_column='g')} FROM {trimmed}").fetchall()
     assert np.array_equal(np.ravel(found), cert.predict(frame.cat, ["eu", "us"] * 300))
+
+
+def test_a_group_column_that_had_no_name_is_asked_for(shell, frame):
+    regions, labels = ["eu", "us"] * 300, frame.label == "cat"
+    rb.calibrate(frame.cat, labels, groups=regions, loss="fnr", max_risk=0.2).save("c.json")
+    assert "--group-column" in shell.error("export c.json --sql")

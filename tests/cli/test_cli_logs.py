@@ -416,3 +416,9 @@ def test_the_rows_of_a_log_make_lists(shell, log):
     assert shell.json(f"{line} --out c.json")["lam"] == cert.lam
     shell.run("predict c.json run.parquet --unit-column query --out sets.npy")
     assert np.array_equal(np.load("sets.npy"), cert.predict(scores, units=queries))
+
+
+def test_the_header_of_the_groups_is_recorded_as_the_log_spells_it(shell, log):
+    in_parts(log.assign(Region=["eu", "us"] * 300), ".parquet")
+    shell.run(f"{CALIBRATE} logs --group-column region --out c.json")
+    assert rb.load("c.json").to_dict()["headers"]["group"] == "Region"

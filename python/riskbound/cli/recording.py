@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from riskbound.certificate.certificate import Certificate, with_provenance
+from riskbound.certificate.headers import Headers
 from riskbound.certificate.provenance import Provenance
 from riskbound.cli.calibration_options import CalibrationOptions
 from riskbound.cli.file_hashes import FileHashes
@@ -29,9 +30,10 @@ def recording(
     with FileHashes(lambda: calibration.paths) as hashes:
 
         def with_origin(certificate: Certificate, data: FileData) -> Certificate:
-            # The reader matches a label's or a group's header loosely, and does not say which it
-            # found. A wrong name would spoil the SQL, so neither is recorded.
-            provenance = started._replace(files=hashes.records())
+            # The reader matches a label's header loosely, and does not say which it found.
+            # A wrong name would spoil the SQL, so it is not recorded.
+            headers = Headers(group=data.group_column)
+            provenance = started._replace(files=hashes.records(), headers=headers)
             return with_provenance(_with_headers(certificate, data), provenance)
 
         yield with_origin

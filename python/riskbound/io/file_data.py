@@ -37,6 +37,8 @@ class FileData:
     """The columns that go by the name of an id, if the reader was asked to keep them."""
     place: Callable[[int], str] | None = None
     """The part and the row that an example came from, if it came from a log."""
+    group_column: str | None = None
+    """The header that the groups came from, as the file spells it."""
 
     @property
     def is_flat(self) -> bool:

@@ -30,8 +30,13 @@ def with_side_data(
         return None if header is None else column(header, what, read)
 
     column = partial(read_column, sides, label_rows, path, len(data.scores))
+    group_header = None
+    if options.group_column is not None:
+        found, position = find_column(sides, options.group_column, "group", path)
+        group_header = found.headers[position]
     return replace(
         data,
+        group_column=group_header,
         groups=if_named(options.group_column, "group", partial(groups.read_names, what="group")),
         units=if_named(options.unit_header, "unit", partial(groups.read_names, what="unit")),
         unit_column=options.unit_header,
