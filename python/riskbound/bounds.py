@@ -103,7 +103,10 @@ class PinelisUtev(Bound):
         cv: object = self.cv
         if isinstance(cv, bool) or not isinstance(cv, Real):
             raise InputError(f"cv must be a number, got {cv!r}")
-        object.__setattr__(self, "cv", float(cv))
+        try:
+            object.__setattr__(self, "cv", float(cv))
+        except OverflowError:
+            raise InputError("cv is too large for a float") from None
         self.test(1.0, 0.5)  # The core checks the value.
 
     def test(self, max_risk: float, delta: float) -> _core.Test:

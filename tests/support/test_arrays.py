@@ -29,3 +29,8 @@ def test_calibrate_refuses_such_an_output():
 def test_such_a_parameter_is_refused_by_name(value):
     with pytest.raises(rb.InputError, match="radius is too large"):
         parameters.number(value, "radius")
+
+
+def test_such_a_coefficient_of_variation_is_refused():
+    with pytest.raises(rb.InputError, match="cv is too large"):
+        rb.bounds.PinelisUtev(HUGE)
