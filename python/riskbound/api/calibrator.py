@@ -55,11 +55,14 @@ _FEWEST_MARKED = 8
 class Calibrator:
     """Collects what calibration needs from batches of outputs, and then serves any target.
 
-    It keeps each loss's steps, and of the outputs only a small sample. A black-box plugin, or a
-    loss that needs Learn-then-Test, has no steps: it needs `lambdas`, and keeps each example's loss
-    at each of them. `groups` may be "class"; any other groups go to `update`, with their batch. The
-    other arguments are those of `calibrate`. It works with its own copies of the plugins, as they
-    are now. It can be pickled if they can, and updated from threads.
+    It keeps each loss's steps, and of the outputs only a small sample. It works with its own copies
+    of the plugins, as they are now. It can be pickled if they can, and updated from threads.
+
+    - `lambdas`: a grid of λ. A black-box plugin, or a loss that needs Learn-then-Test, has no steps
+      and needs one. Each example's loss is then kept at each of its values.
+    - `groups`: "class", for a λ̂ for each class. Any other groups go to `update`, with their batch.
+
+    The other arguments are those of `calibrate`.
     """
 
     def __init__(
@@ -106,7 +109,7 @@ class Calibrator:
 
     @property
     def examples(self) -> int:
-        """The examples seen so far; with `units=`, the units."""
+        """The number of examples seen so far. With `units=`, each unit is one example."""
         if self._seen is None:
             return 0
         return self._seen.rows if self._seen.units is None else len(self._units)
@@ -302,9 +305,11 @@ class Calibrator:
         objective: Any = None,
         meta: Mapping[str, Any] | None = None,
     ) -> Certificate:
-        """The certificate for the examples so far. Choose the target without looking at others'.
+        """Return the certificate for the examples so far.
 
-        `meta` adds to the notes that the constructor was given, and replaces any of the same name.
+        Choose the target without looking at the results for other targets. `meta` adds to the notes
+        that the constructor was given, and replaces any of the same name. The other arguments are
+        those of `rb.calibrate`.
         """
         provenance = Provenance.now(self._meta | Provenance.now(meta).meta)
         seen = self._all_seen()
@@ -338,7 +343,10 @@ class Calibrator:
     def curve(
         self, *, delta: float = 0.1, bound: str | Bound = "gaffke", seed: int | None = None
     ) -> Curve:
-        """The risk and its bound against λ: on `lambdas`, or at about 200 of the levels."""
+        """Return the risk and its bound against λ: on `lambdas`, or else at about 200 levels.
+
+        The arguments are those of `rb.calibrate`. It takes one loss and no groups.
+        """
         seen = self._all_seen()
         if len(self._setup.losses) > 1 or seen.grouping_kind is not None:
             raise InputError("a curve shows one risk, so it takes one loss and no groups")

@@ -21,12 +21,17 @@ _LEVELS_PER_POINT = 100
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The bound holds at each λ on its own, not at all of them together."""
+    """The risk and its upper bound against λ, as `Calibrator.curve` returns them.
+
+    The bound holds at each λ on its own, not at all of them together.
+    """
 
     lambdas: Floats
-    """In ascending order."""
+    """The values of λ, in ascending order."""
     risk: Floats
+    """The mean loss at each λ."""
     upper_bound: Floats
+    """The upper confidence bound on the risk at each λ."""
     loss_name: str
     bound_name: str
     delta: float

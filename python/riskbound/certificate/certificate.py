@@ -80,18 +80,21 @@ class Certificate:
 
     @property
     def n(self) -> int:
-        """The examples used: those that the loss applies to and that were tested."""
+        """The number of examples used: those that the loss applies to and that were tested."""
         return sum(result.n for result in self._found.results)
 
     @property
     def effective_n(self) -> float:
-        """With weights, the number of examples of equal weight that would say as much; else `n`."""
+        """The number of examples of equal weight that would say as much as the weighted ones.
+
+        Without weights, it is `n`.
+        """
         counts = (result.effective_count for result in self._found.results)
         return self.n if self._found.weighting is None else sum(count or 0 for count in counts)
 
     @property
     def examples(self) -> int:
-        """The examples given; with `units=`, the units."""
+        """The number of examples given. With `units=`, each unit is one example."""
         return self._found.examples
 
     @property
@@ -123,7 +126,7 @@ class Certificate:
 
     @property
     def upper_bound(self) -> Any:
-        """The bound at λ̂; with groups, the largest."""
+        """The upper confidence bound on the risk at λ̂. With groups, it is the largest."""
         results = self._found.results
         bounds = [[evidence.upper_bound for evidence in result.evidence] for result in results]
         return one_or_all(np.max(bounds, axis=0))
@@ -194,13 +197,18 @@ class Certificate:
     def predict(
         self, outputs: Any, groups: Any = None, *, units: Any = None, extras: Any = None
     ) -> Any:
-        """The sets: a boolean array of the outputs' shape, or intervals with a last axis of 2.
+        """Return the sets for new outputs, of a batch or of one example.
 
-        It takes a batch or one example. A list of arrays gives a list, and a Dask array a lazy one.
-        A data frame's columns are matched by name, and its sets are in its own order. So are a
-        dict of scores by class, a list of such dicts and a dict of columns, which give the same
-        with booleans. `units` says which flat scores make one list, and `extras` holds whatever
-        the family needs.
+        The sets are a boolean array of the outputs' shape, or intervals with a last axis of 2. A
+        list of arrays gives a list, and a Dask array a lazy array.
+
+        A data frame's columns are matched by name, and its sets are in its own order. A dict of
+        scores by class, a list of such dicts and a dict of columns are matched likewise, and come
+        back in the same form with booleans for the scores.
+
+        - `groups`: each example's group, if the certificate has a λ̂ for each.
+        - `units`: an id for each flat score, which says which scores make one list.
+        - `extras`: any further columns that the family needs, by name.
         """
         rule = self.rule
         if are_named(rule.schema, outputs):
@@ -244,7 +252,10 @@ class Certificate:
         sample_weight: Any = None,
         extras: Any = None,
     ) -> Evaluation:
-        """The risk and the mean set size on labelled examples, which come as at calibration."""
+        """Measure the risk and the mean set size on labelled examples.
+
+        The arguments are those of `rb.calibrate`, and the examples come as they did there.
+        """
         for loss in self.contents.losses:
             loss.check_unchanged()
         weighting = weighting_to_measure(self._found.weighting, sample_weight)
@@ -305,7 +316,7 @@ class Certificate:
         return loads(files.as_text(saved), family=family, loss=loss)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `save` writes."""
+        """Return the JSON document that `save` writes, as a dict."""
         return document.write(self.contents)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -19,10 +19,11 @@ def load(
     family: FamilyLike | None = None,
     loss: LossLike | Sequence[LossLike] | None = None,
 ) -> Certificate:
-    """Open a certificate. `family` and `loss` supply objects that are not registered.
+    """Open the certificate that was saved at `path`.
 
-    A missing family is an error here; a missing loss only where it is needed, as in `evaluate`.
-    What `learn_then_test` made comes back as a `Selection`.
+    `family` and `loss` supply the objects for plugins that are not registered. A missing family is
+    an error here. A missing loss is one only where it is needed, as in `evaluate`. What
+    `learn_then_test` made comes back as a `Selection`.
     """
     with files.opened(path) as parsed:
         return _checked(parsed, family, loss)
@@ -34,7 +35,10 @@ def loads(
     family: FamilyLike | None = None,
     loss: LossLike | Sequence[LossLike] | None = None,
 ) -> Certificate:
-    """Like `load`, from the JSON itself, as a database or an object store gives it."""
+    """Open a certificate from its JSON `text`, as a database or an object store gives it.
+
+    The other arguments are those of `load`.
+    """
     with files.parsed(text) as parsed:
         return _checked(parsed, family, loss)
 
