@@ -183,10 +183,9 @@ class Setup(NamedTuple):
         elif dataset.schema.columns and isinstance(self.family, Interval | ScaledInterval):
             check_are_ends(dataset)
         # With a guarantee for each class, none can hide another's misses.
-        if self.options.background is UNSTATED and not means_classes(rows.groups):
+        if self.options.background is UNSTATED and not is_by_class:
             require_background(self.measured, dataset, labels)
-        is_map_by_class = means_classes(rows.groups) and dataset.schema.ndim > 2
-        if is_map_by_class:
+        if is_by_class and dataset.schema.ndim > 2:
             self._check_miss_rates(dataset.schema.task, "groups='class' on a map of classes")
         if self.weighting is not None and self.weighting.is_pooled:
             self._check_miss_rates(dataset.schema.task, "average='pooled'")

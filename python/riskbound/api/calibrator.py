@@ -151,7 +151,7 @@ class Calibrator:
         if dataset.flat_lists is not None:
             dataset, unit_kind = dataset.with_extra(UNIT, np.arange(dataset.count)), "lists"
         digest = self._digest(dataset.split_by_class() if is_by_class else dataset)
-        of_pixels = may_sample_pixels(self._setup.family, self._setup.losses, dataset.schema)
+        of_pixels = may_sample_pixels(setup.family, setup.losses, dataset.schema)
         batch = Seen(
             schema=dataset.schema,
             rows=dataset.given_rows,

@@ -29,6 +29,7 @@ _ELEMENTS = 1 << 16
 """Of larger data, a sample has about so many elements, or one in `_ONE_IN` if that is more."""
 
 _ONE_IN = 512
+"""Reading one element in so many adds little to the time of a calibration."""
 
 _MOST_ROWS = 1 << 13
 """So many rows place a share to about 1%, and each costs a read from a far part of memory."""
@@ -280,10 +281,12 @@ def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Pie
     else:
         pixels = outputs[np.unravel_index(positions, places)]
     groups = batch.groups
-    if groups is not None and batch.offsets is None:
-        groups = groups[positions // math.prod(places[1:])]
-    elif groups is not None and batch.offsets is not None:
-        groups = groups[batch.offsets.searchsorted(positions, side="right") - 1]
+    if groups is not None:
+        if batch.offsets is None:
+            owners = positions // math.prod(places[1:])
+        else:
+            owners = batch.offsets.searchsorted(positions, side="right") - 1
+        groups = groups[owners]
     one_pixel = (1,) * (schema.ndim - 1 - len(columns))
     pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
     return [Piece(pixels, {} if groups is None else {GROUP: groups})]

@@ -102,7 +102,7 @@ def fit_on_batches(
     is_by_class: bool = False,
 ) -> Family:
     """Call the family's `fit` as the contract says, and check what it returns."""
-    rows = _Rows.of(batches, [family, loss], is_by_class=is_by_class)
+    rows = _FitArguments.of(batches, [family, loss], is_by_class=is_by_class)
     optional: dict[str, Any] = {
         "units": rows.units,
         "extras": rows.extras or None,
@@ -126,7 +126,7 @@ def _checked(family: Family, fitted: object) -> Family:
     return private_copy(fitted)
 
 
-class _Rows(NamedTuple):
+class _FitArguments(NamedTuple):
     """Examples as plugins see them: arrays, or lists with an array for each if sizes differ."""
 
     task: str
@@ -140,8 +140,8 @@ class _Rows(NamedTuple):
     @classmethod
     def of(
         cls, batches: Sequence[Batch], plugins: Sequence[Plugin], *, is_by_class: bool
-    ) -> "_Rows":
-        parts: list[_Rows] = []
+    ) -> "_FitArguments":
+        parts: list[_FitArguments] = []
         for batch in batches:
             with with_row_numbers(batch.all_row_numbers()):
                 parts.append(cls._of_batch(plugins, is_by_class, batch))
@@ -156,7 +156,9 @@ class _Rows(NamedTuple):
         )
 
     @classmethod
-    def _of_batch(cls, plugins: Sequence[Plugin], is_by_class: bool, batch: Batch) -> "_Rows":
+    def _of_batch(
+        cls, plugins: Sequence[Plugin], is_by_class: bool, batch: Batch
+    ) -> "_FitArguments":
         task, schema, numbers = batch.schema.task.name, batch.schema, batch.all_row_numbers()
         extras: dict[str, Any] = {
             name: each for plugin in plugins for name, each in batch.needed_by(plugin).items()

@@ -143,8 +143,7 @@ def _shortcut(measure: Measure, family: Family, task: Task) -> Shortcut | None:
 
 def has_own_applies(loss: Loss) -> bool:
     """Whether a rate leaves out other examples than those with nothing for it to count."""
-    is_implied = offers(loss, "rate_implies_applies") and loss.rate_implies_applies
-    return offers(loss, "applies") and not is_implied
+    return offers(loss, "applies") and not declares(loss, "rate_implies_applies")
 
 
 def _step_shortcut(loss: Loss, family: Family, task: Task) -> Shortcut | None:

@@ -13,6 +13,7 @@ _NAMES = {"f": "float32", "d": "float64"}
 """NumPy is slow to work out a type's name, which would show in the time of one prediction."""
 
 _LOOKED_AT = 256
+"""Among so many values, some use all the digits that their type has."""
 
 _FEWEST_BFLOAT16 = 4
 """So many different values that need seven or eight digits, and none more, are no coincidence."""

@@ -98,7 +98,11 @@ def error_tally(count: int, errors: int) -> _core.Tally:
 
 
 class AnswerProfile(Profile):
-    """The error among the selected rows. It has no safe end, so engine/ladder.py finds its λ̂."""
+    """The error among the selected rows. It has no safe end, so engine/ladder.py finds its λ̂.
+
+    Like any profile of a loss that is not monotone, it is never asked for `search` or
+    `misses_at_safe_end`.
+    """
 
     def __init__(self, parts: Sequence[Answers]) -> None:
         # Arrays that came from another process may be unaligned.

@@ -45,7 +45,7 @@ class Profile(ABC):
 
     @abstractmethod
     def misses_at_safe_end(self, target: Target) -> bool:
-        """Whether some example has a loss even with all that the model can return in its set."""
+        """For one falling loss: whether an example still has a loss with the fullest set."""
 
     @abstractmethod
     def split_by_group(self, count: int) -> Iterable["Profile"]:
