@@ -25,7 +25,7 @@ class Bound:
     """Losses and `max_risk` must be divided by the loss's range first."""
 
     def test(self, max_risk: float, delta: float) -> _core.Test:
-        """This bound, set to a target."""
+        """Return the test of whether a risk is at most `max_risk`, with error chance `delta`."""
         return _core.Test(self.name, max_risk, delta)
 
 
@@ -92,7 +92,7 @@ class Wsr(Bound):
 
 @dataclass(frozen=True)
 class PinelisUtev(Bound):
-    """For unbounded losses whose standard deviation is at most `cv` times their mean."""
+    """A bound for unbounded losses whose standard deviation is at most `cv` times their mean."""
 
     name = "pinelis-utev"
     needs_range = False
@@ -123,9 +123,10 @@ class Conformal(Bound):
 
 @dataclass(frozen=True)
 class Anytime(Bound):
-    """Stays valid however often you add examples and calibrate again, with the same target.
+    """A bound that stays valid however often you add examples and calibrate again.
 
-    With `groups=`, list all the `groups` here, so that δ is shared among the same ones each time.
+    The target must stay the same. If you calibrate with `groups=`, list all the `groups` here, so
+    that δ is shared among the same ones each time.
     """
 
     name = "anytime"

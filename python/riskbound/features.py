@@ -42,7 +42,10 @@ class Link(NamedTuple):
 
     @classmethod
     def for_scores(cls, sample: Array) -> "Link":
-        """One that suits scores like these. A poor link costs only larger sets."""
+        """Return a link that suits scores like those of `sample`.
+
+        A poor link costs only larger sets.
+        """
         values = without_padding(sample[np.isfinite(sample)].astype(np.float64))
         if not values.size:
             return cls(0.0, 1.0, None)
@@ -67,7 +70,11 @@ class Link(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """One or more scores for each element. Make it with `in_rows`, `in_lists` or `in_images`."""
+    """One or more scores for each element, from which its features are computed.
+
+    Make it with `in_rows`, `in_lists` or `in_images`. Each takes `columns`, which has an array for
+    each kind of score, all of one shape, and `links`, which has a `Link` for each.
+    """
 
     columns: Sequence[Array]
     links: Sequence[Link]
@@ -94,7 +101,10 @@ class Scores(NamedTuple):
         return cls(_native(columns), links, None, columns[0].shape[1:])
 
     def features_at(self, positions: Indices) -> Array:
-        """The features, in rows, of the elements at these ascending flat positions, in columns."""
+        """Return the features of the elements at these flat `positions`, which must ascend.
+
+        The result has a row for each feature and a column for each element.
+        """
         table = _core.features_at(self, arrays.contiguous(positions, np.int64))
         return table.reshape(feature_count(len(self.columns), are_images=self.offsets is None), -1)
 
@@ -104,7 +114,7 @@ class Scores(NamedTuple):
 
 
 def feature_count(columns: int, *, are_images: bool) -> int:
-    """How many features an element has, given so many scores."""
+    """Return how many features an element has, if it has `columns` scores."""
     return columns * (_core.IMAGE_FEATURES if are_images else _core.ROW_FEATURES)
 
 

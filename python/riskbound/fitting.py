@@ -30,26 +30,28 @@ class Part(NamedTuple):
     outputs: Array
     offsets: Indices | None
     extras: dict[str, Array]
-    """Those that the family needs. For lists, each has a value for each item."""
+    """The extras that the family needs. For lists, each has a value for each item."""
     units: Indices
     """For each example, a number that it shares with those that are not independent of it."""
     values: Floats | None
     """If the sets are intervals, the true values."""
     true_elements: Indices
-    """Otherwise, the flat positions of the outputs that cost something to miss."""
+    """If the sets are masks, the flat positions of the outputs that cost something to miss."""
     costs: Floats
-    """What each of those costs. A loss with neither weights nor steps is stood in for by `fnr`."""
+    """What each true element costs. For a loss with no weights or steps, `fnr` gives the costs."""
 
 
 class Examples(NamedTuple):
-    """What there is to fit on."""
+    """The examples that a family is to be fitted on, as `examples` returns them."""
 
     task: Task
+    """The task that the data pose."""
     parts: list[Part]
+    """The examples, a batch at a time."""
     marks: tuple[int, ...]
     """Keep these as the fitted family's `fit_marks`, so that it refuses to calibrate on them."""
     rng: np.random.Generator
-    """For whatever the fit draws."""
+    """A generator, made from `seed`, for whatever the fit draws at random."""
 
 
 def examples(

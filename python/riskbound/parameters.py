@@ -17,7 +17,7 @@ from riskbound.tree import Tree
 def number(
     value: Any, name: str, *, above: float = -math.inf, at_least: float = -math.inf
 ) -> float:
-    """A finite number within its limit."""
+    """Return `value` as a float, which must be finite and within the limits given."""
     if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
         raise InputError(f"{name} must be a number, got {value!r}")
     if isinstance(value, int) and abs(value) > sys.float_info.max:
@@ -32,14 +32,14 @@ def number(
 
 
 def whole(value: Any, name: str, *, at_least: int) -> int:
-    """A whole number within its limit."""
+    """Return `value` as an int, which must be a whole number of `at_least` or more."""
     if number(value, name, at_least=at_least) % 1:
         raise InputError(f"{name} must be a whole number, got {value}")
     return int(value)
 
 
 def numbers(values: Any, name: str, *, at_least: float = -math.inf) -> tuple[float, ...]:
-    """A flat list of finite numbers, as a tuple so that it cannot change later."""
+    """Return a flat list of finite numbers as a tuple, so that it cannot change later."""
     array = arrays.to_numeric(values, name)
     if array.ndim != 1 or not len(array):
         raise InputError(f"{name} must be a flat list of numbers, got the shape {array.shape}")

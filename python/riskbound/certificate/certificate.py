@@ -309,7 +309,7 @@ class Certificate:
         family: FamilyLike | None = None,
         loss: LossLike | Sequence[LossLike] | None = None,
     ) -> "Certificate":
-        """The certificate whose `to_dict` this is, with the checks and arguments of `rb.load`."""
+        """Rebuild a certificate from its `to_dict`, with the checks and arguments of `rb.load`."""
         # Loading makes certificates, and so imports this module.
         from riskbound.certificate.loading import loads
 

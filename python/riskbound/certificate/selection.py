@@ -26,12 +26,12 @@ class Selection(Certificate):
 
     @property
     def candidates(self) -> Any:
-        """All of them: an array if they came as one, and otherwise a list."""
+        """All the candidates: an array if they came as one, and otherwise a list."""
         return self._candidates.at(np.arange(len(self.is_safe)))
 
     @property
     def safe(self) -> Any:
-        """Those that are certified, in their order."""
+        """The candidates that are certified, in the order given."""
         return self._candidates.at(np.flatnonzero(self.is_safe))
 
     @property
@@ -41,15 +41,17 @@ class Selection(Certificate):
 
     @property
     def is_safe(self) -> Mask:
+        """Whether each candidate is certified."""
         return arrays.read_only(self._candidates.is_safe)
 
     @property
     def best_index(self) -> int:
+        """The position of `best` among the candidates."""
         return self._candidates.best_index
 
     @property
     def p_values(self) -> Floats:
-        """Each candidate's largest over the risks, on the tested examples."""
+        """Each candidate's p-value on the tested examples. With several risks, the largest."""
         return arrays.read_only(self._candidates.p_values)
 
     @property
@@ -60,12 +62,12 @@ class Selection(Certificate):
 
     @property
     def n(self) -> int:
-        """The examples tested."""
+        """The number of examples that were tested."""
         return super().n
 
     @property
     def lam(self) -> float:
-        """It has none; use `best`."""
+        """A selection has no λ̂, so this raises `AttributeError`. Use `best`."""
         raise AttributeError("a selection has candidates in place of λ; use .best or .safe")
 
     @property

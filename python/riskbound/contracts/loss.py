@@ -88,8 +88,11 @@ class Loss(Plugin):
 
     @property
     def tail(self) -> Tail | None:
-        """Set if it is just that. The other loss's shortcuts are then used, and with units, it is
-        the unit's mean that is held to the level."""
+        """Another loss and a level, if this loss is just whether that one is above the level.
+
+        The other loss's shortcuts are then used. With units, it is the unit's mean that is held to
+        the level.
+        """
         return None
 
     def applies(self, labels: Array) -> Mask | None:
@@ -142,7 +145,11 @@ class Loss(Plugin):
         needs: tuple[str, ...] = (),
         zero_when_empty: bool = False,
     ) -> "Loss":
-        """Make a loss of a function `(labels, sets) -> losses`."""
+        """Make a loss of a function `(labels, sets) -> losses`.
+
+        Each keyword sets the attribute of that name, which a class would declare. By default the
+        loss has the function's name, and goes with whichever task its family takes.
+        """
         return FunctionLoss(
             function,
             name=name or getattr(function, "__name__", "function"),

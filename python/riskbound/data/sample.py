@@ -83,7 +83,7 @@ class Piece(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """It never changes, and adding to it gives a new one."""
+    """Some rows of the outputs. It never changes, and adding to it gives a new one."""
 
     pieces: tuple[Piece, ...]
     rate: float

@@ -13,7 +13,10 @@ from riskbound.tree import Tree
 
 @dataclass(frozen=True)
 class Ancestor(Family):
-    """Keep the classes under the top class's deepest ancestor whose mass exceeds λ."""
+    """Keep the classes under the top class's deepest ancestor whose mass exceeds λ.
+
+    The leaves of `tree` are the classes, and a node's mass is the total probability under it.
+    """
 
     name = "ancestor"
     task = "multiclass"

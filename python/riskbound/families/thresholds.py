@@ -77,7 +77,10 @@ class BestClass(Family):
 
 @dataclass(frozen=True)
 class CostWeighted(Family):
-    """Keep the classes whose cost × probability is at least −λ."""
+    """Keep the classes whose cost × probability is at least −λ.
+
+    `costs` has a cost for each column of scores.
+    """
 
     name = "cost-weighted"
     task = ("multiclass", "multilabel")

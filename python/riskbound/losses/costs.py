@@ -14,7 +14,7 @@ from riskbound.kernels import Array, Floats
 
 @dataclass(frozen=True)
 class ClassCost(Loss):
-    """The true class's cost, if the set misses it."""
+    """The true class's cost, if the set misses it. `costs` has one for each column of scores."""
 
     name = "class-cost"
     task = "multiclass"

@@ -15,7 +15,11 @@ from riskbound.tree import Tree
 
 @dataclass(frozen=True)
 class TreeDistance(Loss):
-    """The edges from the set's covering node up to one above the truth, over the tree's depth."""
+    """How far up `tree` the set is from the truth, as a share of the tree's depth.
+
+    It counts the edges from the lowest node that covers the set up to the first that also covers
+    the true class. An empty set counts as 1.
+    """
 
     name = "tree-distance"
     task = "multiclass"

@@ -167,7 +167,7 @@ class Monitor:
 
     @property
     def delta(self) -> float:
-        """The most that the chance of any false alarm can be."""
+        """The limit on the chance that a false alarm ever fires."""
         return self._delta
 
     @property
