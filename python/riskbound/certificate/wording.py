@@ -129,7 +129,7 @@ def summary(contents: Contents) -> str:
     text = "\n".join([*_headed(parts), *_groups(contents)])
     # A selection has no λ of its own, so any in its text is the user's.
     text = text.replace("λ", "lambda") if contents.candidates is None else text
-    return _printable("\n".join([text, *_headed(_origin(contents.provenance))]))
+    return _encodable("\n".join([text, *_headed(_origin(contents.provenance))]))
 
 
 def _headed(parts: list[tuple[str, str]]) -> list[str]:
@@ -173,7 +173,7 @@ def reworded(words: str, schema: Schema | None, noun: str = "sequence") -> str:
     return re.sub(r"\b(a|each) map\b", rf"\1 {noun}", words)
 
 
-def _printable(text: str) -> str:
+def _encodable(text: str) -> str:
     """Text that a Windows console or a log file takes too, whatever names the user has given."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
