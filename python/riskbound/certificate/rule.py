@@ -84,11 +84,9 @@ class Rule(BatchRule):
         if self._schema.has_binary_classes:
             return None
         classes, order = self._schema.classes, self._order_of(outputs)
-        return (
-            classes
-            if classes is None or order is None
-            else [classes[at] for at in np.argsort(order)]
-        )
+        if classes is None or order is None:
+            return classes
+        return [classes[at] for at in np.argsort(order)]
 
     def _order_of(self, outputs: Any) -> list[int] | None:
         if type(outputs) is np.ndarray:

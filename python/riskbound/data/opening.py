@@ -32,10 +32,9 @@ def open_pair(
     """Outputs and their labels. Whatever else there is for the `rows` must be in their order."""
     others = {} if rows is None else rows.by_name()
     frames.check_same_rows({"outputs": given_outputs, "labels": given_labels, **others})
-    opened = (
-        RecordColumn if are_records(given_outputs) or are_records(given_labels) else open_column
-    )
-    outputs, labels = opened(given_outputs, "outputs"), opened(given_labels, "labels")
+    has_records = are_records(given_outputs) or are_records(given_labels)
+    as_column = RecordColumn if has_records else open_column
+    outputs, labels = as_column(given_outputs, "outputs"), as_column(given_labels, "labels")
     check_not_frames(outputs)
     if labels.shape[0] != outputs.shape[0]:
         raise InputError(
@@ -86,9 +85,9 @@ def open_new(
 
 
 def _names_in(column: Column) -> tuple[str, ...] | None:
-    return (
-        None if column.headers is None or naming.only_count_up(column.headers) else column.headers
-    )
+    if column.headers is None or naming.only_count_up(column.headers):
+        return None
+    return column.headers
 
 
 def open_like(schema: Schema, outputs: Column, labels: Column, units: Any = None) -> Dataset:
@@ -131,7 +130,9 @@ def _with_label_lists(outputs: Column, labels: Column, classes: Any) -> tuple[Co
     mask = as_label_mask(outputs, labels, classes)
     if mask is None:
         return outputs, labels
-    return _stacked(outputs) if outputs.is_listed else outputs, mask
+    if outputs.is_listed:
+        outputs = _stacked(outputs)
+    return outputs, mask
 
 
 def _dataset(schema: Schema, outputs: Column, labels: Column, units: Any) -> Dataset:

@@ -55,9 +55,9 @@ def precision_of(values: Array, dtype: np.dtype[Any]) -> str | None:
         return "float32" if used & _beyond(DIGITS["float16"]) else name
     long_ones = bits[(bits & np.uint64(_beyond(DIGITS["bfloat16"] - 2))) > 0]
     are_whole = bool((long_ones.view(np.float64) % 1 == 0).all())
-    return (
-        "bfloat16" if len(set(long_ones.tolist())) >= _FEWEST_BFLOAT16 and not are_whole else name
-    )
+    if len(set(long_ones.tolist())) >= _FEWEST_BFLOAT16 and not are_whole:
+        return "bfloat16"
+    return name
 
 
 def _beyond(digits: int) -> int:
