@@ -1,10 +1,11 @@
-"""What `calibrate`, a `Calibrator` and `audit` all do with their arguments."""
+"""What `calibrate`, a `Calibrator`, `audit` and `compare` all do with their arguments."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from riskbound.bounds import Bound
 from riskbound.contracts import (
     Family,
     Loss,
@@ -39,6 +40,7 @@ from riskbound.data.token_batches import (
 from riskbound.data.units import is_flat
 from riskbound.data.weights import Weighting
 from riskbound.engine.plan import Method, Plan, has_own_applies, plan
+from riskbound.engine.problem import Problem
 from riskbound.errors import InputError
 from riskbound.families import Interval, ScaledInterval
 from riskbound.plugins import FamilyLike, LossLike, as_family, as_losses, shared_tasks
@@ -51,7 +53,7 @@ from riskbound.tasks.lists import Lists
 P = TypeVar("P", bound=Plugin)
 
 
-class Examples(NamedTuple):
+class GroupedData(NamedTuple):
     """The data as they were given, and their groups."""
 
     given: Dataset
@@ -65,6 +67,17 @@ class Examples(NamedTuple):
     def to_calibrate(self) -> Dataset:
         """The same, but split by class if the classes are the groups."""
         return self.given.split_by_class() if self.is_by_class else self.given
+
+
+class ProblemOptions(NamedTuple):
+    """What the user asks of λ̂, in the arguments of these names. `Setup.problem` checks them."""
+
+    max_risk: float | Sequence[float]
+    delta: float
+    bound: str | Bound
+    lambdas: Any
+    objective: Any
+    has_units: bool
 
 
 class Setup(NamedTuple):
@@ -95,6 +108,12 @@ class Setup(NamedTuple):
     def with_objective(self, objective: object) -> "Setup":
         return self._replace(objective=objective) if isinstance(objective, Loss) else self
 
+    def problem(self, asked: ProblemOptions, seed: Any) -> Problem:
+        """The problem of finding such a λ̂ for these plugins."""
+        return Problem.of(
+            self.losses, self.family, weighting=self.weighting, seed=seed, **asked._asdict()
+        )
+
     def plan(self, task: Task, methods: Collection[Method] = tuple(Method)) -> Plan:
         return plan(self.losses, self.family, task, self.weighting, methods)
 
@@ -103,7 +122,7 @@ class Setup(NamedTuple):
         tasks = shared_tasks(self.losses, self.family)
         return _tasks_by_class(self.measured, tasks) if is_by_class else tasks
 
-    def open_all(self, outputs: Any, labels: Any, rows: RowData) -> Examples:
+    def open_all(self, outputs: Any, labels: Any, rows: RowData) -> GroupedData:
         """All the examples of a calibration, which allows checks that a first batch does not."""
         outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), None)
         columns = open_pair(self.family, outputs, labels, rows)
@@ -118,7 +137,9 @@ class Setup(NamedTuple):
             raise
         return self._with_rows(dataset, rows, columns[0])
 
-    def open_batch(self, outputs: Any, labels: Any, rows: RowData, like: Schema | None) -> Examples:
+    def open_batch(
+        self, outputs: Any, labels: Any, rows: RowData, like: Schema | None
+    ) -> GroupedData:
         """One batch of a stream, read `like` the earlier ones if there are any."""
         outputs, labels, rows = self._unbatched(Labelled(outputs, labels, rows), like)
         columns = open_pair(self.family, outputs, labels, rows)
@@ -162,10 +183,9 @@ class Setup(NamedTuple):
         elif dataset.schema.columns and isinstance(self.family, Interval | ScaledInterval):
             check_are_ends(dataset)
         # With a guarantee for each class, none can hide another's misses.
-        if self.options.background is UNSTATED and not means_classes(rows.groups):
+        if self.options.background is UNSTATED and not is_by_class:
             require_background(self.measured, dataset, labels)
-        is_map_by_class = means_classes(rows.groups) and dataset.schema.ndim > 2
-        if is_map_by_class:
+        if is_by_class and dataset.schema.ndim > 2:
             self._check_miss_rates(dataset.schema.task, "groups='class' on a map of classes")
         if self.weighting is not None and self.weighting.is_pooled:
             self._check_miss_rates(dataset.schema.task, "average='pooled'")
@@ -177,17 +197,17 @@ class Setup(NamedTuple):
             return tasks
         return [task for task in tasks if task != Lists()]
 
-    def _with_rows(self, dataset: Dataset, rows: RowData, outputs: Column) -> Examples:
+    def _with_rows(self, dataset: Dataset, rows: RowData, outputs: Column) -> GroupedData:
         check_padding_is_absent(self.family, dataset)
         dataset = with_weights(dataset, rows.sample_weight, self.weighting)
         plugins = [self.family, *self.losses, *filter(None, [self.objective])]
         dataset = with_extras(dataset, plugins, rows.extras, outputs.headers)
         if rows.groups is None:
-            return Examples(dataset, None)
+            return GroupedData(dataset, None)
         if means_classes(rows.groups):
-            return Examples(dataset, class_grouping(dataset.schema))
+            return GroupedData(dataset, class_grouping(dataset.schema))
         names, codes = find_groups(rows.groups, dataset.given_rows)
-        return Examples(dataset.with_groups(codes), Grouping("group", names))
+        return GroupedData(dataset.with_groups(codes), Grouping("group", names))
 
     def _check_classes(self, schema: Schema) -> None:
         """Refuse parameters for each class that may be in another order than the columns."""

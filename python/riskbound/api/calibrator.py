@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from riskbound.api.arguments import Setup
+from riskbound.api.arguments import ProblemOptions, Setup
 from riskbound.api.curve import Curve, trace
 from riskbound.api.stream import Digest, Seen
 from riskbound.api.stream_units import UnitList, UnitRegister, Weights
@@ -30,10 +30,10 @@ from riskbound.data.settling import SchemaOptions
 from riskbound.data.weights import Weighting
 from riskbound.engine.axis import as_grid
 from riskbound.engine.certify import Calibrated, certify
-from riskbound.engine.fit_marks import Overlap
+from riskbound.engine.fit_marks import FitOverlap
 from riskbound.engine.listed_groups import with_listed_groups
 from riskbound.engine.plan import Method, Plan
-from riskbound.engine.problem import Problem, check_bound, methods_for
+from riskbound.engine.problem import check_bound, methods_for
 from riskbound.engine.profiles import Profile, chunk_size, stored_profiles
 from riskbound.engine.randomness import seed_for
 from riskbound.engine.solve import solve
@@ -55,11 +55,14 @@ _FEWEST_MARKED = 8
 class Calibrator:
     """Collects what calibration needs from batches of outputs, and then serves any target.
 
-    It keeps each loss's steps, and of the outputs only a small sample. A black-box plugin, or a
-    loss that needs Learn-then-Test, has no steps: it needs `lambdas`, and keeps each example's loss
-    at each of them. `groups` may be "class"; any other groups go to `update`, with their batch. The
-    other arguments are those of `calibrate`. It works with its own copies of the plugins, as they
-    are now. It can be pickled if they can, and updated from threads.
+    It keeps each loss's steps, and of the outputs only a small sample. It works with its own copies
+    of the plugins, as they are now. It can be pickled if they can, and updated from threads.
+
+    - `lambdas`: a grid of λ. A black-box plugin, or a loss that needs Learn-then-Test, has no steps
+      and needs one. Each example's loss is then kept at each of its values.
+    - `groups`: "class", for a λ̂ for each class. Any other groups go to `update`, with their batch.
+
+    The other arguments are those of `calibrate`.
     """
 
     def __init__(
@@ -106,7 +109,7 @@ class Calibrator:
 
     @property
     def examples(self) -> int:
-        """The examples seen so far; with `units=`, the units."""
+        """The number of examples seen so far. With `units=`, each unit is one example."""
         if self._seen is None:
             return 0
         return self._seen.rows if self._seen.units is None else len(self._units)
@@ -142,13 +145,13 @@ class Calibrator:
         if earlier is not None and is_by_class == (earlier.grouping_kind == "class"):
             like = earlier.schema
         dataset, grouping = setup.open_batch(outputs, labels, rows, like)
-        overlap = Overlap.of(setup.family, dataset)
+        overlap = FitOverlap.of(setup.family, dataset)
         dataset = dataset.with_units_in_order()
         unit_kind: Literal["rows", "lists"] | None = None if units is None else "rows"
         if dataset.flat_lists is not None:
             dataset, unit_kind = dataset.with_extra(UNIT, np.arange(dataset.count)), "lists"
         digest = self._digest(dataset.split_by_class() if is_by_class else dataset)
-        of_pixels = may_sample_pixels(self._setup.family, self._setup.losses, dataset.schema)
+        of_pixels = may_sample_pixels(setup.family, setup.losses, dataset.schema)
         batch = Seen(
             schema=dataset.schema,
             rows=dataset.given_rows,
@@ -302,28 +305,21 @@ class Calibrator:
         objective: Any = None,
         meta: Mapping[str, Any] | None = None,
     ) -> Certificate:
-        """The certificate for the examples so far. Choose the target without looking at others'.
+        """Return the certificate for the examples so far.
 
-        `meta` adds to the notes that the constructor was given, and replaces any of the same name.
+        Choose the target without looking at the results for other targets. `meta` adds to the notes
+        that the constructor was given, and replaces any of the same name. The other arguments are
+        those of `rb.calibrate`.
         """
         provenance = Provenance.now(self._meta | Provenance.now(meta).meta)
         seen = self._all_seen()
         seen.overlap.check(self._setup.family)
-        problem = Problem.of(
-            self._setup.losses,
-            self._setup.family,
-            max_risk=max_risk,
-            delta=delta,
-            bound=bound,
-            lambdas=self._grid,
-            seed=seed,
-            weighting=self._setup.weighting,
-            has_units=seen.units is not None,
-            objective=objective,
-        )
+        has_units = seen.units is not None
+        asked = ProblemOptions(max_risk, delta, bound, self._grid, objective, has_units)
+        problem = self._setup.problem(asked, seed)
         self._setup.check_ignore(seen.schema, seen.values_seen)
         grouping = with_listed_groups(seen.grouping, problem.targets[0].bound)
-        chosen = self._plan(seen.schema, has_units=seen.units is not None)
+        chosen = self._plan(seen.schema, has_units=has_units)
         if chosen.method == Method.SEARCH and problem.objective is not None:
             raise InputError(
                 "a Calibrator of monotone losses takes no objective; rb.calibrate does"
@@ -347,7 +343,10 @@ class Calibrator:
     def curve(
         self, *, delta: float = 0.1, bound: str | Bound = "gaffke", seed: int | None = None
     ) -> Curve:
-        """The risk and its bound against λ: on `lambdas`, or at about 200 of the levels."""
+        """Return the risk and its bound against λ: on `lambdas`, or else at about 200 levels.
+
+        The arguments are those of `rb.calibrate`. It takes one loss and no groups.
+        """
         seen = self._all_seen()
         if len(self._setup.losses) > 1 or seen.grouping_kind is not None:
             raise InputError("a curve shows one risk, so it takes one loss and no groups")

@@ -14,7 +14,7 @@ from riskbound.data.weights import Weighting
 from riskbound.losses import Miscoverage, QualityDrop
 from riskbound.support.names import listed
 from riskbound.support.padding import PADDING
-from riskbound.support.words import percent, plural
+from riskbound.support.words import percent, plural, printable
 from riskbound.tasks.intervals import has_row_of_values
 
 _GROUPS_SHOWN = 20
@@ -129,7 +129,7 @@ def summary(contents: Contents) -> str:
     text = "\n".join([*_headed(parts), *_groups(contents)])
     # A selection has no λ of its own, so any in its text is the user's.
     text = text.replace("λ", "lambda") if contents.candidates is None else text
-    return _printable("\n".join([text, *_headed(_origin(contents.provenance))]))
+    return _encodable("\n".join([text, *_headed(_origin(contents.provenance))]))
 
 
 def _headed(parts: list[tuple[str, str]]) -> list[str]:
@@ -149,7 +149,7 @@ def _origin(provenance: Provenance) -> list[tuple[str, str]]:
     parts += [("Read", _file(record)) for record in provenance.files[:_FILES_SHOWN]]
     if rest := provenance.files[_FILES_SHOWN:]:
         parts.append(("Read", f"{sum(record.file_count for record in rest):,} more"))
-    return [(heading, _on_one_line(text)) for heading, text in parts]
+    return [(heading, printable(text)) for heading, text in parts]
 
 
 def _file(record: FileRecord) -> str:
@@ -158,11 +158,6 @@ def _file(record: FileRecord) -> str:
     count = "" if record.file_count == 1 else f"{record.file_count:,} files, "
     start = record.sha256[:_HASH_DIGITS_SHOWN]
     return f"{record.name} ({count}{record.size:,} bytes, SHA-256 {start}...)"
-
-
-def _on_one_line(text: str) -> str:
-    """A user's text can then neither pass for a line of the certificate nor steer a terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _is_of_padded_tokens(schema: Schema | None) -> bool:
@@ -178,7 +173,7 @@ def reworded(words: str, schema: Schema | None, noun: str = "sequence") -> str:
     return re.sub(r"\b(a|each) map\b", rf"\1 {noun}", words)
 
 
-def _printable(text: str) -> str:
+def _encodable(text: str) -> str:
     """Text that a Windows console or a log file takes too, whatever names the user has given."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -10,14 +10,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from riskbound.contracts import Family, RecordTask, Schema, Task, is_elementwise, offers
 from riskbound.data.batch import CLASS, GROUP, Batch
-from riskbound.data.dataset import ANY_SIZE, Dataset
+from riskbound.data.chunking import ANY_SIZE
+from riskbound.data.dataset import Dataset
+from riskbound.data.running import chained
 from riskbound.support import arrays
 from riskbound.support.arrays import Array, Floats, Indices, Mask
 
@@ -28,6 +29,7 @@ _ELEMENTS = 1 << 16
 """Of larger data, a sample has about so many elements, or one in `_ONE_IN` if that is more."""
 
 _ONE_IN = 512
+"""Reading one element in so many adds little to the time of a calibration."""
 
 _MOST_ROWS = 1 << 13
 """So many rows place a share to about 1%, and each costs a read from a far part of memory."""
@@ -81,7 +83,7 @@ class Piece(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """It never changes, and adding to it gives a new one."""
+    """Some rows of the outputs. It never changes, and adding to it gives a new one."""
 
     pieces: tuple[Piece, ...]
     rate: float
@@ -191,12 +193,8 @@ def draw(
             return Sample((), rate, of_pixels, rows)
         pool = pool if len(positions) == pool.count else pool.subset(positions)
         work = partial(_examples, family)
-    pieces: list[Piece] = pool.fold(work, _chained, elements=ANY_SIZE)
+    pieces: list[Piece] = pool.fold(work, chained, elements=ANY_SIZE)
     return Sample(_joined(pieces) if len(pieces) > 1 else tuple(pieces), rate, of_pixels, rows)
-
-
-def _chained(parts: list[list[Piece]]) -> list[Piece]:
-    return list(chain.from_iterable(parts))
 
 
 def _rate(dataset: Dataset, rows: int, *, of_pixels: bool) -> float:
@@ -283,10 +281,12 @@ def _pixels(rate: float, start: int, pixels_each: int, batch: Batch) -> list[Pie
     else:
         pixels = outputs[np.unravel_index(positions, places)]
     groups = batch.groups
-    if groups is not None and batch.offsets is None:
-        groups = groups[positions // math.prod(places[1:])]
-    elif groups is not None and batch.offsets is not None:
-        groups = groups[batch.offsets.searchsorted(positions, side="right") - 1]
+    if groups is not None:
+        if batch.offsets is None:
+            owners = positions // math.prod(places[1:])
+        else:
+            owners = batch.offsets.searchsorted(positions, side="right") - 1
+        groups = groups[owners]
     one_pixel = (1,) * (schema.ndim - 1 - len(columns))
     pixels = arrays.to_native(pixels.reshape(-1, *one_pixel, *columns), "outputs")
     return [Piece(pixels, {} if groups is None else {GROUP: groups})]

@@ -34,7 +34,7 @@ _FEWEST_LARGE_EXAMPLES = 8
 """However large the examples are, fewer than this show too little of how they vary."""
 
 
-class Fit(NamedTuple):
+class FitAndRest(NamedTuple):
     """A fitted family, and the examples that are left."""
 
     family: Family
@@ -57,11 +57,11 @@ def _size(batch: Batch) -> int:
     return batch.given_outputs.size
 
 
-def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit:
+def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> FitAndRest:
     """The fit depends only on the examples that are set aside, their number and the seed."""
     ready = private_copy(problem.family).without_fit(dataset.schema.task.name)
     if ready is not None:
-        return Fit(_checked(problem.family, ready), dataset, set_aside=0)
+        return FitAndRest(_checked(problem.family, ready), dataset, set_aside=0)
     if dataset.examples < _ONE_IN:
         raise NotCertifiable(
             f"{dataset.examples} examples are too few to fit {problem.family} on a fifth of them"
@@ -83,7 +83,7 @@ def fit_on_part(problem: Problem, dataset: Dataset, *, is_by_class: bool) -> Fit
     )
     if not fitted.fit_marks:
         set_state(fitted, {"fit_marks": fit_marks.marks_of(fitting)})
-    return Fit(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), len(positions))
+    return FitAndRest(fitted, dataset.subset_of_examples(np.flatnonzero(is_left)), len(positions))
 
 
 def _checked_batch(batch: Batch) -> Batch:
@@ -102,7 +102,7 @@ def fit_on_batches(
     is_by_class: bool = False,
 ) -> Family:
     """Call the family's `fit` as the contract says, and check what it returns."""
-    rows = _Rows.of(batches, [family, loss], is_by_class=is_by_class)
+    rows = _FitArguments.of(batches, [family, loss], is_by_class=is_by_class)
     optional: dict[str, Any] = {
         "units": rows.units,
         "extras": rows.extras or None,
@@ -126,7 +126,7 @@ def _checked(family: Family, fitted: object) -> Family:
     return private_copy(fitted)
 
 
-class _Rows(NamedTuple):
+class _FitArguments(NamedTuple):
     """Examples as plugins see them: arrays, or lists with an array for each if sizes differ."""
 
     task: str
@@ -140,8 +140,8 @@ class _Rows(NamedTuple):
     @classmethod
     def of(
         cls, batches: Sequence[Batch], plugins: Sequence[Plugin], *, is_by_class: bool
-    ) -> "_Rows":
-        parts: list[_Rows] = []
+    ) -> "_FitArguments":
+        parts: list[_FitArguments] = []
         for batch in batches:
             with with_row_numbers(batch.all_row_numbers()):
                 parts.append(cls._of_batch(plugins, is_by_class, batch))
@@ -156,7 +156,9 @@ class _Rows(NamedTuple):
         )
 
     @classmethod
-    def _of_batch(cls, plugins: Sequence[Plugin], is_by_class: bool, batch: Batch) -> "_Rows":
+    def _of_batch(
+        cls, plugins: Sequence[Plugin], is_by_class: bool, batch: Batch
+    ) -> "_FitArguments":
         task, schema, numbers = batch.schema.task.name, batch.schema, batch.all_row_numbers()
         extras: dict[str, Any] = {
             name: each for plugin in plugins for name, each in batch.needed_by(plugin).items()

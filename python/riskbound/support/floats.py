@@ -13,6 +13,7 @@ _NAMES = {"f": "float32", "d": "float64"}
 """NumPy is slow to work out a type's name, which would show in the time of one prediction."""
 
 _LOOKED_AT = 256
+"""Among so many values, some use all the digits that their type has."""
 
 _FEWEST_BFLOAT16 = 4
 """So many different values that need seven or eight digits, and none more, are no coincidence."""
@@ -54,9 +55,9 @@ def precision_of(values: Array, dtype: np.dtype[Any]) -> str | None:
         return "float32" if used & _beyond(DIGITS["float16"]) else name
     long_ones = bits[(bits & np.uint64(_beyond(DIGITS["bfloat16"] - 2))) > 0]
     are_whole = bool((long_ones.view(np.float64) % 1 == 0).all())
-    return (
-        "bfloat16" if len(set(long_ones.tolist())) >= _FEWEST_BFLOAT16 and not are_whole else name
-    )
+    if len(set(long_ones.tolist())) >= _FEWEST_BFLOAT16 and not are_whole:
+        return "bfloat16"
+    return name
 
 
 def _beyond(digits: int) -> int:

@@ -1,12 +1,12 @@
 """Calibrating one family on some of the examples, and measuring it on others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from riskbound.api.arguments import Examples, Setup
+from riskbound.api.arguments import GroupedData, ProblemOptions, Setup
 from riskbound.api.compare.result import FamilyResult
 from riskbound.api.compare.splits import Splits
 from riskbound.api.pipeline import certified
@@ -14,7 +14,6 @@ from riskbound.certificate import Certificate
 from riskbound.certificate.evaluation import Evaluation, measure
 from riskbound.contracts import Family, Loss
 from riskbound.data.batch import GROUP
-from riskbound.engine.problem import Problem
 from riskbound.errors import NotCertifiable
 from riskbound.support.arrays import Indices
 
@@ -23,13 +22,12 @@ class Contestant(NamedTuple):
     """One family, with all the examples as it reads them."""
 
     setup: Setup
-    examples: Examples
-    problem_with: Callable[..., Problem]
-    """Makes the problem to solve, given a `seed`."""
+    examples: GroupedData
+    asked: ProblemOptions
 
     def calibrate(self, positions: Indices, seed: int) -> Certificate:
         """The certificate from these examples alone."""
-        return certified(self.setup, self.problem_with(seed=seed), self._subset(positions))
+        return certified(self.setup, self.setup.problem(self.asked, seed), self._subset(positions))
 
     def measure(self, family: Family, splits: Splits) -> FamilyResult:
         """Its sizes and risks on each split. An error about the data or the family is raised."""
@@ -48,7 +46,7 @@ class Contestant(NamedTuple):
                 result.objectives[index] = by_objective.risk
         return replace(result, status="not certifiable" if reason else "certified", reason=reason)
 
-    def _subset(self, positions: Indices) -> Examples:
+    def _subset(self, positions: Indices) -> GroupedData:
         return self.examples._replace(given=self.examples.given.subset_of_examples(positions))
 
     def _evaluate(
