@@ -18,7 +18,8 @@ def binary(rng):
 
 def classes(rng):
     labels = rng.integers(5, size=2000)
-    return {"scores": rng.normal(3 * np.eye(5)[labels]), "labels": labels}
+    odds = np.exp(rng.normal(3 * np.eye(5)[labels]))
+    return {"scores": odds / odds.sum(axis=1, keepdims=True), "labels": labels}
 
 
 def tags(rng):

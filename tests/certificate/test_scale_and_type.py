@@ -227,3 +227,15 @@ def test_the_class_that_calibration_never_saw_may_score_far_away(tmp_path, loss,
     scores = np.random.default_rng(0).normal(size=500)
     cert = saved(tmp_path, scores, np.full(500, label), loss=loss)
     assert (cert.predict(scores + shift) != label).all()
+
+
+def test_rounded_logits_that_start_with_one_hot_rows_are_not_taken_for_probabilities():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=4000)
+    scores = rng.normal(np.eye(3)[labels], 0.3).round()
+    scores[0] = [-1, 2, 0]
+    cert = rb.calibrate(scores, labels, loss="miscoverage", max_risk=0.1)
+    batch = np.vstack([np.eye(3), scores[:50]])
+    assert np.array_equal(cert.predict(batch), batch >= -cert.lam)
+    with pytest.raises(rb.InputError, match="probabilities"):
+        cert.predict(np.tile(np.eye(3), (9, 1)))

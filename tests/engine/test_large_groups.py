@@ -63,3 +63,17 @@ def test_a_series_with_a_missing_or_an_unknown_group_is_refused():
         )
     with pytest.raises(rb.InputError, match="'west'"):
         cert.predict(scores[:2], pd.Series(["north", "west"]))
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (pd.Series(["a", "b", None], dtype="string"), "example 2: groups holds a missing value"),
+        ([1.0, np.nan, 2.0], "example 1: groups holds a missing value"),
+        (pd.Series(pd.cut([1, 2, 3], 2)), r"example 0: .* use str\(\)"),
+        ([1, "1", 2], "both 1 and '1'"),
+    ],
+)
+def test_a_group_that_has_no_plain_name_is_refused(column, message):
+    with pytest.raises(rb.InputError, match=message):
+        rb.calibrate([0.1, 0.2, 0.3], [1, 1, 1], loss="fnr", max_risk=0.5, groups=column)

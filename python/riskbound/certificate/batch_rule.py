@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from riskbound.certificate.contents import Contents
-from riskbound.certificate.precision import Comparison
+from riskbound.certificate.precision import ScaledComparison
 from riskbound.contracts import Family, Schema, offers
 from riskbound.contracts.family import gives_scores
 from riskbound.data.batch import GROUP, Batch
@@ -46,7 +46,7 @@ class BatchRule:
         self._calibrated_rows = contents.rows or contents.examples
         self._lams = np.array([result.lam for result in self._results])
         scale = self._schema.scale
-        self.comparison = scale and Comparison(contents, scale, self._family, self._lams)
+        self.comparison = scale and ScaledComparison(contents, scale, self._family, self._lams)
         self._is_certified = np.array([result.certified for result in self._results])
         self._groups = NameIndex([each.group for each in self._results if each.group is not None])
 

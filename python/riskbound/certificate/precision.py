@@ -49,7 +49,7 @@ def _unseen_side(contents: Contents) -> Side | None:
     return "above" if are_false_alarms and kept <= limit else None
 
 
-class Comparison:
+class ScaledComparison:
     """Makes the sets of outputs that may be of another type than was calibrated."""
 
     def __init__(self, contents: Contents, scale: Scale, family: Family, lams: Floats) -> None:

@@ -116,7 +116,7 @@ def summary(contents: Contents) -> str:
     promises = [reworded(promise, schema, whole) for promise in contents.promises if promise]
     parts += [("That is", in_each + promise) for promise in promises]
     if schema is not None:
-        parts.append(("Data", about_data(schema)))
+        parts.append(("Data", about_data(schema, contents.grouping)))
     parts.append(("Examples", reworded(about_examples(contents), schema)))
     if schema is not None and survey is not None:
         parts.append(("Sets", reworded(about_sets(survey, schema.task), schema)))
@@ -179,8 +179,11 @@ def _encodable(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def about_data(schema: Schema) -> str:
+def about_data(schema: Schema, grouping: str | None) -> str:
     facts = [schema.task.describe(schema)]
+    if grouping == "class" and schema.task.name == "multiclass":
+        # A mask is split into an example for each true class, so it is calibrated as this task too.
+        facts = [facts[0].replace("multiclass", "multiclass or multi-label")]
     if schema.columns is not None:
         facts.append(f"read from {listed(schema.columns)}")
     if schema.classes is not None and schema.width is not None and schema.classes != schema.columns:

@@ -177,7 +177,11 @@ def row_form_of(outputs: Array) -> str | None:
         return None
     lowest, highest = rows.min(), rows.max()
     if lowest >= 0 and highest <= 1:
-        return "probabilities" if _sum_to_one(rows) else None
+        # Whole-number scores, such as rounded logits, may well start with one-hot rows.
+        is_chance = _are_whole(rows) and not _are_fractions(
+            np.append(rows, without_padding(glance(outputs)))
+        )
+        return "probabilities" if _sum_to_one(rows) and not is_chance else None
     if highest <= 0:
         return "log-probabilities" if _sum_to_one(np.exp(rows)) else None
     return "logits" if -np.inf < lowest < -0.1 and highest > 0.1 else None

@@ -17,6 +17,9 @@ LIGHT_CHUNK = 1 << 22
 """The chunk size for work that makes only masks. With smaller ones, Python's share of the time is
 so large that the threads mostly wait for each other."""
 
+LARGEST_FOR_ONE_THREAD = LIGHT_CHUNK
+"""Chunks up to this size each go to a thread. The core shares a larger one among its own."""
+
 ANY_SIZE = 1 << 62
 """The chunk size for work that reads little of what it is given."""
 

@@ -30,7 +30,8 @@ def find_groups(groups: Any, count: int) -> Coded:
     if is_long_and_stored(groups, count):
         known, codes = NameIndex([]), np.empty(count, np.uint32)
         for rows in slices(count):
-            names, own = coded(arrays.to_array(groups[rows], "groups"), "groups")
+            with with_row_numbers(range(rows.start, rows.stop)):
+                names, own = coded(arrays.to_array(groups[rows], "groups"), "groups")
             known = known.extended(names)
             codes[rows] = known.positions(names).take(own)
         return Coded(list(known.known), codes)
@@ -43,7 +44,20 @@ def find_groups(groups: Any, count: int) -> Coded:
             f"groups must be 'class' or one value for each of {count} examples, got {got!r}"
         )
     names, codes = coded(values, "groups")
+    if values.dtype == object:
+        _check_no_number_is_also_text(names)
     return Coded(names, codes.astype(np.uint32))
+
+
+def _check_no_number_is_also_text(names: Sequence[Name]) -> None:
+    """Files and streams take 1 and "1" for one group, so both together could mean either."""
+    texts = {name for name in names if isinstance(name, str)}
+    for name in names:
+        if not isinstance(name, str) and str(name) in texts:
+            raise InputError(
+                f"groups holds both {name!r} and {str(name)!r}. If they are one group, convert "
+                "all to text; if they are two, rename one"
+            )
 
 
 def codes_among(known: NameIndex, groups: Any, count: int) -> Array:

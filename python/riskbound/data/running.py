@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from riskbound.data import progress
 from riskbound.data.batch import Batch
-from riskbound.data.chunking import LIGHT_CHUNK
+from riskbound.data.chunking import LARGEST_FOR_ONE_THREAD
 from riskbound.data.class_split import split_by_class
 from riskbound.data.columns import Rows
 from riskbound.errors import with_row_numbers
@@ -49,7 +49,7 @@ def chained(lists: list[list[R]]) -> list[R]:
 def run_on_chunks(work: Callable[[Rows], R], chunks: list[Rows], elements: int) -> Iterator[R]:
     """The result for each chunk in turn, with reports of the progress."""
     # A caller asks for larger chunks when the core shares the work among its own threads.
-    is_serial = elements > LIGHT_CHUNK or len(chunks) == 1
+    is_serial = elements > LARGEST_FOR_ONE_THREAD or len(chunks) == 1
     results = map(work, chunks) if is_serial else threads.map_in_order(work, chunks)
     done, total = 0, max(sum(map(len, chunks)), 1)
     for rows, result in zip(chunks, results, strict=True):

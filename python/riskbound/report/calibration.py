@@ -25,7 +25,7 @@ class Listing(NamedTuple):
 def facts_of(contents: Contents) -> list[tuple[str, str]]:
     """Headings, each with its text."""
     schema, survey = contents.schema, contents.survey
-    facts = [] if schema is None else [("Data", wording.about_data(schema))]
+    facts = [] if schema is None else [("Data", wording.about_data(schema, contents.grouping))]
     facts.append(("Examples", wording.reworded(wording.about_examples(contents), schema)))
     if schema is not None and survey is not None:
         facts.append(("Sets", wording.reworded(wording.about_sets(survey, schema.task), schema)))

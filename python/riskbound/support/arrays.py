@@ -113,20 +113,21 @@ def _is_na(value: Any) -> bool:
     return type(value).__name__ == "NAType"
 
 
+def is_missing(value: Any) -> bool:
+    """Whether this is None, NaN or pandas's NA."""
+    return value is None or _is_na(value) or (isinstance(value, float) and math.isnan(value))
+
+
 def check_none_missing(array: Array, name: str, why: str) -> None:
     """Refuse a NaN, a None or pandas's NA, in an array whose axis 0 is the example."""
     if array.dtype.kind == "f":
-        is_missing = np.isnan(array)
+        is_absent = np.isnan(array)
     elif array.dtype.kind == "O":
-        flags = [
-            each is None or _is_na(each) or (isinstance(each, float) and math.isnan(each))
-            for each in array.flat
-        ]
-        is_missing = np.reshape(flags, array.shape)
+        is_absent = np.reshape(list(map(is_missing, array.flat)), array.shape)
     else:
         return
-    if is_missing.any():
-        reject(is_missing, array, name, why)
+    if is_absent.any():
+        reject(is_absent, array, name, why)
 
 
 def to_native(data: Any, name: str) -> Array:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from riskbound import _core
-from riskbound.errors import InputError
-from riskbound.support.arrays import Array, Indices
+from riskbound.errors import InputError, with_row_numbers
+from riskbound.support.arrays import Array, Indices, is_missing
 
 Name: TypeAlias = str | int | float | bool
 """What a class, a group or the label to ignore may be called."""
@@ -31,9 +31,11 @@ def as_name(value: Any, argument: str) -> Name:
         return value.decode()
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
-    if value is None or (isinstance(value, float) and np.isnan(value)):
+    if is_missing(value):
         raise InputError(f"{argument} holds a missing value, {value!r}; fill it in or leave it out")
-    raise InputError(f"{argument} must be text or finite numbers, got {value!r}")
+    raise InputError(
+        f"{argument} must be text or finite numbers, got {value!r}; if it is a name, use str()"
+    )
 
 
 def as_names(classes: Any, argument: str = "classes") -> tuple[Name, ...]:
@@ -91,12 +93,24 @@ def coded(values: Array, argument: str) -> Coded:
         return _coded_in_slices(values, argument)
     if values.dtype.kind in "biuf":
         found, codes = np.unique(values, return_inverse=True)
-        return Coded([as_name(value, argument) for value in found], codes.reshape(values.shape))
+        return _named(found, codes.reshape(values.shape), argument)
     try:
         items, codes = coded_items(values.ravel())
     except TypeError as error:
         raise InputError(f"{argument} must be text or numbers: {error}") from None
-    return Coded([as_name(item, argument) for item in items], codes.reshape(values.shape))
+    return _named(items, codes.reshape(values.shape), argument)
+
+
+def _named(items: Sequence[Any] | Array, codes: Indices, argument: str) -> Coded:
+    """An error names the first example that has the item at fault."""
+    names = []
+    for code, item in enumerate(items):
+        try:
+            names.append(as_name(item, argument))
+        except InputError as error:
+            example = int(np.argwhere(np.atleast_1d(codes) == code)[0, 0])
+            raise InputError(str(error), example) from None
+    return Coded(names, codes)
 
 
 def coded_items(values: Array) -> tuple[list[Any], Indices]:
@@ -134,7 +148,10 @@ def _are_dense_integers(values: Array) -> bool:
 
 def _coded_in_slices(values: Array, argument: str) -> Coded:
     starts = range(0, len(values), _CODED_AT_ONCE)
-    parts = [coded(values[start : start + _CODED_AT_ONCE], argument) for start in starts]
+    parts = []
+    for start in starts:
+        with with_row_numbers(range(start, len(values))):
+            parts.append(coded(values[start : start + _CODED_AT_ONCE], argument))
     names: list[Any] = list(dict.fromkeys(chain.from_iterable(part.names for part in parts)))
     if values.dtype.kind in "biuf":
         names.sort()

@@ -13,7 +13,9 @@ class Lists(MaskTask):
     """Any number of items in each example. Plugins get the lists of one length at a time."""
 
     name = "list"
-    form = "a list of 1-D scores with a list of masks of the same lengths"
+    form = (
+        "a list of 1-D scores with a list of masks of the same lengths (or flat ones, with units=)"
+    )
     axes = (2,)
     has_columns = False
     sets_are_classes = True
