@@ -16,8 +16,10 @@ const SHARE_OF_MEMORY: usize = 8;
 const STRIDE: usize = 32;
 /// With fewer sampled examples than this, a group's range would be hardly narrower than the axis.
 const FEWEST_EXAMPLES: usize = 64;
-/// Guessing takes tests for each group, which pay only if an average one has so many examples.
-const LARGE_GROUP: usize = FEWEST_EXAMPLES * STRIDE;
+/// Guessing takes tests for each group, which save time only if an average one has so many elements.
+const LARGE_GROUP: usize = 1 << 14;
+/// Where memory is short, they are worth their time if an average group has so many examples.
+const HEAVY_GROUP: usize = 1 << 12;
 /// With fewer examples than this in all, the search is short even if every one is kept.
 const MANY_EXAMPLES: usize = 1 << 15;
 /// A sample places a group's upper end only if its losses at the target add up to this much.
@@ -37,8 +39,10 @@ pub struct GroupGuess {
 
 /// Whether it is worth guessing a range for each group.
 pub fn has_large_groups(scope: Scope, groups: usize) -> bool {
-    scope.examples / LARGE_GROUP >= groups
-        && (scope.examples >= MANY_EXAMPLES || lacks_memory(scope))
+    let can_be_placed = scope.examples / (FEWEST_EXAMPLES * STRIDE) >= groups;
+    let saves_time = scope.examples >= MANY_EXAMPLES && scope.elements / LARGE_GROUP >= groups;
+    let saves_memory = lacks_memory(scope) && scope.examples / HEAVY_GROUP >= groups;
+    can_be_placed && (saves_time || saves_memory)
 }
 
 /// Whether a pass should settle the examples that it can. Otherwise keeping all open is quicker.

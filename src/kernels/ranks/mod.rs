@@ -25,6 +25,9 @@ use selection::Undecided;
 /// Comparing a whole row with each of more classes than this takes longer than ranking them all.
 const MOST_RANKED_ALONE: usize = 64;
 
+/// Up to this many classes, taking each in turn is quicker than filling vectors.
+const MOST_WITHOUT_VECTORS: usize = 4;
+
 /// From 2⁵² on, floats are 1 apart. So counting in the bits of this one leaves a float.
 const WHOLE_NUMBERS: f64 = (1_u64 << 52) as f64;
 
@@ -134,6 +137,12 @@ impl Ranking {
             #[inline(always)]
             |row, scores, set, undecided: &mut Undecided| {
                 self.check(row, scores)?;
+                if scores.len() <= MOST_WITHOUT_VECTORS {
+                    for (slot, &own) in set.iter_mut().zip(scores) {
+                        *slot = u8::from(self.level(self.ahead_of(own, scores)) <= lams[row]);
+                    }
+                    return Ok(());
+                }
                 let lowest = dispatch!(instructions, simd => {
                     self.lowest_member(simd, scores, lams[row], undecided)
                 });
