@@ -77,3 +77,12 @@ def test_a_series_with_a_missing_or_an_unknown_group_is_refused():
 def test_a_group_that_has_no_plain_name_is_refused(column, message):
     with pytest.raises(rb.InputError, match=message):
         rb.calibrate([0.1, 0.2, 0.3], [1, 1, 1], loss="fnr", max_risk=0.5, groups=column)
+
+
+def test_equal_names_are_one_group_whether_or_not_they_are_one_object():
+    scores, labels, groups = (each[:3000] for each in examples(6, is_sorted=False))
+    copies = np.array([name[:2] + name[2:] for name in NAMES.tolist() * 2], object)
+    shared = copies[(groups[:, None] == NAMES).argmax(axis=1) + np.arange(3000) % 2 * 3]
+    options = {"loss": "fnr", "max_risk": 0.3}
+    cert = rb.calibrate(scores, labels, groups=shared, **options)
+    assert cert == rb.calibrate(scores, labels, groups=groups, **options)

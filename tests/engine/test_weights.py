@@ -243,3 +243,18 @@ def test_a_stream_refuses_the_batch_that_makes_a_unit_too_heavy():
     with pytest.raises(rb.InputError, match=r"unit '7'.*add up to 4"):
         stream.update(SCORES[300:600], labels, **columns)
     assert stream.calibrate(max_risk=0.2) == before
+
+
+def test_the_bound_of_many_weighted_examples_is_the_lowest_risk_that_passes():
+    rng = np.random.default_rng(5)
+    scores, weights = rng.random(70_000), rng.choice([0.25, 1.0], 70_000)
+    cert = rb.calibrate(
+        scores, scores >= 0, loss="fnr", max_risk=0.1, sample_weight=weights, max_weight=1
+    )
+    losses = scores < -cert.lam
+
+    def passes(risk):
+        return rb.p_value(weights * losses + (1 - weights) * risk, max_risk=risk) <= cert.delta
+
+    assert passes(cert.upper_bound)
+    assert not passes(cert.upper_bound - 2e-6)

@@ -25,8 +25,15 @@ Losses: TypeAlias = PlainLosses | WeightedLosses
 _HIGHEST_DELTA = 0.5
 """A larger δ is surely a confidence level, such as 0.9, that was given in its place."""
 
-_HALVINGS = 32
-"""So many place a weighted bound to ten digits."""
+_TOLERANCE = 2.0**-32
+"""A weighted bound is placed to ten digits."""
+
+_MANY_EXAMPLES = 1 << 16
+_TOLERANCE_OF_MANY = 2.0**-20
+"""With many examples each test is slow, so the bound is placed to six digits, and rounded up."""
+
+_LIKELY_MARGIN = 2.0
+"""A bound is seldom further above the mean than this over the root of the examples' weight."""
 
 
 class Target:
@@ -116,9 +123,14 @@ class Target:
 
     def _lowest_passing_risk(self, losses: WeightedLosses) -> float:
         """What the bound sees depends on the risk that is tested, so each must be tried anew."""
-        failing, passing = 0.0, 1.0
-        for _ in range(_HALVINGS):
-            risk = (failing + passing) / 2
+        failing, passing, tolerance = 0.0, 1.0, _TOLERANCE
+        guesses: list[float] = []
+        if len(losses.values) > _MANY_EXAMPLES:
+            margin = _LIKELY_MARGIN / math.sqrt(max(mass_of(losses), 1))
+            guesses, tolerance = [losses.mean, losses.mean + margin], _TOLERANCE_OF_MANY
+        while passing - failing > tolerance:
+            guesses = [guess for guess in guesses if failing < guess < passing]
+            risk = guesses.pop() if guesses else (failing + passing) / 2
             if self.bound.test(risk, self.delta).passes(self.for_bound(losses.pulled_toward(risk))):
                 passing = risk
             else:

@@ -8,7 +8,7 @@ import numpy as np
 from riskbound.errors import InputError
 from riskbound.io.side_columns import SideColumns
 from riskbound.support.arrays import Array, Shape
-from riskbound.support.names import listed
+from riskbound.support.names import Coded, coded, listed
 
 LABEL_NAMES = ("labels", "label")
 
@@ -62,11 +62,22 @@ class NamedArrays(Mapping[str, Array]):
         array = self[name]
         if array.ndim != 1:
             raise InputError(f"{self.place(name)} must have one axis, but has shape {array.shape}")
+        # Rows that share an id then share one string, and only the different ids are spelled.
+        if (found := self.coded(name)) is not None:
+            return np.array(found.names, object).take(found.codes)
         try:
             text = np.strings.decode(array) if array.dtype.kind == "S" else array.astype(str)
         except (TypeError, ValueError) as error:
             raise InputError(f"{self.place(name)} is not UTF-8 text ({error})") from error
         return np.asarray(text, object)
+
+    def coded(self, name: str) -> Coded | None:
+        """Its different texts and each row's position among them, if it has integers or text."""
+        array = self[name]
+        if array.ndim != 1 or array.dtype.kind not in "iuU":
+            return None
+        found = coded(np.asarray(array), name)
+        return Coded(list(map(str, found.names)), found.codes)
 
     def side_columns(self, used: Collection[str]) -> SideColumns:
         """The arrays beside the scores and labels, which are `used` and hold the examples."""
@@ -83,6 +94,7 @@ class NamedArrays(Mapping[str, Array]):
                 and shapes[name] in rows
             ],
             text=lambda at: self.text(names[at]),
+            coded=lambda at: self.coded(names[at]),
             numbers=lambda at: self[names[at]],
             values=lambda at: self[names[at]],
             error=lambda row, at, problem: InputError(

@@ -20,6 +20,9 @@ _NAMES_LISTED = 8
 _CODED_AT_ONCE = 1 << 22
 """Sorting or hashing more values than this in one call would hold up Ctrl-C."""
 
+_ROWS_LOOKED_AT = 1024
+"""So many rows show whether objects repeat, and fewer are coded in no time either way."""
+
 _MOST_SPARSE = 4
 """Integers are counted, not sorted, while their range is at most this many times their number."""
 
@@ -122,6 +125,22 @@ def coded_items(values: Array) -> tuple[list[Any], Indices]:
         raw = np.ascontiguousarray(values).view(np.uint8)
         first_rows, codes = _core.code_texts(raw, values.itemsize)
         return values[first_rows].tolist(), codes
+    if values.dtype == object and _shares_objects(values):
+        # An array of objects holds their addresses, which the core codes without looking at them.
+        addresses = np.frombuffer(values.tobytes(), np.uint8)
+        first_rows, codes = _core.code_texts(addresses, values.itemsize)
+        items, positions = _coded_by_hash(values[first_rows])
+        return items, positions.take(codes)
+    return _coded_by_hash(values)
+
+
+def _shares_objects(values: Array) -> bool:
+    """Whether most of the first rows hold the very same object as an earlier row does."""
+    first = values[:_ROWS_LOOKED_AT]
+    return len(first) == _ROWS_LOOKED_AT and len(set(map(id, first))) < _ROWS_LOOKED_AT // 2
+
+
+def _coded_by_hash(values: Array) -> tuple[list[Any], Indices]:
     # An item that is new takes the next position, so each is looked up only once.
     position_of: defaultdict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(position_of.__getitem__, values.tolist()), np.int64, len(values))
