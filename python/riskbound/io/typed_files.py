@@ -24,6 +24,12 @@ _INSTEAD_OF_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.l
 """Polars saves text as views, from which Arrow can neither take nor filter rows."""
 
 
+def _without_views(rows: Any) -> Any:
+    """An Arrow table or batch, with its text in the usual layout."""
+    schema = with_types(rows.schema, _INSTEAD_OF_VIEWS)
+    return rows if schema == rows.schema else rows.cast(schema)
+
+
 class TypedFile(ABC):
     """A binary table."""
 
@@ -56,6 +62,8 @@ class TypedFile(ABC):
         start, count, size, held = 0, 0, 0, []
         with self._reporting_damage():
             for batch, share in self._batches(min(rows, _LIST_BLOCK_ROWS) if has_lists else rows):
+                # Older releases of Arrow cannot tell the size of views either.
+                batch = _without_views(batch) if has_lists else batch
                 held.append(batch)
                 count, size = count + len(batch), size + (batch.nbytes if has_lists else 0)
                 if count >= rows or size >= pa.float64().byte_width * BLOCK_CELLS:
@@ -65,8 +73,7 @@ class TypedFile(ABC):
 
     def _sheet(self, batches: list[Any], start: int) -> Sheet:
         table = pa.Table.from_batches(batches, batches[0].schema if batches else self.schema)
-        if (schema := with_types(table.schema, _INSTEAD_OF_VIEWS)) != table.schema:
-            table = table.cast(schema)
+        table = _without_views(table)
         return Sheet(path=self.path, headers=self.headers, table=table, locate=partial(_row, start))
 
     @contextmanager
