@@ -22,8 +22,6 @@ class Case:
     columns: dict = field(default_factory=dict)
     """The arguments that have a value for each row."""
     options: dict = field(default_factory=dict)
-    grid: Any = None
-    """For a `Calibrator`, if it cannot do without."""
 
     def first(self, count):
         columns = {name: column[:count] for name, column in self.columns.items()}

@@ -33,9 +33,7 @@ def calibrated(case):
 
 
 def streamed(case, fitted_family):
-    calibrator = rb.Calibrator(
-        loss=case.loss, family=fitted_family, lambdas=case.grid, **case.options
-    )
+    calibrator = rb.Calibrator(loss=case.loss, family=fitted_family, **case.options)
     return calibrator.update(case.outputs, case.labels, **case.columns).calibrate(max_risk=MAX_RISK)
 
 

@@ -111,12 +111,12 @@ class BatchRule:
 
     def _sets_by_group(self, lams: Floats, batch: Batch) -> Array:
         codes = batch.extras[GROUP]
-        of_elements = np.expand_dims(codes, tuple(range(1, batch.outputs.ndim)))
+        codes_of_elements = np.expand_dims(codes, tuple(range(1, batch.outputs.ndim)))
         if uses_sets_at_lambdas(self._family, batch):
             sets = sets_at_lambdas(self._family, batch, lams[codes])
-            return self._safe_in_small_groups(batch, sets, of_elements)
+            return self._safe_in_small_groups(batch, sets, codes_of_elements)
         if self._compares_levels:
-            return self._sets_by_levels(lams, batch, of_elements)
+            return self._sets_by_levels(lams, batch, codes_of_elements)
         members, parts = list(ragged.rows_by_code(codes)), []
         for positions in members:
             with with_row_numbers(positions):
@@ -150,9 +150,8 @@ class BatchRule:
             if code >= 0:
                 sets[items] = self._sets_in_group(lams, of_class, code)[0]
             else:
-                sets[items] = sets_at_one_lambda(self._family, of_class, self._lam_of_others(lams))[
-                    0
-                ]
+                lam = self._lam_of_others(lams)
+                sets[items] = sets_at_one_lambda(self._family, of_class, lam)[0]
         return sets.reshape(batch.outputs.shape)
 
     def _lam_of_others(self, lams: Floats) -> float:

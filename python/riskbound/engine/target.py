@@ -29,8 +29,10 @@ _TOLERANCE = 2.0**-32
 """A weighted bound is placed to ten digits."""
 
 _MANY_EXAMPLES = 1 << 16
+"""With more examples than this, each test of a weighted bound takes milliseconds."""
+
 _TOLERANCE_OF_MANY = 2.0**-20
-"""With many examples each test is slow, so the bound is placed to six digits, and rounded up."""
+"""The bound of so many is placed to six digits, and rounded up."""
 
 _LIKELY_MARGIN = 2.0
 """A bound is seldom further above the mean than this over the root of the examples' weight."""

@@ -48,6 +48,7 @@ _CHECKED_QUANTILES = (0, 0.1, 0.5, 0.9, 1)
 """A stream's λ̂ is not known yet, so it is checked at these quantiles of the batch's own steps."""
 
 _DESCRIBE_SETS = ("levels", "label_levels", "levels_at_places", "predict")
+"""The members of a family that an error names as suspects when the sets disagree."""
 
 
 def _routes_to_check(plan: Plan) -> list[Route]:

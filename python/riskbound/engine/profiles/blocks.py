@@ -137,7 +137,7 @@ class Block(NamedTuple):
     def take(self, rows: Indices) -> "Block":
         """These examples of a block that has no mask, in this order."""
         assert self.mask is None
-        steps, offsets = rows, None
+        steps, offsets = rows, None  # This is right where each example has exactly one step.
         if self.offsets is not None or self.size != self.rows:
             steps, offsets = ragged.take(self.row_offsets(), rows)
         sizes = self.sizes
